@@ -1,0 +1,1 @@
+"""The analyst itself: contract, plan, graph, specialists, planners and run records."""

@@ -1,0 +1,62 @@
+"""The terms of a contract."""
+
+from typing import Any, Literal
+
+from pydantic import BaseModel
+
+from agent.plan import OutputType, Shape
+from tools.results import ImageFormat
+
+DEFAULT_MAX_CHARS = 100_000
+
+FileFormat = Literal["csv", "tsv", "json", "jsonl", "md", "txt", "xlsx", "png", "jpeg", "webp"]
+
+
+class FileRule(BaseModel):
+    """What the task says about one file that it wants."""
+
+    format: FileFormat
+    columns: list[str] = []
+    """The exact header, in order."""
+    sort: list[tuple[str, Literal["asc", "desc"]]] = []
+    decimals: dict[str, int] = {}
+    """Columns whose numbers have an exact count of decimals."""
+    keys: list[str] = []
+    """Keys that a JSON file has at its top level."""
+    entry_keys: list[str] = []
+    """Keys that each element or value of a JSON file has."""
+    allowed: dict[str, list[str]] = {}
+    """The only values that a column or key may take."""
+    mentions: list[str] = []
+    """Terms that a text must contain."""
+
+
+class Slot(BaseModel):
+    """One place in the answer: an object's key, an array's position (`q1`, `q2`…) or a file's path under out/."""
+
+    name: str
+    type: OutputType | None = None
+    question: str = ""
+    """The question that it answers, where the request ties the two together."""
+    hint: str = ""
+    """The words beside its key in a key list or a template."""
+    image_format: ImageFormat = "png"
+    max_chars: int = DEFAULT_MAX_CHARS
+    json_schema: dict[str, Any] | None = None
+    """The caller's own schema for it."""
+    file: FileRule | None = None
+
+
+class Contract(BaseModel):
+    shape: Shape | None = None
+    """None where the request does not say, which leaves it to the planner."""
+    slots: list[Slot] = []
+    """Empty where the request does not say how many answers there are."""
+    questions: list[str] = []
+    """The questions one by one, without their numbers. With a key list, their order may differ from the keys'."""
+    context: str = ""
+    """The rest of the request: what is neither a question nor a key list or template. It may qualify every question."""
+    offline: bool = False
+    """The task forbids the network."""
+    json_schema: dict[str, Any] | None = None
+    """The caller's own schema for the whole answer."""

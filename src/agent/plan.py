@@ -1,0 +1,160 @@
+"""The plan: the programs that answer a request, and the format in which they are saved."""
+
+from __future__ import annotations
+
+import json
+from collections import Counter
+from graphlib import CycleError, TopologicalSorter
+from typing import Any, Literal
+
+from pydantic import BaseModel, ConfigDict, Field, ValidationError
+
+from agent.errors import BadRequest
+from agent.references import names_in
+from tools.charts.spec import ChartSpec
+
+PLAN_VERSION = 1
+
+Shape = Literal["array", "object", "value", "text", "files"]
+OutputType = Literal["integer", "number", "string", "boolean", "json", "png_base64", "data_uri", "file"]
+SpecialistName = Literal["scrape", "sql", "stats", "chart", "documents", "image"]
+PlannerName = Literal["model", "builtin", "saved"]
+
+
+class _Part(BaseModel):
+    model_config = ConfigDict(extra="forbid")
+
+
+class ScrapeSpec(_Part):
+    """Where a scrape step goes from its first page, and which table it keeps."""
+
+    follow: Literal["none", "next", "links"] = "none"
+    links: str = ""
+    """With `follow: links`, text that the address of each wanted link contains."""
+    table: str = ""
+    """Words of the wanted table's caption or header. Without them, the table that best fits the question."""
+    pages: int = Field(default=20, ge=1)
+
+
+class Held(_Part):
+    """What a model read, and the SHA-256 of each source that it read it from. It is never replayed on others."""
+
+    content: Any
+    digests: dict[str, str]
+
+
+class Step(_Part):
+    id: str = Field(pattern=r"^\w[\w-]{0,63}$")
+    specialist: SpecialistName
+    program: str = ""
+    """SQL (sql, chart), Python (stats), a URL (scrape), the questions (documents) or a picture's name (image)."""
+    needs: list[str] = []
+    reading: str = ""
+    """How the question was read, in a sentence."""
+    dialect: Literal["duckdb", "spark"] = "duckdb"
+    chart: ChartSpec | None = None
+    scrape: ScrapeSpec | None = None
+    held: Held | None = None
+
+    def names(self) -> set[str]:
+        """The tables and steps that the program names, in lower case."""
+        if self.specialist == "stats":
+            return names_in(self.program, "python")
+        if self.specialist in ("sql", "chart"):
+            return names_in(self.program, self.dialect)
+        return set()
+
+
+class Output(_Part):
+    name: str
+    type: OutputType
+    step: str | None = None
+    reason: str | None = None
+    """In place of `step`: why the planner declined to answer."""
+
+
+class Check(_Part):
+    """A query that returns the rows that break a rule. Any row is a fault of `step`."""
+
+    step: str
+    rule: str
+    program: str
+
+
+class Expectation(_Part):
+    """What a table looked like when the plan was made."""
+
+    columns: dict[str, str]
+    categories: dict[str, list[str]] = {}
+    repeated_rows: bool = False
+
+
+class Plan(_Part):
+    version: int = PLAN_VERSION
+    shape: Shape
+    steps: list[Step]
+    outputs: list[Output]
+    checks: list[Check] = []
+    assumptions: list[str] = []
+    made_for: dict[str, Expectation] = {}
+
+    def step(self, step_id: str) -> Step:
+        return next(step for step in self.steps if step.id == step_id)
+
+    def needs(self, step: Step) -> list[str]:
+        """The steps that `step` waits for. A step that names itself means the table of that name."""
+        named = step.names() - {step.id.lower()}
+        return [other.id for other in self.steps if other.id.lower() in named or other.id in step.needs]
+
+    def verify(self, max_steps: int) -> None:
+        """Raise `BadRequest` unless the steps and outputs fit together."""
+        if not self.outputs:
+            raise BadRequest("The plan has no outputs. List at least one.")
+        if len(self.steps) + len(self.checks) > max_steps:
+            raise BadRequest(f"The plan has more than {max_steps} steps and checks. Split the request.")
+        _refuse_repeats("step id", [step.id.lower() for step in self.steps])
+        _refuse_repeats("output name", [output.name for output in self.outputs])
+        ids = {step.id for step in self.steps}
+        for output in self.outputs:
+            if output.step not in ids and not (output.step is None and output.reason):
+                raise BadRequest(f"The plan's output {output.name!r} has no step: {output.step!r} is not a step id.")
+        for step in self.steps:
+            if unknown := sorted(set(step.needs) - ids):
+                raise BadRequest(f"The plan's step {step.id!r} needs {unknown[0]!r}, which is not a step id.")
+            if step.specialist == "chart" and step.chart is None and step.program:
+                raise BadRequest(f'The plan\'s chart step {step.id!r} has no "chart". Give its kind and columns.')
+        for check in self.checks:
+            if check.step not in ids:
+                raise BadRequest(f"The plan's check {check.rule!r} is about {check.step!r}, which is not a step id.")
+        try:
+            TopologicalSorter({step.id: self.needs(step) for step in self.steps}).prepare()
+        except CycleError as error:
+            raise BadRequest(f"The plan's steps form a cycle: {' → '.join(error.args[1])}.") from None
+
+    def to_json(self) -> str:
+        fields = {"version": self.version, **self.model_dump(mode="json", exclude_defaults=True)}
+        return json.dumps(fields, indent=2, ensure_ascii=False) + "\n"
+
+
+def parse_plan(text: str | bytes, max_steps: int) -> Plan:
+    """A saved plan from its JSON, or `BadRequest` with the place of the fault."""
+    try:
+        fields = json.loads(text)
+    except (ValueError, RecursionError) as error:
+        raise BadRequest(f"The plan is not valid JSON: {error}.") from None
+    version = fields.get("version", PLAN_VERSION) if isinstance(fields, dict) else PLAN_VERSION
+    if version != PLAN_VERSION:
+        raise BadRequest(f"The plan has format version {version!r}; this release reads {PLAN_VERSION}. Upgrade it.")
+    try:
+        plan = Plan.model_validate(fields)
+    except ValidationError as error:
+        faults = (f"{'.'.join(map(str, fault['loc'])) or 'plan'}: {fault['msg']}" for fault in error.errors()[:5])
+        raise BadRequest(f"The plan is malformed. {'; '.join(faults)}.") from None
+    plan.verify(max_steps)
+    return plan
+
+
+def _refuse_repeats(what: str, names: list[str]) -> None:
+    for name, count in Counter(names).items():
+        if count > 1:
+            raise BadRequest(f"The plan repeats the {what} {name!r}. Each must be unique.")

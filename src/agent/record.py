@@ -1,0 +1,128 @@
+"""The run record: what was asked, what was run, what came out and what it cost. This is a stored format."""
+
+import datetime as dt
+from typing import Any, Literal
+
+from pydantic import BaseModel
+
+from agent.plan import OutputType, Plan, PlannerName, Shape, SpecialistName
+from tools.catalog import Note, Problem
+from tools.results import Citation
+
+RECORD_VERSION = 1
+
+Status = Literal["running", "complete", "partial", "failed", "interrupted"]
+
+
+class Call(BaseModel):
+    """One request to the model, whether or not it succeeded."""
+
+    purpose: str
+    model: str
+    prompt_tokens: int = 0
+    completion_tokens: int = 0
+    seconds: float = 0
+    error: str | None = None
+
+
+class Attempt(BaseModel):
+    """A program that failed and was replaced."""
+
+    program: str
+    error: str
+
+
+class Preview(BaseModel):
+    """The first rows of a table."""
+
+    columns: list[str]
+    rows: list[list[Any]]
+    total_rows: int
+
+
+class SourceRecord(BaseModel):
+    kind: Literal["table", "document", "picture"]
+    name: str
+    source: str
+    rows: int | None = None
+    columns: dict[str, str] = {}
+    notes: list[Note] = []
+
+
+class StepRecord(BaseModel):
+    id: str
+    specialist: SpecialistName
+    planner: PlannerName
+    status: Literal["waiting", "running", "done", "failed"] = "waiting"
+    program: str = ""
+    reading: str = ""
+    needs: list[str] = []
+    sources: list[str] = []
+    """The names of the sources that it read, directly or through other steps."""
+    started: float | None = None
+    """Seconds after the request's arrival."""
+    seconds: float | None = None
+    attempts: list[Attempt] = []
+    error: str | None = None
+    warnings: list[str] = []
+    model_read: bool = False
+    value: Any = None
+    table: Preview | None = None
+    citations: list[Citation] = []
+    engine: str | None = None
+    artefacts: dict[Literal["table", "image", "figure"], str] = {}
+    """Names under which the store keeps its table (CSV), its image, and its plotly figure (JSON)."""
+
+
+class AnswerRecord(BaseModel):
+    """One slot of the answer. Its value is in `Record.answer`."""
+
+    name: str
+    type: OutputType
+    question: str = ""
+    answered: bool
+    step: str | None = None
+    planner: PlannerName | None = None
+    reading: str = ""
+    reason: str | None = None
+    warnings: list[str] = []
+
+
+class Record(BaseModel):
+    version: int = RECORD_VERSION
+    id: str
+    created: dt.datetime
+    status: Status = "running"
+    question: str
+    files: list[str] = []
+    deadline: float
+    offline: bool = False
+    planner: PlannerName | None = None
+    reused_plan: bool = False
+    shape: Shape | None = None
+    sources: list[SourceRecord] = []
+    problems: list[Problem] = []
+    plan: Plan | None = None
+    steps: list[StepRecord] = []
+    answers: list[AnswerRecord] = []
+    answer: Any = None
+    """The reply's body. For files: `{"files": {path: text or data URI}}`."""
+    assumptions: list[str] = []
+    warnings: list[str] = []
+    """Those about the whole run. An answer's own stand beside it."""
+    calls: list[Call] = []
+    timings: dict[str, float] = {}
+    seconds: float | None = None
+
+    @property
+    def tokens(self) -> int:
+        return sum(call.prompt_tokens + call.completion_tokens for call in self.calls)
+
+    @property
+    def missing(self) -> list[int]:
+        """The positions without an answer, from 0."""
+        return [position for position, answer in enumerate(self.answers) if not answer.answered]
+
+    @property
+    def all_warnings(self) -> list[str]:
+        return list(dict.fromkeys([*self.warnings, *(text for answer in self.answers for text in answer.warnings)]))

@@ -1,0 +1,1 @@
+"""Plain libraries that know no model, plan or graph."""

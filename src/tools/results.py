@@ -1,0 +1,74 @@
+"""What a program gives back: a value, a table or an image."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any, Literal
+
+HEAD_ROWS = 1000
+
+ImageFormat = Literal["png", "webp", "jpeg"]
+
+
+@dataclass(frozen=True)
+class Frame:
+    """A result table: all of it in a Parquet file, and its first `HEAD_ROWS` rows as Python values."""
+
+    path: Path
+    columns: list[str]
+    rows: int
+    head: list[list[Any]]
+
+    def all_rows(self) -> list[list[Any]]:
+        """Blocks on the disk when the table is longer than its head."""
+        if self.rows <= len(self.head):
+            return self.head
+        import pyarrow.parquet as pq
+
+        columns = [column.to_pylist() for column in pq.read_table(self.path).columns]
+        return [list(row) for row in zip(*columns, strict=True)]
+
+    def records(self) -> list[dict[str, Any]]:
+        return [dict(zip(self.columns, row, strict=True)) for row in self.all_rows()]
+
+
+@dataclass(frozen=True)
+class Image:
+    data: bytes
+    format: ImageFormat
+    engine: str = "matplotlib"
+    figure: dict[str, Any] | None = None
+    """The plotly figure as JSON, for an interactive view."""
+
+
+@dataclass(frozen=True)
+class Citation:
+    """A quotation that was found verbatim in its source."""
+
+    source: str
+    quote: str
+    passage: str
+    heading: str = ""
+    page: int | None = None
+    question: str = ""
+
+
+@dataclass(frozen=True)
+class Result:
+    """`kind` says which field is the result. A value or an image may also carry a `frame`, for later SQL."""
+
+    kind: Literal["value", "table", "image"]
+    value: Any = None
+    frame: Frame | None = None
+    image: Image | None = None
+    warnings: list[str] = field(default_factory=list)
+    citations: list[Citation] = field(default_factory=list)
+
+    def plain(self) -> Any:
+        """As ordinary Python: a table of one cell is that cell, and any other table is a list of row dicts."""
+        if self.kind != "table" or self.frame is None:
+            return self.value
+        if self.frame.rows == 1 and len(self.frame.columns) == 1:
+            return self.frame.head[0][0]
+        return self.frame.records()
