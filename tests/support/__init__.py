@@ -1,0 +1,1 @@
+"""Servers, fakes and builders that several test folders share."""
