@@ -20,6 +20,8 @@ OutputType = Literal["integer", "number", "string", "boolean", "json", "png_base
 SpecialistName = Literal["scrape", "sql", "stats", "chart", "documents", "image"]
 PlannerName = Literal["model", "builtin", "saved"]
 
+IMAGE_TYPES = ("png_base64", "data_uri")
+
 
 class _Part(BaseModel):
     model_config = ConfigDict(extra="forbid")
@@ -47,7 +49,7 @@ class Step(_Part):
     id: str = Field(pattern=r"^\w[\w-]{0,63}$")
     specialist: SpecialistName
     program: str = ""
-    """SQL (sql, chart), Python (stats), a URL (scrape), the questions (documents) or a picture's name (image)."""
+    """SQL (sql, chart), Python (stats), a URL (scrape), the questions (documents) or pictures' names (image)."""
     needs: list[str] = []
     reading: str = ""
     """How the question was read, in a sentence."""
@@ -114,8 +116,12 @@ class Plan(_Part):
             raise BadRequest(f"The plan has more than {max_steps} steps and checks. Split the request.")
         _refuse_repeats("step id", [step.id.lower() for step in self.steps])
         _refuse_repeats("output name", [output.name for output in self.outputs])
+        if self.shape == "value" and len(self.outputs) > 1:
+            raise BadRequest("The plan's shape is a value, but it has several outputs. Use an object or an array.")
         ids = {step.id for step in self.steps}
         for output in self.outputs:
+            if (output.type == "file" or self.shape == "files") and not is_plain_path(output.name):
+                raise BadRequest(f"The plan's file {output.name!r} is not a relative path that stays under out/.")
             if output.step not in ids and not (output.step is None and output.reason):
                 raise BadRequest(f"The plan's output {output.name!r} has no step: {output.step!r} is not a step id.")
         for step in self.steps:
@@ -152,6 +158,17 @@ def parse_plan(text: str | bytes, max_steps: int) -> Plan:
         raise BadRequest(f"The plan is malformed. {'; '.join(faults)}.") from None
     plan.verify(max_steps)
     return plan
+
+
+def is_plain_path(name: str) -> bool:
+    """
+    >>> [is_plain_path(name) for name in ("tables/a.csv", "../a.csv", "/a.csv")]
+    [True, False, False]
+    """
+    return all(
+        part not in ("", ".", "..") and part.isprintable() and "\\" not in part and len(part.encode()) <= 200
+        for part in name.split("/")
+    )
 
 
 def _refuse_repeats(what: str, names: list[str]) -> None:

@@ -1,6 +1,6 @@
 """The terms of a contract."""
 
-from typing import Any, Literal
+from typing import Any, Literal, get_args
 
 from pydantic import BaseModel
 
@@ -10,6 +10,13 @@ from tools.results import ImageFormat
 DEFAULT_MAX_CHARS = 100_000
 
 FileFormat = Literal["csv", "tsv", "json", "jsonl", "md", "txt", "xlsx", "png", "jpeg", "webp"]
+
+_FORMATS: dict[str, FileFormat] = {name: name for name in get_args(FileFormat)} | {"jpg": "jpeg"}
+
+
+def file_format(path: str) -> FileFormat:
+    """The format that a file's ending stands for. Any other ending is plain text."""
+    return _FORMATS.get(path.rpartition(".")[2].lower(), "txt")
 
 
 class FileRule(BaseModel):
