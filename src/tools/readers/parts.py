@@ -1,0 +1,64 @@
+"""What a reader finds in a file.
+
+A reader is `def read(path: Path, name: str, folder: Path) -> Iterable[Part]`. It runs in a worker, may write under
+`folder`, and raises `ToolError` with the cause if it cannot read the file. Parts that it has already yielded are kept.
+"""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from tools.catalog import Note, Passage
+
+
+@dataclass
+class Grid:
+    """A table's cells as visible text, with spans expanded. Rows may be ragged."""
+
+    rows: list[list[str]]
+    label: str = ""
+    """What tells it from the file's other tables, such as a sheet's name."""
+    caption: str = ""
+    header_rows: int | None = None
+    """How many of the first rows are the header. None leaves that to cleaning."""
+    notes: list[Note] = field(default_factory=list)
+    typed: frozenset[int] = frozenset()
+    """Columns that the format itself stores as numbers, so that a point in them is always a decimal point."""
+
+
+@dataclass
+class Query:
+    """A table that DuckDB reads by itself, because it is large or already typed."""
+
+    sql: str
+    """A SELECT in source order. Its VARCHAR columns are cleaned, and the others are kept as they are."""
+    label: str = ""
+    caption: str = ""
+    notes: list[Note] = field(default_factory=list)
+
+
+@dataclass
+class Text:
+    text: str
+    passages: list[Passage]
+
+
+@dataclass
+class Scan:
+    """An image, or a page without text."""
+
+    path: Path
+    mime: str
+    page: int | None = None
+
+
+@dataclass
+class Member:
+    """A file that was unpacked from an archive. `name` is its relative path there."""
+
+    name: str
+    path: Path
+
+
+Part = Grid | Query | Text | Scan | Member
