@@ -1,0 +1,106 @@
+"""One request to a chat completions endpoint, through langchain-openai. This module is slow to import."""
+
+import logging
+from collections.abc import Iterable
+from typing import Any
+
+import openai
+from langchain_core.messages import AIMessage
+from langchain_openai import AzureChatOpenAI, ChatOpenAI
+
+from agent.model.address import Address
+from agent.model.faults import Fault, Kind, read_fault
+from agent.model.replies import Reply
+
+# These log each request's URL, and at debug level its errors.
+_LIBRARY_LOGS = ("httpx2", "openai._base_client")
+
+
+class Endpoint:
+    def __init__(self, address: Address, models: Iterable[str], connect_timeout: float) -> None:
+        """Blocks, while it loads the certificates."""
+        self._address = address
+        # The caller bounds the whole request. A read time-out would not: a trickle resets it with every byte.
+        self._timeout = openai.Timeout(None, connect=connect_timeout)
+        self._http = openai.DefaultAsyncHttpxClient(
+            auth=address.login,
+            follow_redirects=False,  # the prompt and the key go to the configured host alone
+            trust_env=not address.is_local,  # nor does a local model's prompt go to HTTP_PROXY
+        )
+        self._chats = {model: self._chat(model) for model in models}
+        for name in _LIBRARY_LOGS:
+            logging.getLogger(name).addFilter(self._hide_in_log)
+
+    async def send(self, model: str, messages: list[dict[str, Any]], parameters: dict[str, Any]) -> Reply:
+        """Raises `Fault`. Cancelling closes the connection."""
+        try:
+            # As `extra_body`, parameters are sent as they are: langchain would rename or drop some by the model's
+            # name, and would parse the reply itself. No callbacks, as they would be handed errors with keys in them.
+            message = await self._chats[model].ainvoke(messages, {"callbacks": []}, extra_body=parameters)
+            return self._read(message)
+        except Exception as error:  # a body that is no chat completion raises almost anything
+            fault = _as_fault(error)
+        # Raised out here so that the library's error, which may quote the key, is not its context.
+        raise Fault(fault.kind, self._address.hide(fault.detail), fault.retry_after)
+
+    async def aclose(self) -> None:
+        await self._http.aclose()
+        for name in _LIBRARY_LOGS:
+            logging.getLogger(name).removeFilter(self._hide_in_log)
+
+    def _chat(self, model: str) -> ChatOpenAI | AzureChatOpenAI:
+        address = self._address
+        options: dict[str, Any] = {
+            "model": model,
+            "api_key": address.key or "none",  # the client insists on one, and a local server ignores it
+            "default_query": address.query,
+            "http_async_client": self._http,
+            "openai_proxy": None,
+            "timeout": self._timeout,
+            "max_retries": 0,
+            "use_responses_api": False,
+            "disable_streaming": True,
+        }
+        if address.api_version:
+            return AzureChatOpenAI(
+                azure_endpoint=address.url, azure_deployment=model, api_version=address.api_version, **options
+            )
+        headers = {"api-key": address.key} if address.azure else None
+        return ChatOpenAI(base_url=address.url, default_headers=headers, **options)
+
+    def _read(self, message: AIMessage) -> Reply:
+        finish = message.response_metadata.get("finish_reason")
+        if finish == "error":
+            raise Fault(Kind.BROKEN, "the provider failed in the middle of its reply")
+        refusal = message.additional_kwargs.get("refusal") or ("content filter" if finish == "content_filter" else "")
+        usage = message.response_metadata.get("token_usage") or {}
+        cached = (usage.get("prompt_tokens_details") or {}).get("cached_tokens") or usage.get("cache_read_input_tokens")
+        return Reply(
+            text=self._address.hide_in_reply(message.text),
+            cut_off=finish in ("length", "max_tokens"),
+            refusal=self._address.hide(refusal) or None,
+            prompt_tokens=int(usage.get("prompt_tokens") or 0),
+            completion_tokens=int(usage.get("completion_tokens") or 0),
+            cached_tokens=int(cached or 0),
+        )
+
+    def _hide_in_log(self, record: logging.LogRecord) -> bool:
+        record.msg, record.args, record.exc_info = self._address.hide(record.getMessage()), None, None
+        return True
+
+
+def _as_fault(error: Exception) -> Fault:
+    if isinstance(error, Fault):
+        return error
+    if isinstance(error, openai.APIStatusError):
+        return read_fault(error.status_code, error.body, error.response.headers)
+    if isinstance(error, openai.APIConnectionError):
+        cause: BaseException = error
+        while isinstance(cause, openai.APIError) and cause.__cause__:
+            cause = cause.__cause__
+        name = type(cause).__name__
+        kind = Kind.UNREACHABLE if name.startswith(("Connect", "Proxy")) else Kind.BROKEN
+        return Fault(kind, f"{name}: {str(cause) or 'the connection failed'}")
+    if type(error) is ValueError and error.args:  # how langchain hands over an error inside a 200
+        return read_fault(200, error.args[0], {})
+    return Fault(Kind.BROKEN, f"its reply is not a chat completion: {type(error).__name__}")

@@ -1,0 +1,206 @@
+"""The model as one run sees it: a question in, a validated object out, within the run's time and tokens."""
+
+from __future__ import annotations
+
+import asyncio
+import base64
+import time
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from functools import partial
+from typing import TYPE_CHECKING
+
+from agent.job import Deadline
+from agent.model.errors import ModelError, NoVision
+from agent.model.faults import Fault, Kind
+from agent.model.quirks import Prompt, Quirk, quirk_in
+from agent.model.replies import BadReply, Reply, T, read_reply
+from agent.model.retries import race
+from agent.model.schema import strict_schema
+from agent.record import Call
+from tools.catalog import Picture
+from tools.tokens import count_tokens
+
+if TYPE_CHECKING:
+    from agent.model.provider import Provider
+
+_LONGEST_REPLY = 16_000  # tokens, a reasoning model's thoughts included
+_SHORTEST_REPLY = 100
+_LONGEST_QUOTE = 12_000  # characters of a bad reply that are shown to the model again
+
+_ENDS_THE_RUN = (Kind.KEY, Kind.QUOTA, Kind.TOKENS)
+_ENDS_THE_MODEL = (Kind.UNKNOWN, Kind.UNREACHABLE, Kind.BROKEN, Kind.RATE, Kind.STALLED)
+
+
+@dataclass
+class _Exchange:
+    """One question to one model."""
+
+    model: str
+    purpose: str
+    prompt: Prompt
+    deadline: Deadline
+    quirks: set[Quirk]
+
+
+class Model:
+    def __init__(self, provider: Provider, deadline: Deadline, calls: list[Call]) -> None:
+        self.down: str | None = None
+        """Set, to the reason, once asking again in this run is pointless."""
+        self.fell_back = False
+        self._provider, self._settings = provider, provider.settings
+        self._deadline, self._calls = deadline, calls
+        self._dead: dict[str, Fault] = {}
+        self._tokens_in_flight = 0
+
+    async def ask(
+        self,
+        system: str,
+        user: str,
+        schema: type[T],
+        *,
+        purpose: str,
+        pictures: Sequence[Picture] = (),
+        repair: bool = False,
+    ) -> T:
+        """Raises `ModelError`, whose text is the reason to show to the user."""
+        if self.down:
+            raise ModelError(self.down)
+        prompt = Prompt(system, user, strict_schema(schema), await self._images(pictures))
+        # A reply at the very end is of no use: its programs, or the builtin planner, still have to run.
+        deadline = self._deadline.sooner(min(10, 0.15 * self._deadline.left))
+        models = self._models(repair)
+        faults: dict[str, Fault] = {}
+        for position, model in enumerate(models):
+            if model in self._dead:
+                faults[model] = self._dead[model]
+                continue
+            is_last = set(models[position + 1 :]) <= self._dead.keys()
+            share = deadline if is_last else deadline.sooner(0.4 * deadline.left)
+            exchange = _Exchange(model, purpose, prompt, share, set(self._provider.quirks[model]))
+            try:
+                answer = await self._converse(exchange, schema)
+            except Fault as fault:
+                faults[model] = fault
+                if fault.kind in _ENDS_THE_MODEL:
+                    self._dead[model] = fault
+                elif fault.kind in (*_ENDS_THE_RUN, Kind.INVALID, Kind.REFUSED):
+                    break
+            else:
+                self.fell_back |= position > 0 and model not in (self._settings.model, self._settings.repair_model)
+                return answer
+        raise self._give_up(faults)
+
+    def _models(self, repair: bool) -> list[str]:
+        settings = self._settings
+        names = (settings.repair_model if repair else None, settings.model, settings.fallback_model)
+        return list(dict.fromkeys(name for name in names if name))
+
+    def _give_up(self, faults: dict[str, Fault]) -> ModelError:
+        reason = " ".join(fault.explain(model) for model, fault in faults.items())
+        kinds = {fault.kind for fault in faults.values()}
+        if kinds.intersection(_ENDS_THE_RUN) or self._dead.keys() >= set(self._models(repair=True)):
+            self.down = reason
+        return NoVision(reason) if Kind.BLIND in kinds else ModelError(reason)
+
+    async def _images(self, pictures: Sequence[Picture]) -> list[str]:
+        if not pictures:
+            return []
+        if not self._settings.vision:
+            raise NoVision(
+                "ANALYST_VISION is false, so images are not read. Turn it on, or attach the data as a table."
+            )
+        if not self._settings.send_values:
+            raise NoVision(
+                "ANALYST_SEND_VALUES is false, so no image is sent to the model. Attach the data as a table."
+            )
+        return await asyncio.to_thread(lambda: [_data_uri(picture) for picture in pictures])
+
+    async def _converse(self, exchange: _Exchange, schema: type[T]) -> T:
+        """Ask, and if the reply is invalid ask once more, saying what was wrong."""
+        for last_try in (False, True):
+            reply, call = await self._persist(exchange)
+            try:
+                return read_reply(
+                    reply, schema, exact_keys=not last_try and Quirk.NO_JSON_SCHEMA not in exchange.quirks
+                )
+            except BadReply as error:
+                bad = error
+            call.error = f"its reply was unusable ({bad})"
+            if bad.off_schema:
+                exchange.quirks.add(Quirk.NO_JSON_SCHEMA)
+            quote = reply.text if 0 < len(reply.text.strip()) <= _LONGEST_QUOTE and not reply.cut_off else "(omitted)"
+            request = f"That reply could not be used: {bad}. Send the whole JSON object again, corrected."
+            exchange.prompt = replace(exchange.prompt, follow_up=[("assistant", quote), ("user", request)])
+        raise Fault(Kind.INVALID, str(bad))
+
+    async def _persist(self, exchange: _Exchange) -> tuple[Reply, Call]:
+        """Send until a reply comes: at once without what was refused, or after a pause if the fault may pass."""
+        known, has_images = self._provider.quirks[exchange.model], bool(exchange.prompt.images)
+        await self._open(exchange.deadline)
+        retries = 0
+        while not (has_images and Quirk.NO_IMAGES in exchange.quirks):
+            try:
+                answered = await race(partial(self._send, exchange), exchange.deadline, self._settings.call_timeout)
+            except Fault as fault:
+                if quirk := quirk_in(fault, exchange.quirks, has_images=has_images):
+                    exchange.quirks.add(quirk)
+                    continue
+                pause = self._provider.patience.pause(fault, retries, exchange.deadline.left)
+                if pause is None:
+                    raise
+                retries += 1
+                await asyncio.sleep(pause)
+            else:
+                # Remembered only now that it has helped, so that one misleading error cannot spoil later runs.
+                known |= exchange.quirks
+                return answered
+        known.add(Quirk.NO_IMAGES)
+        raise Fault(Kind.BLIND)
+
+    async def _open(self, deadline: Deadline) -> None:
+        """Wait for the libraries apart from the request, whose stall would otherwise include their loading."""
+        try:
+            await asyncio.wait_for(self._provider.endpoint(), deadline.left)
+        except TimeoutError:
+            raise Fault(Kind.STALLED, "no time was left to ask it") from None
+
+    async def _send(self, exchange: _Exchange) -> tuple[Reply, Call]:
+        """One request, and its entry in the record."""
+        prompt, quirks = exchange.prompt, exchange.quirks
+        sent = prompt.tokens(quirks)
+        parameters = prompt.parameters(quirks, self._room_after(sent))
+        call = Call(purpose=exchange.purpose, model=exchange.model, error="abandoned before it replied")
+        self._calls.append(call)
+        self._tokens_in_flight += sent
+        started = time.monotonic()
+        try:
+            endpoint = await self._provider.endpoint()
+            reply = await endpoint.send(exchange.model, prompt.messages(quirks), parameters)
+            call.prompt_tokens = reply.prompt_tokens or sent
+            call.completion_tokens = reply.completion_tokens or count_tokens(reply.text)
+            if reply.refusal:
+                raise Fault(Kind.REFUSED, reply.refusal)
+            if reply.missed_part_of(sent):
+                raise Fault(Kind.TRUNCATED, f"{reply.prompt_tokens:,} of about {sent:,} tokens")
+        except Fault as fault:
+            call.error = str(fault)
+            raise
+        finally:
+            self._tokens_in_flight -= sent
+            call.seconds = round(time.monotonic() - started, 3)
+        call.error = None
+        return reply, call
+
+    def _room_after(self, prompt_tokens: int) -> int:
+        """The most tokens that the reply to such a prompt may take."""
+        allowed = self._settings.max_tokens
+        spent = self._tokens_in_flight + sum(call.prompt_tokens + call.completion_tokens for call in self._calls)
+        room = allowed - spent - prompt_tokens
+        if room < _SHORTEST_REPLY:
+            raise Fault(Kind.TOKENS, f"{spent:,} of {allowed:,} are spent, and the prompt takes {prompt_tokens:,}")
+        return min(room, _LONGEST_REPLY)
+
+
+def _data_uri(picture: Picture) -> str:
+    return f"data:{picture.mime};base64,{base64.b64encode(picture.path.read_bytes()).decode()}"

@@ -1,0 +1,48 @@
+import os
+
+import pytest
+
+from agent.job import Deadline
+from agent.model import Patience, Provider
+from agent.settings import Settings
+from tests.support.model_server import ScriptedModel
+
+BRIEF = Patience(after_unreachable=(0.01,), after_failure=(0.01, 0.01), after_rate_limit=(0.01, 0.01, 0.01))
+
+
+@pytest.fixture
+def server():
+    with ScriptedModel() as scripted:
+        yield scripted
+
+
+@pytest.fixture
+async def connect(server, monkeypatch):
+    """Makes a warm provider for the scripted server, with brief waits."""
+    for name in [name for name in os.environ if name.startswith(("OPENAI_", "AZURE_", "ANALYST_"))]:
+        monkeypatch.delenv(name)
+    providers = []
+
+    async def make(**settings):
+        providers.append(Provider(Settings(**{"openai_base_url": server.url, "model": "first", **settings}), BRIEF))
+        await providers[-1].warm()
+        return providers[-1]
+
+    yield make
+    for provider in providers:
+        await provider.aclose()
+
+
+@pytest.fixture
+def calls():
+    return []
+
+
+@pytest.fixture
+def start(connect, calls):
+    """Makes one run's model."""
+
+    async def make(seconds=60, **settings):
+        return (await connect(**settings)).for_run(Deadline(seconds), calls)
+
+    return make
