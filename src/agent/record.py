@@ -1,12 +1,14 @@
 """The run record: what was asked, what was run, what came out and what it cost. This is a stored format."""
 
 import datetime as dt
-from typing import Any, Literal
+import json
+from typing import Any, Literal, Self
 
 from pydantic import BaseModel
 
+from agent.errors import BadRequest
 from agent.plan import OutputType, Plan, PlannerName, Shape, SpecialistName
-from tools.catalog import Note, Problem
+from tools.catalog import Note, Problem, Table
 from tools.results import Citation
 
 RECORD_VERSION = 1
@@ -47,6 +49,13 @@ class SourceRecord(BaseModel):
     rows: int | None = None
     columns: dict[str, str] = {}
     notes: list[Note] = []
+
+    @classmethod
+    def of(cls, table: Table) -> Self:
+        columns = {column.name: column.type for column in table.columns}
+        return cls(
+            kind="table", name=table.name, source=table.source, rows=table.rows, columns=columns, notes=table.notes
+        )
 
 
 class StepRecord(BaseModel):
@@ -100,6 +109,8 @@ class Record(BaseModel):
     planner: PlannerName | None = None
     reused_plan: bool = False
     shape: Shape | None = None
+    json_schema: dict[str, Any] | None = None
+    """What a complete answer satisfies."""
     sources: list[SourceRecord] = []
     problems: list[Problem] = []
     plan: Plan | None = None
@@ -126,3 +137,13 @@ class Record(BaseModel):
     @property
     def all_warnings(self) -> list[str]:
         return list(dict.fromkeys([*self.warnings, *(text for answer in self.answers for text in answer.warnings)]))
+
+
+def parse_record(text: str | bytes) -> Record:
+    """A stored record. Migrations from older format versions belong here."""
+    fields = json.loads(text)
+    if fields.get("version") != RECORD_VERSION:
+        raise BadRequest(
+            f"The record has format version {fields.get('version')!r}; this release reads {RECORD_VERSION}. Upgrade it."
+        )
+    return Record.model_validate(fields)

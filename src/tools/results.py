@@ -20,14 +20,20 @@ class Frame:
     rows: int
     head: list[list[Any]]
 
-    def all_rows(self) -> list[list[Any]]:
-        """Blocks on the disk when the table is longer than its head."""
-        if self.rows <= len(self.head):
-            return self.head
+    def all_rows(self, limit: int | None = None) -> list[list[Any]]:
+        """Blocks on the disk when more rows are wanted than the head holds."""
+        wanted = self.rows if limit is None else min(limit, self.rows)
+        if wanted <= len(self.head):
+            return self.head[:wanted]
         import pyarrow.parquet as pq
 
-        columns = [column.to_pylist() for column in pq.read_table(self.path).columns]
-        return [list(row) for row in zip(*columns, strict=True)]
+        rows: list[list[Any]] = []
+        with pq.ParquetFile(self.path) as file:
+            for batch in file.iter_batches(batch_size=10_000):
+                rows += map(list, zip(*(column.to_pylist() for column in batch.columns), strict=True))
+                if len(rows) >= wanted:
+                    break
+        return rows[:wanted]
 
     def records(self) -> list[dict[str, Any]]:
         return [dict(zip(self.columns, row, strict=True)) for row in self.all_rows()]

@@ -12,6 +12,7 @@ _ASKS = re.compile(
     r"|compute|calculate|count|give|identify|determine|compare|name|report|estimate)\b",
     re.I,
 )
+_ON_FORM = re.compile(r"\w+ (?:me )?(?:(?:the|your|all|each|an?) )?(?:answers?|results?|output|it|them|json)\b", re.I)
 _QUESTIONS_HEADING = re.compile(r"questions?|answers?\b", re.I)
 _RULES_HEADING = re.compile(
     r"\W*(?:\w+ ){0,2}(?:rules|notes?|constraints|requirements|instructions|steps|assumptions|definitions|hints)\W*$",
@@ -35,7 +36,16 @@ class ListBlock:
     @property
     def asking(self) -> float:
         """The share of its items that read as questions."""
-        return sum("?" in item or bool(_ASKS.match(item)) for item in self.items) / len(self.items)
+        return sum(map(asks, self.items)) / len(self.items)
+
+
+def asks(sentence: str) -> bool:
+    """Whether it asks for an answer, rather than says how answers are to be given.
+
+    >>> asks("Plot the totals."), asks("Give the answer as JSON.")
+    (True, False)
+    """
+    return bool(re.search(r"\?(?!\w)", sentence) or (_ASKS.match(sentence) and not _ON_FORM.match(sentence)))
 
 
 def find_lists(lines: list[str]) -> list[ListBlock]:
@@ -120,8 +130,8 @@ def inline_keys(line: str) -> tuple[list[Slot], tuple[int, int]] | None:
 
 
 def _describes_input(heading: str) -> bool:
-    asks = re.search(r"\b(?:return|respond|reply|answer|output|give|provide|produce|result)", heading, re.I)
-    return not asks and bool(re.search(r"\b(?:file|data|input|row|record|has|have|contains)", heading, re.I))
+    wanted = re.search(r"\b(?:return|respond|reply|answer|output|give|provide|produce|result)", heading, re.I)
+    return not wanted and bool(re.search(r"\b(?:file|data|input|row|record|has|have|contains)", heading, re.I))
 
 
 def _slot(key: re.Match[str]) -> Slot:

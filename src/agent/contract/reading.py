@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from typing import Any
 
 from agent.contract.files import file_slots
-from agent.contract.lists import ListBlock, find_lists, inline_keys, key_list, question_lists
+from agent.contract.lists import ListBlock, asks, find_lists, inline_keys, key_list, question_lists
 from agent.contract.schema import schema_slots
 from agent.contract.templates import find_template, template_slot
 from agent.contract.terms import Contract, Slot
@@ -15,6 +15,7 @@ from agent.plan import Shape
 _FORM = r"(?:\bjson|\b(?:return|respond with|reply with|answers? (?:as|in|with)) an?(?: single)?)"
 _WANTS_ARRAY = re.compile(rf"{_FORM} (?:array|list)\b", re.I)
 _WANTS_OBJECT = re.compile(rf"{_FORM} (?:object|dict)", re.I)
+_OTHER_FORM = re.compile(r"\b(?:format|plain text|markdown|sentences?|paragraphs?|prose|per line|csv text)\b", re.I)
 _PIPE_OR_FENCE = re.compile(r"\s*(?:\|.*\||```.*)\s*")
 
 
@@ -62,7 +63,9 @@ def _read_answers(request: str) -> Contract:
         return contract.model_copy(update={"shape": "object", "slots": slots})
     if isinstance(form, list) and len(questions) < 2 and isinstance(form[0], dict | list):
         return contract.model_copy(update={"shape": "value", "slots": [template_slot("answer", form)]})
-    if (len(questions) > 1 and shape != "object") or (asked and shape == "array"):
+    if shape is None and asked and len(questions) > 1 and not _OTHER_FORM.search(context):
+        shape = "array"
+    if shape == "array" and (asked or len(questions) > 1):
         return contract.model_copy(update={"shape": "array", "slots": _positions(questions)})
     return contract
 
@@ -91,11 +94,11 @@ def _take_inline_keys(lines: list[str]) -> list[Slot]:
 
 
 def _loose_questions(text: str, *, keyed: bool) -> tuple[list[str], str]:
-    """Questions outside any list: the sentences that end in a question mark, else the whole request as one."""
+    """Questions outside any list: the sentences that ask for something, else the whole request as one."""
     sentences = [sentence.strip() for sentence in re.split(r"(?<=[.?!])\s+(?=\S)|\n+", text) if sentence.strip()]
-    questions = [sentence for sentence in sentences if sentence.endswith("?")]
+    questions = [sentence for sentence in sentences if asks(sentence)]
     if questions:
-        return questions, "\n".join(sentence for sentence in sentences if not sentence.endswith("?"))
+        return questions, "\n".join(sentence for sentence in sentences if not asks(sentence))
     return ([], text) if keyed else ([text.strip()], "")
 
 

@@ -1,5 +1,6 @@
 """The terms of a contract."""
 
+import re
 from typing import Any, Literal, get_args
 
 from pydantic import BaseModel
@@ -52,6 +53,19 @@ class Slot(BaseModel):
     json_schema: dict[str, Any] | None = None
     """The caller's own schema for it."""
     file: FileRule | None = None
+
+    @property
+    def wants_object(self) -> bool:
+        if self.json_schema:
+            return self.json_schema.get("type") == "object"
+        return bool(re.match(r"\W*(?:an? )?(?:json )?(?:object\b|dict|map)|\{", self.hint, re.I))
+
+    @property
+    def wants_flat_list(self) -> bool:
+        if self.json_schema:
+            items = self.json_schema.get("items")
+            return isinstance(items, dict) and items.get("type") in ("string", "number", "integer", "boolean")
+        return bool(re.search(r"(?:array|list) of (?!objects|rows|records|dict|\{)|\w\[\]|^\[[^{\[]", self.hint, re.I))
 
 
 class Contract(BaseModel):

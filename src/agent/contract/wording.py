@@ -3,7 +3,7 @@
 import re
 
 from agent.contract.terms import DEFAULT_MAX_CHARS, Slot
-from agent.plan import IMAGE_TYPES, OutputType
+from agent.plan import OutputType
 from tools.results import ImageFormat
 
 _TYPE_WORDS: tuple[tuple[OutputType, str], ...] = (
@@ -15,7 +15,9 @@ _TYPE_WORDS: tuple[tuple[OutputType, str], ...] = (
 )
 _DATA_URI = re.compile(r"data[ -]?ur[il]|data:image", re.I)
 _BASE64 = re.compile(r"base[ -]?64", re.I)
-_DRAWS = re.compile(r"\b(?:plot|draw|chart|graph|visuali[sz]e|histogram|scatter ?plot|heat ?map|boxplot)\b", re.I)
+_DRAWS = re.compile(
+    r"\b(?:plot|draw|chart|graph|visuali[sz]e|histogram|scatter ?plot|heat ?map|boxplot|image|png)\b", re.I
+)
 _LIMIT = re.compile(
     r"(?:under|below|less than|smaller than|at most|no more than|within|up to|max(?:imum)?(?: of)?|exceed|<=?|≤)"
     r"\s*(\d[\d,_]{0,12}(?:\.\d{1,3})?)\s*(kib|mib|kb|mb|kilobytes?|megabytes?|k\b|bytes?|char)",
@@ -56,11 +58,15 @@ def likely_type(question: str) -> OutputType:
     return "number" if re.search(numeric, question, re.I) else "string"
 
 
+def mentions_drawing(slot: Slot) -> bool:
+    return bool(_DRAWS.search(f"{slot.name} {slot.hint} {slot.question}".replace("_", " ")))
+
+
 def with_image_terms(slot: Slot, request: str) -> Slot:
     """The slot with its image format and size limit: from its own words, else from the whole request's."""
     own = f"{slot.hint} {slot.question}"
     output_type = slot.type
-    if output_type not in IMAGE_TYPES and output_type in (None, "string") and _DRAWS.search(own.replace("_", " ")):
+    if output_type in (None, "string") and mentions_drawing(slot):
         output_type = image_encoding(own) or output_type
     return slot.model_copy(
         update={

@@ -1,0 +1,49 @@
+"""The files that are kept beside a record: each step's table, image and figure, and the deliverables."""
+
+import json
+import logging
+from typing import Literal
+
+from agent.deliverables.tables import csv_bytes
+from agent.run import Run
+from tools.results import Result
+
+log = logging.getLogger("analyst.run")
+
+MOST_ROWS = 100_000
+
+Kind = Literal["table", "image", "figure"]
+
+
+def artefact_names(step_id: str, result: Result) -> dict[Kind, str]:
+    names: dict[Kind, str] = {}
+    if result.frame and result.kind != "value":
+        names["table"] = f"{step_id}.csv" if result.frame.rows <= MOST_ROWS else f"{step_id}.first-{MOST_ROWS}.csv"
+    if result.image:
+        names["image"] = f"{step_id}.{result.image.format}"
+        if result.image.figure:
+            names["figure"] = f"{step_id}.figure.json"
+    return names
+
+
+def collect_artefacts(run: Run) -> dict[str, bytes]:
+    """Blocks on the disk. Deliverables are kept under `out/`."""
+    kept = {f"out/{path}": data for path, data in written_files(run).items()}
+    for step_id, result in run.results.items():
+        names = artefact_names(step_id, result)
+        if result.image:
+            kept[names["image"]] = result.image.data
+        if result.image and "figure" in names:
+            kept[names["figure"]] = json.dumps(result.image.figure).encode()
+        if result.frame and "table" in names:
+            try:
+                kept[names["table"]] = csv_bytes(result.frame.columns, result.frame.all_rows(MOST_ROWS))
+            except Exception:
+                log.exception("the table of step %s was not kept", step_id, extra={"run": run.id})
+    return kept
+
+
+def written_files(run: Run) -> dict[str, bytes]:
+    """The deliverables that passed validation, by their path under out/."""
+    answered = [answer.name for answer in run.record.answers if answer.answered and answer.type == "file"]
+    return {name: run.verdicts[name].data or b"" for name in answered}

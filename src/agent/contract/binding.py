@@ -1,0 +1,81 @@
+"""Bind a plan to the contract, so that each slot has exactly one output, in order."""
+
+import re
+
+from agent.contract.terms import Contract, FileRule, Slot, file_format
+from agent.contract.wording import likely_type, with_image_terms
+from agent.plan import IMAGE_TYPES, Output, OutputType, Plan
+
+OVERLOOKED = "The plan has no output of this name."
+
+
+def bind(contract: Contract, plan: Plan, *, saved: bool) -> tuple[Contract, Plan]:
+    """The shape comes from the caller's schema, else a saved plan, else the question, else the planner."""
+    plan = plan.model_copy(deep=True)
+    leads = contract.slots and (contract.json_schema is not None or not saved)
+    if leads:
+        shape, slots = contract.shape or plan.shape, contract.slots
+        found = _match([slot.name for slot in slots], plan.outputs, by_position=shape != "files")
+    else:
+        shape, found = plan.shape, list(plan.outputs)
+        if not saved and shape == "array" and [output.type for output in plan.outputs] == ["json"]:
+            shape = "value"  # "A JSON array of names" is one list, not a list within a list.
+        slots = _slots_of(plan, contract)
+    outputs = [_fitted(slot, output, is_file=shape == "files") for slot, output in zip(slots, found, strict=True)]
+    return (
+        contract.model_copy(update={"shape": shape, "slots": slots}),
+        plan.model_copy(update={"shape": shape, "outputs": outputs}),
+    )
+
+
+def declined_plan(contract: Contract, reason: str) -> Plan:
+    """A plan that answers nothing, in the shape that was asked for."""
+    questions = contract.questions or [""]
+    keyed = contract.shape == "object"
+    slots = contract.slots or [
+        Slot(name=question if keyed and question else f"q{number}", question=question)
+        for number, question in enumerate(dict.fromkeys(questions), 1)
+    ]
+    outputs = [Output(name=slot.name, type=_expected_type(slot), reason=reason) for slot in slots]
+    return Plan(shape=contract.shape or ("array" if len(slots) > 1 else "value"), steps=[], outputs=outputs)
+
+
+def _match(names: list[str], outputs: list[Output], *, by_position: bool) -> list[Output | None]:
+    """By name; by position only where no name agrees and the counts do."""
+    exact = {output.name: output for output in outputs}
+    loose = {_loosely(output.name): output for output in outputs if output.name not in names}
+    found = [exact.get(name) or loose.get(_loosely(name)) for name in names]
+    return list(outputs) if by_position and len(names) == len(outputs) and not any(found) else found
+
+
+def _loosely(name: str) -> str:
+    return re.sub(r"^q(?=\d+$)|\W", "", name.lower().removeprefix("out/"))
+
+
+def _slots_of(plan: Plan, contract: Contract) -> list[Slot]:
+    """Slots for the plan's own outputs, with whatever the request says about each."""
+    worded = {slot.name: slot for slot in contract.slots}
+    in_step = len(plan.outputs) == len(contract.questions) and (plan.shape == "array" or len(plan.outputs) == 1)
+    slots = []
+    for position, output in enumerate(plan.outputs):
+        name = output.name.removeprefix("out/") if plan.shape == "files" else output.name
+        slot = worded.get(name) or Slot(name=name, question=contract.questions[position] if in_step else "")
+        if name not in worded:
+            slot = with_image_terms(slot, "\n".join([contract.context, *contract.questions]))
+        rule = slot.file or FileRule(format=file_format(name))
+        is_file = output.type == "file" or plan.shape == "files"
+        slots.append(slot.model_copy(update={"type": None, "file": rule if is_file else None}))
+    return slots
+
+
+def _fitted(slot: Slot, output: Output | None, *, is_file: bool) -> Output:
+    if output is None:
+        return Output(name=slot.name, type=_expected_type(slot), reason=OVERLOOKED)
+    output_type = "file" if is_file else slot.type or output.type
+    if slot.type == "string" and output.type in IMAGE_TYPES:
+        output_type = output.type
+    return output.model_copy(update={"name": slot.name, "type": output_type})
+
+
+def _expected_type(slot: Slot) -> OutputType:
+    return slot.type or likely_type(slot.question or slot.name.replace("_", " "))

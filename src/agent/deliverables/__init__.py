@@ -1,0 +1,1 @@
+"""Results as files: rendering them, and writing them under out/."""

@@ -1,0 +1,100 @@
+"""A step's result as the bytes of the file that the task asked for."""
+
+import csv
+import io
+import json
+from typing import Any
+
+from agent.contract.terms import FileRule
+from agent.deliverables.cells import as_json, as_text, with_places
+from agent.deliverables.tables import Sheet, csv_bytes, markdown_table, workbook_bytes
+from tools.errors import ToolError
+from tools.results import Result
+
+_MOST_IMAGE_BYTES = 20 * 2**20
+
+
+def render_file(rule: FileRule, result: Result) -> bytes:
+    """Blocks. Raises `ToolError` when the result is not the kind of thing that the format holds."""
+    if rule.format in ("png", "jpeg", "webp"):
+        from tools.charts.fit import fit_image
+
+        if result.image is None:
+            raise ToolError("An image file needs a chart or a figure.")
+        return fit_image(result.image.data, rule.format, _MOST_IMAGE_BYTES)
+    if result.image is not None:
+        raise ToolError(f"A chart cannot be written as a {rule.format} file.")
+    match rule.format:
+        case "csv" | "tsv":
+            delimiter = "," if rule.format == "csv" else "\t"
+            return csv_bytes(*_formatted(_sheet(result, rule, delimiter), rule), delimiter=delimiter)
+        case "xlsx":
+            return workbook_bytes({name: _formatted(sheet, rule) for name, sheet in _sheets(result, rule).items()})
+        case "json":
+            return _lines(json.dumps(as_json(_structure(result, rule)), indent=2, ensure_ascii=False))
+        case "jsonl":
+            rows = _structure(result, rule)
+            entries = rows if isinstance(rows, list) else [rows]
+            return _lines("\n".join(json.dumps(as_json(entry), ensure_ascii=False) for entry in entries))
+    text = result.plain()
+    if isinstance(text, list) and all(isinstance(entry, dict) for entry in text):
+        return _lines(markdown_table(_sheet(result, rule)))
+    if isinstance(text, dict | list) or text is None:
+        raise ToolError("A text file needs text, or a table.")
+    return _lines(as_text(text))
+
+
+def parsed(value: Any) -> Any:
+    """Text that holds a JSON object or array, as SQL's JSON functions give it, becomes that value."""
+    if isinstance(value, str) and value.lstrip().startswith(("{", "[")):
+        try:
+            return json.loads(value)
+        except (ValueError, RecursionError):
+            pass
+    return value
+
+
+def _structure(result: Result, rule: FileRule) -> Any:
+    value = parsed(result.plain())
+    if result.kind == "table" and result.frame:
+        if not isinstance(value, dict | list) or result.frame.columns == rule.keys:
+            value = result.frame.records()
+        if rule.keys and result.frame.rows == 1 and isinstance(value, list) and isinstance(value[0], dict):
+            return {key: parsed(cell) for key, cell in value[0].items()}
+    if not isinstance(value, dict | list):
+        raise ToolError("A JSON file needs an object or a list.")
+    return value
+
+
+def _sheets(result: Result, rule: FileRule) -> dict[str, Sheet]:
+    if isinstance(result.value, dict) and result.value and all(isinstance(v, list) for v in result.value.values()):
+        return {name: _sheet(Result("value", value=rows), rule) for name, rows in result.value.items()}
+    return {"Sheet1": _sheet(result, rule)}
+
+
+def _sheet(result: Result, rule: FileRule, delimiter: str = ",") -> Sheet:
+    if result.kind == "table" and result.frame:
+        return Sheet(result.frame.columns, result.frame.all_rows())
+    rows = result.value
+    if isinstance(rows, str) and rows.strip():
+        header, *cells = filter(None, csv.reader(io.StringIO(rows, newline=""), delimiter=delimiter))
+        if all(len(row) == len(header) for row in cells):
+            return Sheet(header, list(cells))
+    if not isinstance(rows, list) or not all(isinstance(row, dict) for row in rows):
+        raise ToolError("This file needs a table, or a list of row dicts.")
+    columns = list(dict.fromkeys(key for row in rows for key in row)) or rule.columns
+    return Sheet(columns, [[row.get(column) for column in columns] for row in rows])
+
+
+def _formatted(sheet: Sheet, rule: FileRule) -> Sheet:
+    """Column order and decimal places are the writer's job. Anything else that is amiss is the step's."""
+    columns = rule.columns if sorted(rule.columns) == sorted(sheet.columns) else sheet.columns
+    if columns == sheet.columns and not rule.decimals:
+        return sheet
+    places = [(sheet.columns.index(column), rule.decimals.get(column)) for column in columns]
+    rows = [[row[at] if count is None else with_places(row[at], count) for at, count in places] for row in sheet.rows]
+    return Sheet(columns, rows)
+
+
+def _lines(text: str) -> bytes:
+    return (text if text.endswith("\n") or not text else text + "\n").encode()

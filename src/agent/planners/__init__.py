@@ -1,0 +1,1 @@
+"""The planners. Model, builtin or saved, each gives the same `Plan`."""

@@ -1,0 +1,67 @@
+"""What outlives a run: workers, browsers, model clients and the store. Each starts when it is first used."""
+
+from __future__ import annotations
+
+import asyncio
+from functools import cached_property
+from typing import TYPE_CHECKING, Self
+
+from agent.settings import Settings
+from agent.store import Store
+from tools.workers import Workers
+
+if TYPE_CHECKING:
+    from agent.model import Provider
+    from tools.charts import Charts
+    from tools.web import Web
+
+
+class Services:
+    def __init__(self, settings: Settings | None = None, workers: Workers | None = None) -> None:
+        """`workers` may be handed in already starting, so that their start overlaps the caller's imports."""
+        self.settings = settings or Settings()
+        self.workers = workers or Workers(
+            memory_mb=self.settings.memory_mb, unconfined_python=self.settings.unconfined_python
+        )
+        self.store = Store(self.settings.home / "runs", self.settings.keep_days, self.settings.keep_mb)
+
+    @cached_property
+    def charts(self) -> Charts:
+        from tools.charts import Charts
+
+        return Charts(self.workers, chromium=self.settings.chromium)
+
+    @cached_property
+    def web(self) -> Web:
+        from tools.web import Web
+
+        return Web(
+            allow_hosts=self.settings.allow_hosts,
+            max_bytes=self.settings.max_fetch_mb * 2**20,
+            contact=self.settings.contact,
+            chromium=self.settings.chromium,
+        )
+
+    @cached_property
+    def provider(self) -> Provider:
+        from agent.model import Provider
+
+        return Provider(self.settings)
+
+    async def warm(self) -> None:
+        """Start everything now, so that a server's first request does not wait for it."""
+        self.workers.start("data", "science")
+        self.charts.start()
+        if self.settings.has_model:
+            await self.provider.warm()
+
+    async def aclose(self) -> None:
+        started = [vars(self)[name] for name in ("charts", "web", "provider") if name in vars(self)]
+        await asyncio.gather(*(service.aclose() for service in started), return_exceptions=True)
+        await self.workers.aclose()
+
+    async def __aenter__(self) -> Self:
+        return self
+
+    async def __aexit__(self, *_: object) -> None:
+        await self.aclose()
