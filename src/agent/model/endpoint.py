@@ -101,6 +101,9 @@ def _as_fault(error: Exception) -> Fault:
         name = type(cause).__name__
         kind = Kind.UNREACHABLE if name.startswith(("Connect", "Proxy")) else Kind.BROKEN
         return Fault(kind, f"{name}: {str(cause) or 'the connection failed'}")
-    if type(error) is ValueError and error.args:  # how langchain hands over an error inside a 200
+    if type(error) is ValueError and error.args and not str(error).startswith("Unexpected response type"):
+        # How langchain hands over an error inside a 200. Its other message quotes a cut body, so maybe half a key.
         return read_fault(200, error.args[0], {})
-    return Fault(Kind.BROKEN, f"its reply is not a chat completion: {type(error).__name__}")
+    return Fault(
+        Kind.BROKEN, f"its reply is not a chat completion, so the address may be wrong: {type(error).__name__}"
+    )

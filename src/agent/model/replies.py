@@ -59,10 +59,10 @@ def read_reply(reply: Reply, schema: type[T], *, exact_keys: bool = False) -> T:
         raise BadReply("it was cut off at the length limit, so be briefer", off_schema=False)
     if not reply.text.strip():
         raise BadReply("it was empty", off_schema=False)
-    objects = _objects(_without_thoughts(reply.text.strip()))
+    text = _without_thoughts(reply.text.strip())
+    objects = _objects(text)
     names = {field.alias or name for name, field in schema.model_fields.items()}
-    fitting = [fields for fields in objects if not fields or names & fields.keys()]
-    fitting = [fields for fields in fitting if fields] or fitting
+    fitting = [fields for fields in objects if names & fields.keys() or text == "{}"]
     if not fitting:
         raise BadReply(f"it held no JSON object with the keys {', '.join(sorted(names))}")
     if any(other != fitting[0] for other in fitting):
