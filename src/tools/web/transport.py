@@ -1,0 +1,55 @@
+"""An HTTP transport that can only connect to addresses that the guard has checked."""
+
+from __future__ import annotations
+
+import functools
+import os
+import ssl
+from collections.abc import Iterable
+
+import httpcore
+import httpx
+
+from tools.web.guard import Guard
+
+_SECONDS_FOR_AN_ADDRESS = 2.0
+_CONNECTIONS = 32
+
+
+@functools.cache
+def tls_context() -> ssl.SSLContext:
+    """Blocking, the first time: it reads the trusted certificates."""
+    own_roots = bool(os.environ.get("SSL_CERT_FILE") or os.environ.get("SSL_CERT_DIR"))
+    return ssl.create_default_context() if own_roots else httpx.create_ssl_context(trust_env=False)
+
+
+class GuardedTransport(httpx.AsyncHTTPTransport):
+    """The check sits where sockets are opened, so no redirect can miss it, and TLS still verifies the URL's name."""
+
+    def __init__(self, guard: Guard, tls: ssl.SSLContext) -> None:
+        # httpx has no argument for the network backend; the pool is all that its own constructor sets.
+        self._pool = httpcore.AsyncConnectionPool(
+            ssl_context=tls, max_connections=_CONNECTIONS, keepalive_expiry=5, network_backend=_Backend(guard)
+        )
+
+
+class _Backend(httpcore.AsyncNetworkBackend):
+    def __init__(self, guard: Guard) -> None:
+        self._guard = guard
+        self._network = httpcore.AnyIOBackend()
+
+    async def connect_tcp(
+        self,
+        host: str,
+        port: int,
+        timeout: float | None = None,
+        local_address: str | None = None,
+        socket_options: Iterable[httpcore.SOCKET_OPTION] | None = None,
+    ) -> httpcore.AsyncNetworkStream:
+        *others, last = await self._guard.resolve(host, port)
+        for address in others:
+            try:
+                return await self._network.connect_tcp(address, port, _SECONDS_FOR_AN_ADDRESS)
+            except (httpcore.ConnectError, httpcore.ConnectTimeout):
+                continue
+        return await self._network.connect_tcp(last, port, timeout)
