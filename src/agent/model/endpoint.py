@@ -2,6 +2,8 @@
 
 import logging
 from collections.abc import Iterable
+from contextlib import suppress
+from importlib import import_module
 from typing import Any
 
 import openai
@@ -11,6 +13,11 @@ from langchain_openai import AzureChatOpenAI, ChatOpenAI
 from agent.model.address import Address
 from agent.model.faults import Fault, Kind, read_fault
 from agent.model.replies import Reply
+
+# The first request would otherwise import these on the event loop.
+with suppress(ImportError):
+    import_module("anyio._backends._asyncio")
+    import_module("langchain_core.tracers.context")
 
 # These log each request's URL, and at debug level its errors.
 _LIBRARY_LOGS = ("httpx2", "openai._base_client")

@@ -67,9 +67,7 @@ class Model:
         if self.down:
             raise ModelError(self.down)
         prompt = Prompt(system, user, strict_schema(schema), await self._images(pictures))
-        # A reply at the very end is of no use: its programs, or the builtin planner, still have to run.
-        deadline = self._deadline.sooner(min(10, 0.15 * self._deadline.left))
-        models = self._models(repair)
+        deadline, models = self._deadline, self._models(repair)
         faults: dict[str, Fault] = {}
         for position, model in enumerate(models):
             if model in self._dead:

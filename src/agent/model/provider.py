@@ -31,6 +31,7 @@ class Provider:
         self._opening = threading.Lock()
 
     def for_run(self, deadline: Deadline, calls: list[Call]) -> Model:
+        """`deadline` is the last moment at which a reply is of use. Each request is appended to `calls`."""
         return Model(self, deadline, calls)
 
     async def warm(self) -> None:
