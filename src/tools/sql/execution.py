@@ -1,0 +1,86 @@
+"""The worker's side of a query: check that it is one, run it read-only, save its result, look for warning signs."""
+
+import contextlib
+import time
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+import duckdb
+
+from tools.errors import ToolError
+from tools.sql import export
+from tools.sql.engine import connect
+from tools.sql.failures import explain
+from tools.sql.views import create_views, describe
+
+MAX_ROWS = 20_000_000
+
+_RESULT = "_analyst_result"
+_ONE_QUERY = "Only one read-only SELECT query is allowed"
+
+
+def execute(payload: dict[str, Any]) -> dict[str, Any]:
+    started = time.monotonic()
+    path = Path(payload["result"])
+    known = payload["tables"]
+    # Reading the footer of every table would cost a query that names few of them more than it costs to run.
+    tables = {name: Path(file) for name, file in known.items() if _mentions(payload["sql"], name)}
+    connection = connect(path.parent, list(tables.values()))
+    try:
+        sql = _one_query(connection, payload["sql"])
+        rows = _materialise(connection, sql, tables)
+        types = describe(connection, _RESULT)
+        export.write_parquet(connection, _RESULT, types, path)
+        head = export.read_head(connection, _RESULT, types)
+    except duckdb.Error as error:
+        raise ToolError(explain(error, known, _columns(connection, tables))) from None
+    warnings = []
+    return {"columns": list(types), "rows": rows, "head": head, "warnings": warnings}
+
+
+def _mentions(sql: str, name: str) -> bool:
+    return name.replace('"', "").replace("'", "").lower() in sql.replace('"', "").replace("'", "").lower()
+
+
+def _one_query(connection: duckdb.DuckDBPyConnection, sql: str) -> str:
+    """The query without its semicolons, ready to go inside brackets, where nothing but a query parses."""
+    statements = connection.extract_statements(sql)
+    if len(statements) != 1:
+        raise ToolError(f"{_ONE_QUERY}, and this has {len(statements)} statements. Use WITH to join steps together.")
+    # A PIVOT is a MULTI: DuckDB first looks up the values that become its columns.
+    if (kind := statements[0].type.name) not in ("SELECT", "MULTI"):
+        raise ToolError(f"{_ONE_QUERY}, and this statement is of the kind {kind}.")
+    text = bytearray(sql.encode())
+    for start, kind_of_token in duckdb.tokenize(sql):
+        if kind_of_token == duckdb.token_type.operator and text[start : start + 1] == b";":
+            text[start] = ord(" ")
+    return text.decode()
+
+
+def _materialise(
+    connection: duckdb.DuckDBPyConnection, sql: str, tables: Mapping[str, Path], wide: bool = False
+) -> int:
+    create_views(connection, tables, wide=wide)
+    # A DELETE inside a WITH parses as a SELECT. This stops it, and leaves temporary tables writable.
+    connection.execute("BEGIN TRANSACTION READ ONLY")
+    try:
+        connection.execute(f"CREATE TEMP TABLE {_RESULT} AS FROM (\n{sql}\n) LIMIT {MAX_ROWS + 1}")
+    except duckdb.Error as error:
+        connection.execute("ROLLBACK")
+        if not wide and "Overflow" in str(error) and "DECIMAL(18)" in str(error):
+            return _materialise(connection, sql, tables, wide=True)
+        raise
+    connection.execute("COMMIT")
+    rows: int = connection.execute(f"SELECT count(*) FROM {_RESULT}").fetchall()[0][0]
+    if rows > MAX_ROWS:
+        raise ToolError(f"The result has more than {MAX_ROWS:,} rows. Aggregate or filter it, and check its joins.")
+    return rows
+
+
+def _columns(connection: duckdb.DuckDBPyConnection, tables: Mapping[str, Path]) -> dict[str, list[str]]:
+    columns = {}
+    for name in tables:
+        with contextlib.suppress(duckdb.Error):
+            columns[name] = list(describe(connection, name))
+    return columns

@@ -1,0 +1,36 @@
+"""The caller's side of a query."""
+
+import uuid
+from collections.abc import Mapping
+from pathlib import Path
+
+from tools.errors import ToolError
+from tools.results import Frame, Result
+from tools.workers import Workers
+
+
+async def run_query(workers: Workers, sql: str, tables: Mapping[str, Path], folder: Path, *, timeout: float) -> Result:
+    """Run one read-only query over Parquet files, known by their names in `tables`. A failure is a ToolError."""
+    scratch = make_scratch(folder, "sql")
+    path = scratch / "result.parquet"
+    payload = {
+        "sql": sql,
+        "tables": {name: str(file.absolute()) for name, file in tables.items()},
+        "result": str(path),
+        "timeout": timeout,
+    }
+    reply = await workers.call(
+        "tools.sql.execution:execute", payload, read=list(tables.values()), write=scratch, timeout=timeout
+    )
+    frame = Frame(path, reply["columns"], reply["rows"], reply["head"])
+    return Result("table", frame=frame, warnings=reply["warnings"])
+
+
+def make_scratch(folder: Path, prefix: str) -> Path:
+    """An empty folder for one step. Whatever a step can write it can destroy, so it holds nothing else."""
+    scratch = folder.absolute() / f"{prefix}-{uuid.uuid4().hex[:12]}"
+    try:
+        scratch.mkdir(parents=True)
+    except OSError as error:
+        raise ToolError(f"There is no room for the step's result: {error.strerror}.") from error
+    return scratch
