@@ -18,7 +18,7 @@ if TYPE_CHECKING:
 
 class Services:
     def __init__(self, settings: Settings | None = None, workers: Workers | None = None) -> None:
-        """`workers` may be handed in already starting, so that their start overlaps the caller's imports."""
+        """`workers` may be shared, or already starting so that their start overlaps the caller's imports."""
         self.settings = settings or Settings()
         self.workers = workers or Workers(
             memory_mb=self.settings.memory_mb, unconfined_python=self.settings.unconfined_python
@@ -55,9 +55,13 @@ class Services:
         if self.settings.has_model:
             await self.provider.warm()
 
-    async def aclose(self) -> None:
+    async def close_clients(self) -> None:
+        """Close the browsers and connections, and leave the workers."""
         started = [vars(self)[name] for name in ("charts", "web", "provider") if name in vars(self)]
         await asyncio.gather(*(service.aclose() for service in started), return_exceptions=True)
+
+    async def aclose(self) -> None:
+        await self.close_clients()
         await self.workers.aclose()
 
     async def __aenter__(self) -> Self:
