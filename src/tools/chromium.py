@@ -2,6 +2,7 @@
 
 import os
 import shutil
+from pathlib import Path
 
 _NAMES = ("chromium", "chromium-browser", "google-chrome", "google-chrome-stable", "chrome")
 _MACOS_APPS = (
@@ -34,8 +35,8 @@ def find_chromium(setting: str | None) -> str | None:
     True
     """
     if setting and (setting := setting.strip()):
-        return None if setting.lower() == "none" else shutil.which(os.path.expanduser(setting))
-    apps = (os.path.expanduser(f"{folder}/{app}") for folder in _MACOS_FOLDERS for app in _MACOS_APPS)
+        return None if setting.lower() == "none" else shutil.which(str(Path(setting).expanduser()))
+    apps = (str(Path(folder, app).expanduser()) for folder in _MACOS_FOLDERS for app in _MACOS_APPS)
     return next(filter(None, map(shutil.which, (*_NAMES, *apps))), None)
 
 

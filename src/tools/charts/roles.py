@@ -1,0 +1,51 @@
+"""Which column plays which part in a chart."""
+
+from collections.abc import Sequence
+
+from tools.charts.spec import ChartKind, ChartSpec
+from tools.errors import ToolError
+
+# For each kind: the fields that it needs, and those that it may use.
+_FIELDS: dict[ChartKind, tuple[tuple[str, ...], tuple[str, ...]]] = {
+    "scatter": (("x", "y"), ("series", "facet")),
+    "line": (("x", "y"), ("series", "facet")),
+    "bar": (("x", "y"), ("series", "facet")),
+    "histogram": (("x",), ("y", "series", "facet")),
+    "box": (("y",), ("x", "series", "facet")),
+    "pie": (("x", "y"), ("facet",)),
+    "heatmap": (("x", "y", "value"), ("facet",)),
+    "network": (("x", "y"), ("value", "series")),
+}
+
+
+def cast(spec: ChartSpec, columns: Sequence[str]) -> dict[str, str]:
+    """The table's own name for each field of the spec that this kind uses.
+
+    >>> cast(ChartSpec(kind="bar", x="city", y="FARE"), ["City", "Fare"])
+    {'x': 'City', 'y': 'Fare'}
+    """
+    needed, optional = _FIELDS[spec.kind]
+    asked = {role: name for role in (*needed, *optional) if (name := getattr(spec, role))}
+    if len(needed) == 1 and len(lone := asked.keys() & {"x", "y"}) == 1:
+        asked[needed[0]] = asked.pop(lone.pop())
+    options = ", ".join(map(repr, columns))
+    if absent := [role for role in needed if role not in asked]:
+        raise ToolError(f"A {spec.kind} chart needs a column in {' and '.join(absent)}. The columns are {options}.")
+    folded = {name.strip().casefold(): name for name in reversed(columns)}
+    found = {}
+    for role, name in asked.items():
+        if match := name if name in columns else folded.get(name.strip().casefold()):
+            found[role] = match
+        elif (spec.kind, role) != ("histogram", "y"):  # there, "count" only describes what a histogram shows anyway
+            raise ToolError(f"The chart's {role} is {name!r}, but there is no such column. The columns are {options}.")
+    return found
+
+
+def unused(spec: ChartSpec) -> list[str]:
+    """What the spec asks for that its kind cannot show."""
+    needed, optional = _FIELDS[spec.kind]
+    usable = {*needed, *optional, *(("regression",) if spec.kind in ("scatter", "line") else ())}
+    fields = ("series", "facet", "value", "regression")
+    return [
+        name for name in fields if getattr(spec, name) not in (None, "", False, spec.x, spec.y) and name not in usable
+    ]
