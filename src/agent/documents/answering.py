@@ -1,0 +1,88 @@
+"""Run a documents step: replay a saved reading, else have the model read, else use the embedded reader."""
+
+from __future__ import annotations
+
+import asyncio
+from collections.abc import Sequence
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from pydantic import ValidationError
+
+from agent.contract.terms import Slot
+from agent.documents.assignment import Assignment, assign
+from agent.documents.extracting import extract
+from agent.documents.findings import Finding
+from agent.documents.reading import Reading
+from agent.documents.reply import Reply
+from agent.documents.values import assemble
+from agent.job import Deadline
+from agent.plan import Held, Step
+from tools.catalog import Catalog
+from tools.errors import ToolError
+from tools.passages.collection import Collection
+from tools.results import Citation, Result
+
+if TYPE_CHECKING:
+    from agent.model import Model
+
+
+async def answer(
+    step: Step,
+    *,
+    task: str,
+    slots: Sequence[Slot],
+    catalog: Catalog,
+    model: Model | None,
+    home: Path,
+    deadline: Deadline,
+    fault: str | None = None,
+) -> tuple[Result, Held | None]:
+    """The slots' value, and what to keep in the plan if a model did all the reading."""
+    job = await asyncio.to_thread(assign, step.program, task, slots, catalog)
+    collection = await asyncio.to_thread(Collection, job.documents)
+    reading = None if fault else await asyncio.to_thread(_replayed, step.held, job, collection)
+    if reading is None:
+        reading = Reading(job, collection)
+        if model:
+            await reading.ask(model, fault)
+
+    by_item, warnings = dict(reading.findings), list(reading.warnings)
+    unread = [item for item in range(1, len(job.questions) + 1) if item not in by_item]
+    if unread:
+        try:
+            found, notes = await extract([job.questions[item - 1] for item in unread], collection, home, deadline)
+        except ToolError as error:
+            raise ToolError(f"{reading.failure} Claims are not classified without it." if model else error) from None
+        by_item |= zip(unread, found, strict=True)
+        warnings += [_without_model(reading.failure, step, len(unread), len(by_item)), *notes]
+    findings = [by_item[item] for item in sorted(by_item)]
+    value, notes = await asyncio.to_thread(assemble, job, findings, reading.layouts, extracted=bool(unread))
+    held = None if unread else Held(content=reading.as_reply().model_dump(exclude_defaults=True), digests=job.digests())
+    return Result("value", value=value, warnings=warnings + notes, citations=_citations(findings)), held
+
+
+def _replayed(held: Held | None, job: Assignment, collection: Collection) -> Reading | None:
+    if held is None or held.digests != job.digests():
+        return None
+    reading = Reading(job, collection)
+    try:
+        return reading if reading.replay(Reply.model_validate(held.content)) else None
+    except ValidationError:
+        return None
+
+
+def _without_model(failure: str | None, step: Step, unread: int, total: int) -> str:
+    share = f" ({unread} of {total} questions)" if unread < total else ""
+    stale = "The plan's saved reading does not fit these documents and questions." if step.held else ""
+    why = failure or stale
+    return f"Read without a model{share}: each answer is the sentence that best matches the question. {why}".strip()
+
+
+def _citations(findings: list[Finding]) -> list[Citation]:
+    return [
+        Citation(place.source, quote.text, place.text, place.label or place.heading, place.page, finding.question.text)
+        for finding in findings
+        for quote in finding.quotes
+        for place in [quote.place]
+    ]

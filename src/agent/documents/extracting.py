@@ -1,0 +1,51 @@
+"""Answer with the embedded reader, for when there is no model."""
+
+import asyncio
+import re
+from pathlib import Path
+
+from agent.documents.findings import Finding
+from agent.documents.questions import Question
+from agent.job import Deadline
+from tools.errors import ToolError
+from tools.passages import embeddings
+from tools.passages.collection import Collection
+from tools.passages.reader import Reader
+
+_TIME_TO_ASSEMBLE = 0.5
+_TWO_PARTS = re.compile(r"\band (?:what|which|who|whom|when|where|why|how)\b.*", re.I)
+
+
+async def extract(
+    questions: list[Question], collection: Collection, home: Path, deadline: Deadline
+) -> tuple[list[Finding], list[str]]:
+    """A finding for each question, and warnings. One question is read at a time, so that cancelling stops it."""
+    if any(question.is_claim for question in questions):
+        raise ToolError("Classifying claims needs a model. Set OPENAI_API_KEY or OPENAI_BASE_URL, and run it again.")
+    warnings = []
+    try:
+        embedder = await asyncio.to_thread(embeddings.load, home / "models")
+    except ToolError as error:
+        embedder = None
+        warnings.append(str(error))
+    reader = Reader(collection, embedder)
+    findings = []
+    for question in questions:
+        if deadline.left > _TIME_TO_ASSEMBLE:
+            findings.append(await asyncio.to_thread(_find, reader, question))
+        else:
+            findings.append(Finding(question, "insufficient", missing=["The deadline came before this was read."]))
+            warnings.append("The deadline came before every question was read. Allow more time, or ask fewer.")
+    return findings, list(dict.fromkeys(warnings))
+
+
+def _find(reader: Reader, question: Question) -> Finding:
+    found = reader.read(question.text)
+    if found.quote is None:
+        return Finding(question, "insufficient", quotes=found.related, missing=[found.missing])
+    missing = [quote.text for quote in found.related]
+    if _TWO_PARTS.search(question.text):
+        missing.append("The question has several parts, and one sentence may not answer them all.")
+    return Finding(
+        question, "partial" if missing else "answered", " ".join(found.quote.text.split()), [found.quote], missing
+    )

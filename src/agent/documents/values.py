@@ -1,0 +1,90 @@
+"""Turn findings into the value that the step's slots take."""
+
+import re
+from decimal import Decimal
+from typing import Any
+
+from agent.contract.terms import Slot
+from agent.documents.assignment import Assignment, Form
+from agent.documents.defaults import default_layout
+from agent.documents.fields import abstention_word
+from agent.documents.findings import Finding
+from agent.documents.layouts import explanation, lay_out
+from agent.documents.reply import Layout
+from tools.errors import ToolError
+from tools.passages.words import numbers
+
+_PLAIN_NUMBER = re.compile(r"-?(?:0|[1-9]\d{0,14})(?:\.\d*[1-9])?")
+_TRUTH = re.compile(r"\W*(?:(yes|true)|no|false)\b", re.I)
+
+
+def assemble(
+    job: Assignment, findings: list[Finding], layouts: dict[str, Layout], *, extracted: bool
+) -> tuple[Any, list[str]]:
+    """One slot's value or a dict of several, and warnings. `extracted` answers are whole sentences."""
+    values: dict[str, Any] = {}
+    warnings: list[str] = []
+    for form in job.forms:
+        values |= _shared(_laid_out(form, job, findings, layouts.get(form.name), warnings), form)
+    for slot, finding in [] if job.forms else zip(job.slots, findings, strict=True):
+        values[slot.name] = _bare(slot, finding, job, warnings, extracted=extracted)
+    return values if len(job.slots) > 1 else values[job.slots[0].name], warnings
+
+
+def _laid_out(form: Form, job: Assignment, findings: list[Finding], layout: Layout | None, warnings: list[str]) -> Any:
+    if layout:
+        try:
+            return lay_out(layout, form, findings)
+        except ToolError as error:
+            warnings.append(f"The model's layout of {form.name} was not used, because {error}.")
+    layout, empty = default_layout(form, job)
+    if empty:
+        warnings.append(f"In {form.name}, {', '.join(empty)} could not be filled without a model's layout.")
+    try:
+        return lay_out(layout, form, findings)
+    except ToolError as error:
+        raise ToolError(f"The answers do not fit {form.name}: {error}.") from None
+
+
+def _shared(value: Any, form: Form) -> dict[str, Any]:
+    names = [slot.name for slot in form.slots]
+    if isinstance(value, dict) and set(names) <= value.keys() and not form.slot.file:
+        return {name: value[name] for name in names}
+    if len(names) == 1:
+        return {names[0]: value}
+    if isinstance(value, list) and len(value) == len(names):
+        return dict(zip(names, value, strict=True))
+    raise ToolError(f"The answers do not fit the reply, which needs {', '.join(names)}.")
+
+
+def _bare(slot: Slot, finding: Finding, job: Assignment, warnings: list[str], *, extracted: bool) -> Any:
+    question = finding.question.text
+    if finding.status == "insufficient":
+        warnings.append(f"Insufficient evidence: {explanation(finding)}")
+        return abstention_word(job.task) if slot.type in (None, "string", "json") else None
+    if finding.status == "partial":
+        warnings.append(f"The answer to {question!r} is partial. Missing: {explanation(finding)}")
+    answer = finding.answer
+    if _PLAIN_NUMBER.fullmatch(answer):
+        return Decimal(answer) if "." in answer else int(answer)
+    if slot.type == "boolean":
+        if truth := None if extracted else _TRUTH.match(answer):
+            return truth[1] is not None
+    elif slot.type in ("integer", "number"):
+        if (number := _only_number(answer, question if extracted else "")) is not None:
+            return number
+    else:
+        # A request that is only a question has no format to keep to, so the sentence comes with its source.
+        alone = extracted and len(job.slots) == 1 and job.task.strip() == question
+        return f"{answer} [{finding.quotes[0].place.source}]" if alone else answer
+    warnings.append(f"Insufficient evidence: for {question!r}, no single {slot.type} can be read from {answer!r}")
+    return None
+
+
+def _only_number(text: str, question: str) -> Decimal | None:
+    """Signs, scales and decimal commas are not guessed at."""
+    stated = numbers(text) - numbers(question)
+    if len(stated) != 1 or re.search(r"\b(?:hundred|thousand|[mb]illion|half)\b|\d(?:k|m|bn)\b", text, re.I):
+        return None
+    sign = "-" if re.search(r"(?<!\w)[-−][$€£]?\d|\bminus\b", text) else ""
+    return Decimal(f"{sign}{stated.pop():.15g}")

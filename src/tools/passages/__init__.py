@@ -1,0 +1,1 @@
+"""Documents as passages: search, the quotation check, and an extractive reader that needs no language model."""

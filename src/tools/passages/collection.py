@@ -1,0 +1,137 @@
+"""A set of documents as numbered passages, searched with BM25."""
+
+from __future__ import annotations
+
+import math
+import re
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from itertools import chain
+from pathlib import PurePosixPath
+from typing import Any
+
+from tools.catalog import Document
+from tools.passages.sentences import sentence_spans
+from tools.passages.words import stems, synonyms
+
+_LONGEST = 4000
+_OUTDATED_NAME = re.compile(r"(?<![a-z])(?:archived|superseded|obsolete|deprecated|outdated|old|draft)(?![a-z])", re.I)
+_OUTDATED_NOTICE = re.compile(
+    r"\bstatus\W+(?:archived|superseded|obsolete|deprecated|withdrawn|draft)"
+    r"|\bthis \w+ [^.]{0,80}\b(?:superseded|replaced by|obsolete|no longer (?:valid|in force|applies))",
+    re.I,
+)
+
+
+@dataclass(frozen=True)
+class Place:
+    """A passage, and where it stands."""
+
+    number: int
+    source: str
+    text: str
+    title: str
+    heading: str
+    page: int | None
+    label: str
+    """The short line above it that serves as a heading without being marked as one."""
+    outdated: bool
+    """Its document calls itself archived, superseded or a draft."""
+
+    @property
+    def setting(self) -> str:
+        """The words that say what the passage is about, without being part of it."""
+        return f"{PurePosixPath(self.source).stem}\n{self.title}\n{self.heading}\n{self.label}"
+
+
+class Collection:
+    """Indexing happens on first use, and blocks."""
+
+    def __init__(self, documents: Sequence[Document]) -> None:
+        self.places: list[Place] = []
+        self.by_source: dict[str, list[Place]] = {}
+        for document in documents:
+            places = list(_places(document, len(self.places)))
+            self.places += places
+            self.by_source.setdefault(document.source, []).extend(places)
+
+    def search(self, question: str, limit: int) -> list[Place]:
+        """The passages that share most with the question, best first. Those that share nothing are left out."""
+        import numpy as np
+
+        index, own = self._index, set(stems(question))
+        asked = [term for term in own if term in index.vocab_dict]
+        related = [other for term in own for other in synonyms(term) - own if other in index.vocab_dict]
+        weighted = [weight * index.get_scores(terms) for weight, terms in ((1, asked), (0.3, related)) if terms]
+        if not weighted:
+            return []
+        scores = np.sum(weighted, axis=0)
+        best = np.argpartition(-scores, min(limit, len(scores) - 1))[:limit]
+        return [self.places[at] for at in sorted(best, key=lambda at: (-scores[at], at)) if scores[at] > 0]
+
+    def frequency(self, term: str) -> int:
+        """How many passages hold a stem."""
+        column = self._index.vocab_dict.get(term)
+        starts = self._index.scores["indptr"]
+        return 0 if column is None else int(starts[column + 1] - starts[column])
+
+    def rarity(self, term: str) -> float:
+        """From near 0 for a stem that is everywhere, to 1 for one that is in one passage or none."""
+        count = len(self.places) + 10  # a few passages say little about how common a word is
+        return math.log(1 + count / max(1, self.frequency(term))) / math.log(1 + count)
+
+    @cached_property
+    def _index(self) -> Any:
+        import bm25s
+
+        ids = _TermIds()
+        texts = (f"{place.heading} {place.label} {place.text}" for place in self.places)
+        rows = [list(chain.from_iterable(map(ids.__getitem__, text.split()))) or [0] for text in texts]
+        index = bm25s.BM25(k1=1.2)
+        index.index(bm25s.tokenization.Tokenized(ids=rows or [[0]], vocab=ids.vocabulary), show_progress=False)
+        return index
+
+
+class _TermIds(dict[str, list[int]]):
+    """The term ids in each run of characters between spaces. Runs repeat, so each is analysed once."""
+
+    def __init__(self) -> None:
+        self.vocabulary = {"": 0}
+
+    def __missing__(self, run: str) -> list[int]:
+        ids = self[run] = [self.vocabulary.setdefault(term, len(self.vocabulary)) for term in stems(run)]
+        return ids
+
+
+def is_label(text: str) -> bool:
+    return len(text) <= 80 and "\n" not in text and not re.search(r"[.?!。|]\W*$|: \S|^\s*[-*•]\s", text)
+
+
+def _places(document: Document, number: int) -> Iterator[Place]:
+    passages = [passage for passage in document.passages if passage.text.strip()]
+    if not passages:
+        return
+    title = passages[0].heading or (passages[0].text if is_label(passages[0].text) else "")
+    opening = " ".join(passage.text[:400] for passage in passages[:2])
+    outdated = bool(_OUTDATED_NAME.search(f"{document.source} {title}") or _OUTDATED_NOTICE.search(opening))
+    label = heading = ""
+    for passage in passages:
+        if is_label(passage.text) or passage.heading != heading:
+            label, heading = passage.text if is_label(passage.text) else "", passage.heading
+        for text in _pieces(passage.text):
+            yield Place(number, document.source, text, title, heading, passage.page, label, outdated)
+            number += 1
+
+
+def _pieces(text: str) -> Iterator[str]:
+    """A text without paragraph breaks is cut between sentences, so that a passage always fits a prompt."""
+    start = 0
+    while len(text) - start > _LONGEST:
+        window = text[start : start + _LONGEST]
+        cut = sentence_spans(window)[-1][0] if window.strip() else 0
+        cut = cut or window.rfind("\n") + 1 or window.rfind(" ") + 1 or _LONGEST
+        if window[:cut].strip():
+            yield window[:cut].strip()
+        start += cut
+    yield text[start:]

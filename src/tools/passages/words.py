@@ -1,0 +1,161 @@
+"""English words as they are compared: stems, near-synonyms, numbers and names."""
+
+import re
+import threading
+import unicodedata
+from functools import cache, lru_cache
+
+import Stemmer
+
+_UNSPACED = "\u3040-\u9fff"
+WORD = re.compile(rf"\d+(?:[.,]\d+)+|[{_UNSPACED}]|[^\W_{_UNSPACED}]+")
+
+
+def _set(words: str) -> frozenset[str]:
+    return frozenset(words.split())
+
+
+STOP_WORDS = _set(
+    """a about also am an and any are as at be because been being both but by can could d did do does doing don doesn
+    didn during each for from had has have having he her here him his how i if in into is isn it its ll many may me
+    might much must my no nor not of on onto or other our per re s shall she should so some such t than that the their
+    them then there these they this those to upon us ve was we were what when where whether which while who whom whose
+    why will with would yes you your"""
+)
+_MONTHS = "january february march april may june july august september october november december"
+_DAYS = "monday tuesday wednesday thursday friday saturday sunday"
+CALENDAR = _set(f"{_MONTHS} {_DAYS} jan feb mar apr jun jul aug sep sept oct nov dec")
+
+_SMALL = """zero one two three four five six seven eight nine ten eleven twelve thirteen fourteen fifteen sixteen
+    seventeen eighteen nineteen"""
+_TENS = "twenty thirty forty fifty sixty seventy eighty ninety"
+_NUMBER_WORDS = {word: value for value, word in enumerate(_SMALL.split())} | {
+    word: 10 * value for value, word in enumerate(_TENS.split(), 2)
+}
+_ORDINALS = "first second third fourth fifth sixth seventh eighth ninth tenth"
+_IMPLIED = (
+    {word: value for value, word in enumerate(_ORDINALS.split(), 1)}
+    | {word[:end]: value for value, word in enumerate(_MONTHS.split(), 1) for end in (3, None)}
+    | {"no": 0, "none": 0, "a": 1, "an": 1, "once": 1, "single": 1, "twice": 2, "both": 2, "dozen": 12, "noon": 12}
+)
+_SCALES = {"hundred": 100, "thousand": 10**3, "k": 10**3, "million": 10**6, "m": 10**6, "billion": 10**9, "bn": 10**9}
+
+_SYNONYMS = """
+    begin began begun start commence open | end finish conclude stop cease close | buy bought purchase acquire
+    cost price fee charge fare | pay paid payment salary wage | keep kept retain retention store preserve hold held
+    delete remove erase purge discard | allow permit let | forbid prohibit ban block bar | need require mandatory
+    make made build built create construct produce manufacture | found establish | write wrote written author
+    lead led head manage run ran direct chair | own owner responsible | release launch publish ship introduce
+    regular routine recurring periodic repeating | change convert turn transform | raise increase rise rose grow grew
+    lower reduce decrease fall fell drop decline cut | maximum max limit cap most | minimum min least | big large
+    phone telephone | email mail | staff employee worker personnel | customer client | supplier vendor provider
+    company firm business | error fault failure defect bug | fix repair mend | check inspect review examine audit
+    give gave given provide supply offer | get got receive obtain | use utilise utilize employ | choose chose select
+    due deadline | happen occur | live reside | die death | born birth | win won winner | send sent submit
+    approve authorise authorize | holiday vacation leave | yearly annual annually | locate situate based
+    speak spoke spoken | sell sold sale | take took taken | go went gone | come came | become became | call know known
+"""
+
+_local = threading.local()
+
+
+@lru_cache(maxsize=65_536)
+def stem(word: str) -> str:
+    """
+    >>> stem("Cafés"), stem("1,200"), stem("Two")
+    ('cafe', '1200', '2')
+    """
+    word = word.casefold()
+    if not word.isascii():
+        word = "".join(char for char in unicodedata.normalize("NFKD", word) if not unicodedata.combining(char))
+    if word in _NUMBER_WORDS:
+        return str(_NUMBER_WORDS[word])
+    if word[:1].isdigit():
+        return word.replace(",", "")
+    if not hasattr(_local, "stemmer"):
+        _local.stemmer = Stemmer.Stemmer("english", 0)  # a stemmer is not safe to share between threads
+    return str(_local.stemmer.stemWord(word))
+
+
+def is_content(word: str) -> bool:
+    return word.lower() not in STOP_WORDS or word in ("US", "IT", "WHO")
+
+
+def stems(text: str) -> list[str]:
+    """The stems of the words that carry meaning, in order."""
+    return [stem(word) for word in WORD.findall(text) if is_content(word)]
+
+
+def likeness(term: str, others: frozenset[str]) -> float:
+    """1 if the stem is among the others, a little less if a relative or a synonym is, else 0.
+
+    >>> [likeness(stem(word), frozenset(stems("economy fees"))) for word in ("fee", "price", "economist", "tax")]
+    [1.0, 0.8, 0.8, 0.0]
+    """
+    if term in others:
+        return 1.0
+    if not others.isdisjoint(synonyms(term)):
+        return 0.8
+    if len(term) >= 5 and term.isalpha():
+        for other in others:
+            if len(other) >= 5 and abs(len(other) - len(term)) <= 3 and other[:5] == term[:5]:
+                shared = max(5, min(len(term), len(other)) - 1)
+                if other[:shared] == term[:shared]:
+                    return 0.8
+    return 0.0
+
+
+def synonyms(term: str) -> frozenset[str]:
+    return _thesaurus().get(term, frozenset())
+
+
+@cache
+def _thesaurus() -> dict[str, frozenset[str]]:
+    groups = [frozenset(map(stem, group.split())) for group in re.split(r"[|\n]", _SYNONYMS)]
+    return {term: group for group in groups for term in group}
+
+
+def names(text: str) -> list[str]:
+    """Capitalised words, but for those that may owe their capital to the start of a sentence.
+
+    >>> names("Ask Ines Roth on Monday. Ines Roth runs it. Keys are in the HSM.")
+    ['Ines', 'Roth', 'Ines', 'Roth', 'HSM']
+    """
+    found = []
+    for match in WORD.finditer(text):
+        word = match[0]
+        if word.islower() or word[0].isdigit() or word == word.lower():
+            continue
+        before = text[max(0, match.start() - 6) : match.start()].rstrip(" \"'“‘(*-•")
+        opens = not before or before[-1] in ".?!:\n"
+        plain = word[1:] == word[1:].lower()
+        continued = re.match(r" [A-Z][a-z]", text[match.end() : match.end() + 3])
+        if is_content(word) and word.lower() not in CALENDAR and (not opens or not plain or continued):
+            found.append(word)
+    return found
+
+
+def numbers(text: str, *, implied: bool = False) -> set[float]:
+    """The numbers that a text states. `implied` adds what it could fairly be reworded as.
+
+    >>> sorted(numbers("twenty-one crates at 1,200.50 on 03 May"))
+    [3.0, 21.0, 1200.5]
+    >>> sorted(numbers("2 million by 14:00 in May", implied=True))
+    [0.0, 2.0, 5.0, 14.0, 2000000.0]
+    """
+    found: set[float] = set()
+    last = 0.0
+    text = re.sub(r"(?<=\d):00\b", "" if not implied else r"\g<0>", text.lower())
+    for token in re.findall(r"\d{1,3}(?:,\d{3})+(?!\d)(?:\.\d+)?|\d+(?:\.\d+)?|[a-z]+ty[- ][a-z]+|[a-z]+", text):
+        values = [_NUMBER_WORDS[part] for part in re.split("[- ]", token) if part in _NUMBER_WORDS]
+        if token[0].isdigit():
+            found.add(last := float(token.replace(",", "")))
+        elif values and (implied or token != "one"):  # "one" is as often a pronoun
+            found.add(last := float(sum(values)))
+        elif implied and token in _IMPLIED:
+            found.add(last := float(_IMPLIED[token]))
+        elif implied and token in _SCALES:
+            found.add(round(last * _SCALES[token], 6))
+    if implied:
+        found |= {float(int(hour) % 12 or 12) for hour in re.findall(r"\b(\d\d):\d\d", text)}
+    return found
