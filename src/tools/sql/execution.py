@@ -13,9 +13,11 @@ from tools.sql import export
 from tools.sql.engine import connect
 from tools.sql.failures import explain
 from tools.sql.views import create_views, describe
+from tools.sql.warnings import find_warnings
 
 MAX_ROWS = 20_000_000
 
+_WARNING_SECONDS = 1.0
 _RESULT = "_analyst_result"
 _ONE_QUERY = "Only one read-only SELECT query is allowed"
 
@@ -35,7 +37,9 @@ def execute(payload: dict[str, Any]) -> dict[str, Any]:
         head = export.read_head(connection, _RESULT, types)
     except duckdb.Error as error:
         raise ToolError(explain(error, known, _columns(connection, tables))) from None
-    warnings = []
+    spent = time.monotonic() - started
+    seconds = min(_WARNING_SECONDS + spent / 2, (payload["timeout"] - spent) / 4)
+    warnings = find_warnings(connection, sql, seconds=seconds)
     return {"columns": list(types), "rows": rows, "head": head, "warnings": warnings}
 
 

@@ -1,5 +1,6 @@
 """The caller's side of a query."""
 
+import asyncio
 import uuid
 from collections.abc import Mapping
 from pathlib import Path
@@ -11,7 +12,7 @@ from tools.workers import Workers
 
 async def run_query(workers: Workers, sql: str, tables: Mapping[str, Path], folder: Path, *, timeout: float) -> Result:
     """Run one read-only query over Parquet files, known by their names in `tables`. A failure is a ToolError."""
-    scratch = make_scratch(folder, "sql")
+    scratch = await asyncio.to_thread(make_scratch, folder, "sql")
     path = scratch / "result.parquet"
     payload = {
         "sql": sql,

@@ -4,6 +4,7 @@ import asyncio
 import contextlib
 import json
 import socket
+import threading
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
@@ -32,12 +33,13 @@ class Workers:
         self._unconfined_python = unconfined_python
         self._kernel = kernel.probe()
         self._servers: dict[Pool, ServerProcess] = {}
+        self._closings = 0
+        self._starting = threading.Lock()
 
     def start(self, *pools: Pool) -> None:
         """Returns at once: the servers import their libraries while the caller gets on with something else."""
         for pool in pools:
-            if pool not in self._servers:
-                self._servers[pool] = ServerProcess(pool, self._kernel)
+            self._server(pool)
 
     def sandbox_problem(self) -> str | None:
         """Why Python programs are refused here, or None."""
@@ -70,7 +72,7 @@ class Workers:
             raise ToolError(problem)
         order = Order(target, self._memory_mb, _PROGRAM_DISK_MB if program else limits.current.disk_mb)
         paths = [str(path.absolute()) for path in read]
-        request = Request(encode(payload), paths, str(write.absolute()), timeout, program)
+        request = Request(encode(payload), paths, str(write.absolute()), timeout, program)  # noqa: ASYNC240 (no I/O)
         try:
             async with asyncio.timeout(timeout):
                 reply = await self._ask(pool, order, request)
@@ -81,26 +83,34 @@ class Workers:
         return await asyncio.to_thread(_parse, reply) if len(reply) > _LARGE_REPLY_BYTES else _parse(reply)
 
     async def aclose(self) -> None:
-        servers, self._servers = list(self._servers.values()), {}
-        for server in servers:
-            server.kill()
-        for server in servers:
-            await asyncio.to_thread(server.wait)
+        self._closings += 1
+        await asyncio.to_thread(self._stop_servers)
+
+    def _server(self, pool: Pool, *, lost: ServerProcess | None = None) -> ServerProcess:
+        """The pool's server, which is started if there is none, or if it is the one that was `lost`."""
+        with self._starting:
+            if lost and self._servers.get(pool) is lost:
+                self._servers.pop(pool).stop()
+            if pool not in self._servers:
+                self._servers[pool] = ServerProcess(pool, self._kernel)
+            return self._servers[pool]
+
+    def _stop_servers(self) -> None:
+        with self._starting:
+            while self._servers:
+                self._servers.popitem()[1].stop()
 
     async def _ask(self, pool: Pool, order: Order, request: Request) -> bytearray:
-        for _ in range(2):
-            self.start(pool)
-            server = self._servers[pool]
-            try:
-                return await _exchange(server, order, request)
-            except _ServerLost:
-                if self._servers.get(pool) is server:
-                    server.kill()
-                    self._servers[pool] = ServerProcess(pool, self._kernel)
-                    await asyncio.to_thread(server.wait)
-                if pool not in self._servers:
-                    raise ToolError("The work was stopped: the service is shutting down.") from None
-        raise ToolError("The worker's server died, and so did its replacement. See the service's log for the cause.")
+        closings = self._closings
+        server = self._servers.get(pool) or await asyncio.to_thread(self._server, pool)
+        with contextlib.suppress(_ServerLost):
+            return await _exchange(server, order, request)
+        if self._closings != closings:
+            raise ToolError("The work was stopped: the service is shutting down.")
+        try:
+            return await _exchange(await asyncio.to_thread(self._server, pool, lost=server), order, request)
+        except _ServerLost:
+            raise ToolError("The worker's server died, and so did its replacement. The log may say why.") from None
 
 
 async def _exchange(server: ServerProcess, order: Order, request: Request) -> bytearray:

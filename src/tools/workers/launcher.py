@@ -57,12 +57,9 @@ class ServerProcess:
                 start_new_session=True,
             )
 
-    def kill(self) -> None:
-        """The server and its children. It is reaped only afterwards, so its id cannot belong to another process."""
-        if self.control.fileno() >= 0:
-            self.control.close()
-            with contextlib.suppress(ProcessLookupError, PermissionError):
-                os.killpg(self._process.pid, signal.SIGKILL)
-
-    def wait(self) -> None:
+    def stop(self) -> None:
+        """Kill the server and its children. It is reaped only here, so its id cannot be another process's yet."""
+        with contextlib.suppress(ProcessLookupError, PermissionError):
+            os.killpg(self._process.pid, signal.SIGKILL)
         self._process.wait()
+        self.control.close()

@@ -5,7 +5,6 @@ It has one thread, which is what makes forking safe, and it exits when the clien
 
 import contextlib
 import gc
-
 import os
 import pkgutil
 import selectors

@@ -1,0 +1,34 @@
+"""What an analyst would check about a query that ran. Each check reads its syntax and probes the data."""
+
+import contextlib
+import itertools
+import threading
+
+import duckdb
+import sqlglot
+from sqlglot import exp
+
+from tools.sql.warnings.casts import unparsed_cells
+from tools.sql.warnings.filters import unmatched_values
+from tools.sql.warnings.joins import multiplied_rows
+from tools.sql.warnings.probe import DIALECT, Probe
+from tools.sql.warnings.ties import tied_aggregates, tied_rows
+
+CHECKS = (unmatched_values, tied_rows, tied_aggregates, unparsed_cells, multiplied_rows)
+
+_MAX_WARNINGS = 8
+
+
+def find_warnings(connection: duckdb.DuckDBPyConnection, sql: str, *, seconds: float) -> list[str]:
+    """Those that were found within `seconds`. The answer already stands, so no fault in here may cost it."""
+    probe = Probe(connection, seconds)
+    alarm = threading.Timer(seconds, connection.interrupt)
+    alarm.start()
+    found: list[str] = []
+    with contextlib.suppress(Exception):
+        selects = list(sqlglot.parse_one(sql, dialect=DIALECT).find_all(exp.Select))
+        for check, select in itertools.product(CHECKS, selects):
+            with contextlib.suppress(Exception):
+                found.extend(check(select, probe))
+    alarm.cancel()
+    return list(dict.fromkeys(found))[:_MAX_WARNINGS]

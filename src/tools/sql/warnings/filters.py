@@ -1,0 +1,77 @@
+"""A filter value that matches nothing in its column: usually a spelling, a case or a format that the data lacks."""
+
+from collections.abc import Iterator
+
+from sqlglot import exp
+
+from tools.sql.engine import quote_text
+from tools.sql.warnings.probe import Probe, own, shown, text
+
+_MAX_VALUES = 20
+_NEAR = 0.85
+
+
+def unmatched_values(select: exp.Select, probe: Probe) -> Iterator[str]:
+    for comparison in own(select, exp.EQ, exp.NEQ, exp.In, exp.Like, exp.ILike):
+        subject, values = _sides(comparison)
+        columns = list(subject.find_all(exp.Column))
+        if not values or len(columns) != 1 or subject.find(exp.AggFunc, exp.Window, exp.Select):
+            continue
+        source = probe.source_of(columns[0], select)
+        if source is None:
+            continue
+        operator = comparison.key.upper() if isinstance(comparison, exp.Like | exp.ILike) else "="
+        for value in values[:_MAX_VALUES]:
+            test = f"{text(subject)} {operator} {text(value)}"
+            probed = f"SELECT EXISTS (FROM {text(source)} WHERE {test}), EXISTS (FROM {text(source)})"
+            if probe.rows(probed, select) != [(False, True)]:
+                continue
+            near = _near_values(subject, value, source, probe)
+            # Ruling out or labelling what is absent is ordinary caution, unless something very like it is present.
+            if near or (_selects_rows(comparison) and _is_stored(source, select)):
+                hint = f" Near values: {', '.join(near)}." if near else ""
+                yield f"The filter {test} matches nothing in {source.name or source.alias or 'its subquery'}.{hint}"
+
+
+def _sides(comparison: exp.Expr) -> tuple[exp.Expr, list[exp.Expr]]:
+    """What is compared, and the literals that it is compared with."""
+    if isinstance(comparison.parent, exp.Escape):
+        return comparison.this, []
+    subject, others = comparison.this, comparison.expressions or [comparison.expression]
+    if isinstance(subject, exp.Literal) and isinstance(comparison, exp.EQ | exp.NEQ):
+        subject, others = comparison.expression, [subject]
+    # A test for zero or for empty text is a check on the data, and finding none is its answer.
+    literals = [(other, other.this if isinstance(other, exp.Cast) else other) for other in others]
+    return subject, [other for other, bare in literals if isinstance(bare, exp.Literal) and bare.name not in ("", "0")]
+
+
+def _selects_rows(comparison: exp.Expr) -> bool:
+    negated = isinstance(comparison, exp.NEQ) or comparison.args.get("negate")
+    clause = comparison.find_ancestor(exp.Not, exp.If, exp.Where, exp.Join, exp.AggFunc, exp.Select)
+    if isinstance(clause, exp.If):
+        clause = clause.find_ancestor(exp.AggFunc, exp.Select)
+    return not negated and isinstance(clause, exp.Where | exp.Join | exp.AggFunc)
+
+
+def _is_stored(source: exp.Expr, select: exp.Select) -> bool:
+    """A value may be missing from a subquery only because the subquery filtered it out, or never computed it."""
+    derived = {cte.alias.lower(): cte.this for cte in select.root().find_all(exp.CTE)}
+    inner = derived.get(source.name.lower()) if isinstance(source, exp.Table) else source
+    return inner is None or not inner.find(exp.Where, exp.Having, exp.Qualify, exp.Limit, exp.Case, exp.Window)
+
+
+def _near_values(subject: exp.Expr, value: exp.Expr, source: exp.Expr, probe: Probe) -> list[str]:
+    if not value.is_string:
+        return []
+    wanted = quote_text(value.name.strip("% ").lower())
+    found = probe.rows(
+        f"""
+        SELECT cell FROM (SELECT DISTINCT {text(subject)} AS cell FROM {text(source)}),
+            LATERAL (SELECT lower(trim(cell::VARCHAR)) AS folded)
+        WHERE typeof(cell) = 'VARCHAR' AND (
+            jaro_winkler_similarity(folded, {wanted}) >= {_NEAR}
+            OR (length({wanted}) >= 3 AND contains(folded, {wanted})))
+        ORDER BY jaro_winkler_similarity(folded, {wanted}) DESC, cell LIMIT 3""",
+        source,
+    )
+    return [shown(cell) for (cell,) in found]
