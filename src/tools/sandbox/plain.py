@@ -3,7 +3,7 @@
 import dataclasses
 import datetime as dt
 import math
-from collections.abc import Iterator, Mapping, ValuesView, Set
+from collections.abc import Iterator, Mapping, Set, ValuesView
 from decimal import Decimal
 from fractions import Fraction
 from pathlib import PurePath

@@ -18,13 +18,15 @@ def explain(error: duckdb.Error, tables: Collection[str], columns: Mapping[str, 
         return f"There is no table {missing[1]}. The tables are: {_listed(tables) or 'none'}."
     if isinstance(error, duckdb.PermissionException):
         return f"A query cannot open files or URLs. It can read these tables by name: {_listed(tables) or 'none'}."
-    if "read-only mode" in text:
+    if "read-only mode" in text or "data-modifying statement" in text:
         return "A query cannot change a table: only one read-only SELECT is allowed."
     if isinstance(error, duckdb.OutOfMemoryException):
         return "The query ran out of memory. Filter or aggregate earlier, and check its joins."
     message, _, place = text.partition("\nLINE ")
     # An error about a function goes on to list every overload.
-    message = " ".join(message.split())[:_MAX_CHARACTERS]
+    message = " ".join(re.sub(r"(Candidate functions:\n(?:.*\n){3})(?:.*\n?)+", r"\1...", message).split())[
+        :_MAX_CHARACTERS
+    ]
     if re.search(r"column.* not found|does not have a column|column.* does not exist", message, re.IGNORECASE):
         known = "; ".join(f"{table}({_listed(names)})" for table, names in columns.items())
         return f"{message.rstrip('.')}. The columns are: {known}." if known else message

@@ -5,14 +5,14 @@ from tools.workers.messages import Pool
 # "module:function" also calls the function.
 AT_START: dict[Pool, tuple[str, ...]] = {
     "data": ("tools.sql.engine:prepare", "tools.sql.execution"),
-    "science": ("pandas", "pyarrow.parquet"),
+    "science": ("tools.sandbox.program",),
 }
 
 # One at a time, and only in a lull: a one-off command never waits for these.
 WHEN_IDLE: dict[Pool, tuple[str, ...]] = {
     "data": ("pyarrow.parquet", "lxml.html", "charset_normalizer", "python_calamine"),
     "science": (
-        *("tools.sandbox.program", "scipy.stats", "matplotlib.pyplot", "matplotlib.backends.backend_agg", "networkx"),
+        *("scipy.stats", "matplotlib.pyplot", "matplotlib.backends.backend_agg", "networkx"),
         *("statsmodels.api", "statsmodels.formula.api", "sklearn.linear_model", "sklearn.cluster", "sklearn.ensemble"),
     ),
 }

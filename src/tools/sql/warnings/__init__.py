@@ -26,9 +26,18 @@ def find_warnings(connection: duckdb.DuckDBPyConnection, sql: str, *, seconds: f
     alarm.start()
     found: list[str] = []
     with contextlib.suppress(Exception):
-        selects = list(sqlglot.parse_one(sql, dialect=DIALECT).find_all(exp.Select))
+        selects = _selects(sql)
         for check, select in itertools.product(CHECKS, selects):
             with contextlib.suppress(Exception):
                 found.extend(check(select, probe))
     alarm.cancel()
     return list(dict.fromkeys(found))[:_MAX_WARNINGS]
+
+
+def _selects(sql: str) -> list[exp.Select]:
+    selects = list(sqlglot.parse_one(sql, dialect=DIALECT).find_all(exp.Select))
+    for select in selects:
+        # When FROM comes first, sqlglot hangs the joins on the first table.
+        if (source := select.args.get("from_")) and (joins := source.this.args.pop("joins", None)):
+            select.set("joins", joins + (select.args.get("joins") or []))
+    return selects

@@ -30,13 +30,13 @@ def multiplied_rows(select: exp.Select, probe: Probe) -> Iterator[str]:
         return
     total, *numbers = found[0]
     uses, rows, in_groups = (dict(zip(names, numbers[start::3], strict=True)) for start in range(3))
-    if all(uses[name] > rows[name] for name in names):
+    # A row that counts once in each of several groups (a book under each of its subjects) is not a fault.
+    if all(uses[name] > in_groups[name] for name in names):
         made_of = " and ".join(f"{rows[name]:,} of {labels[name]}" for name in names)
         yield f"A many-to-many join multiplies rows: {total:,} rows from {made_of}. Its keys repeat on both sides."
         return
     for call in own(select, *_TOTALS):
         measured = {source.alias_or_name for source in _measured(call, select, probe)}
-        # A row that counts once in each of several groups (a book under each of its subjects) is not a fault.
         if measured and all(uses[name] > in_groups[name] for name in measured):
             name = min(measured)
             yield (

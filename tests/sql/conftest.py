@@ -1,0 +1,17 @@
+import pytest
+
+from tests.support.parquet import write_shop
+from tools.sql import run_query
+
+
+@pytest.fixture(scope="session")
+def shop_tables(tmp_path_factory):
+    return write_shop(tmp_path_factory.mktemp("shop"))
+
+
+@pytest.fixture
+def query(workers, shop_tables, tmp_path):
+    async def run(sql, timeout=30, **tables):
+        return await run_query(workers, sql, shop_tables | tables, tmp_path, timeout=timeout)
+
+    return run
