@@ -26,13 +26,14 @@ def _log_ticks(values: Floats) -> list[tuple[float, str]]:
     low, high = np.log10([values.min(), values.max()])
     if high - low < 0.7:
         return []
+    steps = (1, 2, 3, 5, 7) if high - low < 1.5 else (1, 2, 5) if high - low < 3 else (1,)
     powers = range(math.floor(low) - 1, min(math.ceil(high) + 1, 308), math.ceil((high - low) / 9))
-    ticks = [step * 10.0**power for power in powers for step in ((1, 2, 5) if high - low < 3 else (1,))]
+    ticks = [step * 10.0**power for power in powers for step in steps]
     return [(tick, figure(tick)) for tick in ticks]
 
 
 def categories(label: str, names: list[str], room: int, *, upright: bool = False, margin: float = 0.6) -> Axis:
-    """Names at 0, 1, 2... along `room` pixels: wrapped, else slanted, else only every so many. Upright runs downward."""
+    """Names at 0, 1, 2... along `room` pixels: wrapped, else slanted, else thinned. Upright runs downward."""
     limits = (-margin, len(names) - 1 + margin)
     step, angle = 1, 0
     if upright:

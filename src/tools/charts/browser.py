@@ -15,7 +15,6 @@ import shutil
 import signal
 import sys
 import tempfile
-import time
 from asyncio.subprocess import DEVNULL, PIPE, Process
 from pathlib import Path
 from typing import Any
@@ -25,14 +24,14 @@ from tools.chromium import browser_environment
 log = logging.getLogger(__name__)
 
 START_SECONDS = 60.0
-HANG_SECONDS = 15.0
+HANG_SECONDS = 10.0
 _AT_ONCE = 2
-_LONGEST_PAUSE = 600.0
+_SHORTEST_PAUSE, _LONGEST_PAUSE = 0.5, 600.0
 
 
 class Browser:
     def __init__(self, chromium: str) -> None:
-        self._chromium = chromium
+        self._chromium = str(Path(chromium).absolute())
         self._keeper: asyncio.Task[None] | None = None
         self._process: Process | None = None
         self._tried = asyncio.Event()
@@ -73,16 +72,16 @@ class Browser:
             await asyncio.wait([self._keeper])
 
     async def _keep(self) -> None:
-        pause = 0.0
+        pause = _SHORTEST_PAUSE
         while True:
-            began = time.monotonic()
             try:
                 await self._run()
                 log.warning("The chart browser stopped. matplotlib draws until it is back.")
+                pause = _SHORTEST_PAUSE
             except OSError as error:  # a time-out is one too
                 log.warning("The chart browser %s did not start, so matplotlib draws: %r", self._chromium, error)
+                pause = min(pause * 4, _LONGEST_PAUSE)
             self._tried.set()
-            pause = 0.1 if time.monotonic() - began > 2 * START_SECONDS else min(pause * 3 + 0.1, _LONGEST_PAUSE)
             await asyncio.sleep(pause)
 
     async def _run(self) -> None:
@@ -96,6 +95,7 @@ class Browser:
                 stdin=PIPE,
                 stdout=PIPE,
                 stderr=DEVNULL,
+                cwd=folder,
                 env=browser_environment() | places | {"PYTHONPATH": str(Path(__file__).parents[2])},
                 start_new_session=True,
                 limit=2**26,
@@ -109,7 +109,7 @@ class Browser:
             while (line := await process.stdout.readline()).endswith(b"\n"):
                 ticket, _, png = line.partition(b" ")
                 self._waiting.pop(ticket).set_result(base64.b64decode(png))
-                if not png.strip():  # a crashed tab fails every figure from then on
+                if not png.strip():  # the tab may be unusable now, and a new browser is the sure cure
                     break
         finally:
             self._process = None

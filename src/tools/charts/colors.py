@@ -38,7 +38,7 @@ def _one(text: str) -> str:
         close = difflib.get_close_matches(name, ImageColor.colormap, 3)
         options = ", ".join(dict.fromkeys([*close, *PLAIN, "purple", "black", "grey"]))
         raise ToolError(
-            f"The chart's colour {text.strip()!r} is unknown. Use a CSS colour name ({options}...) or hex, as in #1a5ce6."
+            f"The chart's colour {text.strip()!r} is unknown. Use a CSS name ({options}...) or hex, as in #1a5ce6."
         ) from None
 
 

@@ -32,6 +32,9 @@ def histogram(sheet: Sheet) -> Drawing:
     ends = column.labels(bounds) if column.kind == "date" else [*map(figure, bounds)]
     piles = np.zeros((len(sheet.facets), len(edges) - 1))
     reach = [np.zeros(1)]
+    # Two series can be read through each other. More stand side by side.
+    lanes = len(sheet.series) if len(sheet.series) > 2 and not spec.stacked else 1
+    width = (edges[1] - edges[0]) * (0.85 / lanes if lanes > 1 else 0.96 if len(edges) <= 100 else 1)
     for group in groups:
         counts = np.histogram(values[group.rows], edges, weights=sheet["y"].values[group.rows])[0]
         at = np.flatnonzero(counts)
@@ -40,13 +43,13 @@ def histogram(sheet: Sheet) -> Drawing:
             Bars(
                 name=group.name,
                 colors=[group.color] * len(at),
-                at=((edges[at] + edges[at + 1]) / 2).tolist(),
+                at=((edges[at] + edges[at + 1]) / 2 + (group.series % lanes - (lanes - 1) / 2) * width).tolist(),
                 sizes=counts[at].tolist(),
                 bases=piles[group.panel, at].tolist(),
-                width=(edges[1] - edges[0]) * (0.96 if len(edges) <= 100 else 1),
+                width=width,
                 horizontal=spec.horizontal,
                 hover=[f"{ends[place]} to {ends[place + 1]}: {counts[place]:,.0f}" for place in at],
-                opacity=0.6 if len(sheet.series) > 1 and not spec.stacked else 1,
+                opacity=0.6 if len(sheet.series) == 2 and not spec.stacked else 1,
             )
         )
         piles[group.panel] += counts * spec.stacked
@@ -81,8 +84,9 @@ def _count_categories(sheet: Sheet) -> Drawing:
 def _edges(values: Floats, bins: int | None, unit: int) -> Floats:
     """Exactly `bins` bins if asked. Else a bin for each whole number or day if they are few, else round edges."""
     low, high = float(values.min()), float(values.max())
-    if low == high:
-        return low + np.array([-0.5, 0.5]) * max(unit, abs(low) * 1e-9)
+    if high - low <= abs(high) * 1e-12:
+        half = max(unit, abs(low) * 1e-9) / 2
+        return np.array([low - half, low + half])
     if bins:
         return np.linspace(low, high, bins + 1)
     whole = bool((values % unit == 0).all())

@@ -40,6 +40,8 @@ from tools.charts.spec import LineStyle
 
 _DPI = 72  # so that a point is a pixel, as in the drawing
 _DAY = 86_400_000
+_DATES = ["%Y", "%b %Y", "%b %d", "%H:%M", "%H:%M", "%H:%M:%S"]
+_DATES_ON_THE_DOT = ["%Y", "%b %Y", "%b %d", "%b %d", "%H:%M", "%H:%M:%S"]
 _STYLE: dict[Any, Any] = {
     "font.size": 13,
     "text.parse_math": False,
@@ -69,7 +71,7 @@ def paint(payload: str) -> dict[str, str]:
     families, missing = _fonts(drawing.characters())
     png = io.BytesIO()
     with mpl.rc_context(_STYLE | {"font.family": families}), warnings.catch_warnings(action="ignore"):
-        FigureCanvasAgg(_figure(drawing)).print_png(png)  # type: ignore[no-untyped-call]
+        _figure(drawing).canvas.print_png(png)  # type: ignore[attr-defined]
     return {"png": base64.b64encode(png.getvalue()).decode(), "missing": "".join(sorted(missing))}
 
 
@@ -97,8 +99,8 @@ def _fonts(characters: set[str]) -> tuple[list[str], set[str]]:
 def _figure(drawing: Drawing) -> Figure:
     figure = Figure(figsize=(drawing.width / _DPI, drawing.height / _DPI), dpi=_DPI)
     top = 1 - (30 + 24 * (drawing.title.count("\n") + 1)) / drawing.height
-    figure.set_layout_engine("constrained", rect=(0.012, 0.012, 0.97, top - 0.012), h_pad=0.08, w_pad=0.08)
     figure.text(0.025, 1 - 20 / drawing.height, drawing.title, size=20, weight="bold", color=INK, va="top")
+    FigureCanvasAgg(figure)
     shared = drawing.x is not None
     grid = list(figure.subplots(drawing.rows, drawing.columns, sharex=shared, sharey=shared, squeeze=False).flat)
     for spare in grid[len(drawing.panels) :]:
@@ -115,17 +117,20 @@ def _figure(drawing: Drawing) -> Figure:
         else:
             axes.set_axis_off()
     if isinstance(cells := drawing.panels[0].marks[0], Cells):
-        bar = figure.colorbar(grid[0].images[0], ax=grid, aspect=32, pad=0.02, format=ticker.FuncFormatter(_tick))
+        bar = figure.colorbar(grid[0].images[0], ax=grid, aspect=32, pad=0.02, format=_Brief())
         bar.set_label(cells.name, size=13, color=MUTED)
         bar.ax.spines[:].set_visible(False)
+    right = 0.982
     if drawing.legend:
         entries = [*map(_key, drawing.legend)], [key.name for key in drawing.legend]
         if drawing.legend_on_top:
             grid[0].legend(*entries, loc="lower right", bbox_to_anchor=(1, 1), ncols=2, borderaxespad=0)
         else:
-            legend = figure.legend(*entries, title=drawing.legend_title, alignment="left", loc="outside right upper")
+            legend = figure.legend(*entries, title=drawing.legend_title, alignment="left", loc="upper right")
             legend.set_bbox_to_anchor((0, 0, 1, top), figure.transFigure)
-            legend.get_title().set_color(INK)
+            legend.get_title().set(color=INK, size=15)
+            right -= legend.get_window_extent().width / drawing.width
+    figure.set_layout_engine("constrained", rect=(0.012, 0.012, right - 0.012, top - 0.012), h_pad=0.08, w_pad=0.08)
     return figure
 
 
@@ -140,10 +145,12 @@ def _axis(axes: Axes, name: str, axis: Axis, *, outer: bool) -> None:
     elif axis.scale == "date":
         locator = dates.AutoDateLocator(minticks=3, maxticks=8)  # type: ignore[no-untyped-call]
         side.set_major_locator(locator)
-        side.set_major_formatter(dates.ConciseDateFormatter(locator))  # type: ignore[no-untyped-call]
+        formatter = dates.ConciseDateFormatter(locator, formats=_DATES, zero_formats=_DATES_ON_THE_DOT)  # type: ignore[no-untyped-call]
+        formatter.offset_formats = ["", "", "%Y", "%b %d, %Y", "%b %d, %Y", "%b %d, %Y"]
+        side.set_major_formatter(formatter)
     else:
         side.set_major_locator(ticker.MaxNLocator("auto", steps=[1, 2, 5, 10]))
-        side.set_major_formatter(ticker.FuncFormatter(_tick))
+        side.set_major_formatter(_Brief())
     if axis.limits:
         axes.set(**{f"{name}lim": axis.limits})
     side.grid(axis.scale != "category")
@@ -156,11 +163,15 @@ def _axis(axes: Axes, name: str, axis: Axis, *, outer: bool) -> None:
             )
 
 
-def _tick(value: float, _: int | None) -> str:
-    for least, size, suffix in ((1e12, 1e12, "T"), (1e9, 1e9, "B"), (1e6, 1e6, "M"), (1e4, 1e3, "k")):
-        if least <= abs(value) < 1e15:
-            return f"{value / size:.10g}{suffix}"
-    return f"{value:.10g}"
+class _Brief(ticker.Formatter):
+    """Ticks as plotly writes them, with one suffix for the whole axis: 5k, 10k, 15k."""
+
+    def __call__(self, x: float, pos: int | None = None) -> str:
+        reach = max(map(abs, self.axis.get_view_interval())) if self.axis else 0
+        for least, size, suffix in ((1e12, 1e12, "T"), (1e9, 1e9, "B"), (1e6, 1e6, "M"), (1e4, 1e3, "k")):
+            if x and least <= reach < 1e15:
+                return f"{x / size:.10g}{suffix}"
+        return f"{x:.10g}"
 
 
 def _mark(axes: Axes, mark: Mark, drawing: Drawing, layer: int) -> None:
@@ -203,7 +214,7 @@ def _bars(axes: Axes, mark: Bars, axis: Axis | None) -> None:
             bar.sticky_edges.x[:] = bar.sticky_edges.y[:] = []
     if mark.texts:
         axes.bar_label(bars, mark.texts, padding=3)
-        axes.margins(**{"x" if mark.horizontal else "y": 0.08})  # type: ignore[call-overload]
+        (axes.set_xmargin if mark.horizontal else axes.set_ymargin)(0.08)
 
 
 def _box(axes: Axes, mark: Box) -> None:
@@ -227,7 +238,7 @@ def _graph(axes: Axes, mark: Graph) -> None:
     edges, nodes = mark.edges, mark.nodes
     if mark.directed:
         for edge in edges:
-            head = {"arrowstyle": "-|>", "mutation_scale": 12 + 2 * edge.width, "shrinkA": 0, "shrinkB": 0}
+            head = {"arrowstyle": "-|>", "mutation_scale": 18 + 2 * edge.width, "shrinkA": 0, "shrinkB": 0}
             axes.add_artist(FancyArrowPatch(edge.start, edge.end, color=edge.color, lw=edge.width, **head))  # type: ignore[arg-type]
     else:
         strokes = {"colors": [edge.color for edge in edges], "linewidths": [edge.width for edge in edges]}

@@ -24,6 +24,7 @@ from tools.charts.drawing import (
     Points,
     Slices,
 )
+from tools.charts.labels import breadth
 from tools.charts.spec import LineStyle
 
 Json = dict[str, Any]
@@ -61,12 +62,13 @@ def to_figure(drawing: Drawing) -> Json:
             layout["annotations"].append({"text": _text(panel.title), "font": {"color": INK}, **position, **anchors})
     if drawing.x is None and "xaxis" not in layout:
         layout["xaxis"] = layout["yaxis"] = {"visible": False}
-    return {"data": data + [*map(_key, drawing.legend)], "layout": layout}
+    return {"data": [*data, *map(_key, drawing.legend)], "layout": layout}
 
 
 def _layout(drawing: Drawing) -> Json:
     lines = drawing.title.count("\n") + 1
     crowded = (drawing.legend and drawing.legend_on_top) or len(drawing.panels) > 1
+    names = max((breadth(text) for _, text in (drawing.y.ticks if drawing.y else ())), default=0)
     legend: Json = {"title": {"text": _text(drawing.legend_title), "font": {"color": INK}}, "tracegroupgap": 0}
     if drawing.legend_on_top:
         legend |= {"orientation": "h", "x": 1, "xanchor": "right", "y": 1.005, "yanchor": "bottom"}
@@ -80,7 +82,12 @@ def _layout(drawing: Drawing) -> Json:
             "y": 1 - 36 / drawing.height,
         },
         "font": {"family": _FONT, "size": 13, "color": MUTED},
-        "margin": {"l": 70, "r": 30, "t": 40 + 26 * lines + (18 if crowded else 0), "b": 64 if drawing.x else 30},
+        "margin": {
+            "l": max(78, 62 + 7 * names),
+            "r": 34,
+            "t": 44 + 26 * lines + (18 if crowded else 0),
+            "b": 64 if drawing.x else 30,
+        },
         "paper_bgcolor": "#ffffff",
         "plot_bgcolor": "#ffffff",
         "showlegend": bool(drawing.legend),
@@ -229,7 +236,7 @@ def _graph(mark: Graph) -> list[Json]:
             turns = [math.atan2(edge.end[0] - edge.start[0], edge.end[1] - edge.start[1]) for edge in edges]
             heads = {
                 "symbol": "arrow",
-                "size": [0, 8 + 2 * width, 0] * len(edges),
+                "size": [0, 13 + 2 * width, 0] * len(edges),
                 "angle": [round(math.degrees(turn)) for turn in turns for _ in range(3)],
             }
             trace |= {"mode": "lines+markers", "marker": heads | {"opacity": 1, "line": {"width": 0}}}

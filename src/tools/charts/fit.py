@@ -75,7 +75,7 @@ def _encodings(image: Image, format: ImageFormat) -> Iterator[bytes]:
     else:
         # Full chroma resolution keeps thin coloured lines their colour.
         for quality in (90, 72, 50):
-            yield _save(image, format, quality=quality, subsampling=0, optimize=True)
+            yield _save(image, format, quality=quality, subsampling=0)
 
 
 def _save(image: Image, format: ImageFormat, **options: Any) -> bytes:

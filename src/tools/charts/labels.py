@@ -4,16 +4,24 @@ import re
 import textwrap
 import unicodedata
 
+_UNITS = {"pct": "%"} | {unit.lower(): unit for unit in ("kg", "km", "cm", "mm", "kWh", "USD", "EUR", "GBP", "INR")}
+
 
 def humanise(name: str) -> str:
     """A column's name as a label.
 
     >>> humanise("total_fare"), humanise("unitPrice"), humanise("GDP (US$)"), humanise("count_star()"), humanise("pH")
     ('Total fare', 'Unit price', 'GDP (US$)', 'Count', 'pH')
+    >>> humanise("weight_kg"), humanise("price_per_kg")
+    ('Weight (kg)', 'Price per kg')
     """
     if name == "count_star()":
         return "Count"
     words = re.sub(r"(?<=[a-z]{2})[A-Z](?=[a-z])", lambda found: " " + found[0].lower(), name).replace("_", " ").split()
+    if len(words) > 1 and words[-1].lower() in _UNITS and words[-2].lower() not in ("per", "in", "of", "to"):
+        words[-1] = f"({_UNITS[words[-1].lower()]})"
+    elif len(words) > 1 and words[-1].lower() in ("c", "f") and words[-2].lower().startswith("temp"):
+        words[-1] = f"(°{words[-1].upper()})"
     if words and words[0].islower():
         words[0] = words[0].capitalize()
     return " ".join(words) or name
@@ -24,7 +32,7 @@ def mid_sentence(label: str) -> str:
     >>> mid_sentence("Total fare"), mid_sentence("GDP")
     ('total fare', 'GDP')
     """
-    return label[:1].lower() + label[1:] if label[1:].islower() else label
+    return label[:1].lower() + label[1:] if label.partition("(")[0][1:].islower() else label
 
 
 def breadth(text: str) -> int:

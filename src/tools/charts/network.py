@@ -6,21 +6,22 @@ import numpy as np
 
 from tools.charts import colors
 from tools.charts.columns import Floats
-from tools.charts.drawing import RULE, Drawing, Edge, Graph, Node, Note
+from tools.charts.drawing import Drawing, Edge, Graph, Node, Note
 from tools.charts.labels import breadth, figure, shorten
 from tools.charts.sheet import WIDTH, Sheet
 
 MAX_NODES = 150
 MAX_EDGES = 600
 MAX_LABELS = 60
-_HEIGHT = 680
+_HEIGHT = 640
+_EDGE = "#8b95a5"
 
 
 def network(sheet: Sheet) -> Drawing:
     sheet.clean(numbers=["value"])
     names, ends = _nodes(sheet)
     groups = sheet.split(lump=True)
-    links = _links(sheet, ends, [(group.color if group.name else RULE, group.rows.tolist()) for group in groups])
+    links = _links(sheet, ends, [(group.color if group.name else _EDGE, group.rows.tolist()) for group in groups])
     extent = (WIDTH - 40.0 - 150 * ("series" in sheet.columns), _HEIGHT - 90.0)
     spots = _spread(len(names), [(a, b) for a, b, _ in links]) * (np.array(extent) - (150, 110)) + (75, 55)
     degrees = Counter(node for a, b, _ in links for node in (a, b))
@@ -48,7 +49,7 @@ def network(sheet: Sheet) -> Drawing:
         else:
             notes.append(Note(x=node.x, y=node.y + node.size / 2 + 9, text=node.name))
     sheet.marks[0].append(Graph(nodes=nodes, edges=edges, directed=sheet.spec.directed, notes=notes, extent=extent))
-    title = f"Network of {sheet.phrase('x')} and {sheet.phrase('y')}"
+    title = f"Network of {len(nodes)} node{'s' * (len(nodes) != 1)} and {len(edges)} edge{'s' * (len(edges) != 1)}"
     return sheet.finish(title, None, None, sheet.keys("solid"), height=_HEIGHT)
 
 
@@ -59,12 +60,19 @@ def _nodes(sheet: Sheet) -> tuple[list[str], list[list[int]]]:
         levels, places = sheet[role].levels()
         named.append(np.array([name[:200] for name in sheet[role].labels(levels)], dtype=object)[places])
     degrees = Counter(np.concatenate(named))
-    names = sorted(sorted(degrees, key=lambda name: (-degrees[name], name))[:MAX_NODES])
+    chosen = set(degrees)
     if len(degrees) > MAX_NODES:
-        sheet.warn(f"The chart shows only the {MAX_NODES} best-connected of {len(degrees):,} nodes.")
+        # Whole edges are taken, because the best-connected nodes alone may share none.
+        chosen = set()
+        for pair in sorted(zip(*named, strict=True), key=lambda pair: (-degrees[pair[0]] * degrees[pair[1]], pair)):
+            if len(chosen.union(pair)) > MAX_NODES:
+                break
+            chosen.update(pair)
+        sheet.warn(f"The chart shows only the best-connected {len(chosen)} of {len(degrees):,} nodes.")
+    names = sorted(chosen)
     place_of = {name: place for place, name in enumerate(names)}
     ends = np.array([[place_of.get(name, -1) for name in side] for side in named]).T
-    kept = (ends >= 0).all(axis=1)
+    kept = np.flatnonzero((ends >= 0).all(axis=1))
     sheet.keep(kept)
     return names, ends[kept].tolist()
 

@@ -10,6 +10,8 @@ from tools.charts.sheet import HEIGHT, Group, Sheet
 
 MAX_POINTS = 4000
 _GRID = 36
+_DENSE = 1000
+"""From here on, a regression line needs a white bed to stand out."""
 
 
 def scatter(sheet: Sheet) -> Drawing:
@@ -110,20 +112,21 @@ def _regress(sheet: Sheet, groups: list[Group], across: tuple[Axis, Floats], up:
         intercept = float(y.mean() - slope * x.mean())
         name = "Regression line"
         if "log" in (x_axis.scale, y_axis.scale):
-            name += " (on the log scale)"
+            name += " (log)"
         elif len(sheet.marks) == 1 and "series" not in sheet.columns and x_axis.scale == y_axis.scale == "linear":
             name += f": y = {figure(slope)}x {'-' if intercept < 0 else '+'} {figure(abs(intercept))}"
         ends = np.array([x.min(), x.max()])
         heights = y.mean() + slope * (ends - x.mean())
-        marks.append(
-            Line(
-                name=name,
-                color=color,
-                x=(10**ends if x_axis.scale == "log" else ends).tolist(),
-                y=(10**heights if y_axis.scale == "log" else heights).tolist(),
-                style=spec.regression_style,
-                width=3,
-            )
+        fit = Line(
+            name=name,
+            color=color,
+            x=(10**ends if x_axis.scale == "log" else ends).tolist(),
+            y=(10**heights if y_axis.scale == "log" else heights).tolist(),
+            style=spec.regression_style,
+            width=3,
         )
+        if len(rows) > _DENSE:
+            marks.append(fit.model_copy(update={"color": "#ffffff", "style": "solid", "width": 6}))
+        marks.append(fit)
         keys = [Key(name=name, color=color, shape=spec.regression_style)]
     return keys

@@ -2,7 +2,7 @@
 
 It writes the line `ready`, then answers each line `ID FIGURE` with `ID PNG` (in base64; empty if it failed).
 It leads a process group that holds the whole browser. When its input closes, because the server has stopped or
-been killed, or when the browser dies, it kills that group and removes the folder.
+been killed, or when the browser or a tab dies, it kills that group and removes the folder.
 """
 
 import asyncio
@@ -39,6 +39,10 @@ class _Offline(Chromium):  # type: ignore[misc]
     def get_cli(self) -> list[str]:
         return [*(flag for flag in super().get_cli() if flag not in _UNSAFE_FLAGS), *launch_flags(), *_LEAN_FLAGS]
 
+    def get_env(self) -> dict[str, str]:
+        # Relative, because Chromium puts a socket there, and does not start if its path passes 108 bytes.
+        return {**os.environ, "TMPDIR": "."}
+
     def get_popen_args(self) -> dict[str, Any]:
         return {**super().get_popen_args(), "start_new_session": False}
 
@@ -48,7 +52,7 @@ class _Page(PageGenerator):  # type: ignore[misc]
 
 
 class _Warm(Kaleido):  # type: ignore[misc]
-    """Kaleido reloads plotly.js after every figure, which costs more than the figure. Now and then bounds the memory."""
+    """Kaleido reloads plotly.js after every figure, which costs more than the figure. A rare reload bounds memory."""
 
     def __init__(self, chromium: str) -> None:
         options = {"browser_cls": _Offline, "enable_sandbox": not is_root(), "enable_extensions": False}
@@ -88,6 +92,13 @@ async def _serve(chromium: str, folder: Path) -> None:
             "layout": {"title": {"text": "A"}},
         }
         await asyncio.gather(*(kaleido.calc_fig(sample, {"format": "png"}) for _ in range(TABS)))
+
+        async def crashed(_: Any) -> None:
+            _leave(folder)
+
+        for tab in kaleido.tabs.values():
+            tab.subscribe("Inspector.targetCrashed", crashed)
+            await tab.send_command("Inspector.enable")
         _say(b"ready")
         await asyncio.to_thread(kaleido.subprocess.wait)
         _leave(folder)

@@ -25,7 +25,7 @@ _BROWSER_SECONDS = 20.0
 
 
 class Charts:
-    """One for the process. `chromium` is the browser's path, as `find_chromium` gives it; with None, matplotlib draws."""
+    """One for the process. `chromium` is the path that `find_chromium` gives; with None, matplotlib draws."""
 
     def __init__(self, workers: Workers, *, chromium: str | None) -> None:
         self._workers = workers

@@ -29,7 +29,11 @@ def bar(sheet: Sheet) -> Drawing:
     shared = len(set(spots)) < len(spots)
     lanes = len(sheet.series) if shared and not spec.stacked else 1
     width = (0.72 if len(names) > 2 else 0.5) / lanes
-    roomy = len(names) * lanes <= (40 if spec.horizontal else sheet.panel_width // 50)
+    letters = max(len(figure(size)) for _, sizes in sums for size in sizes)
+    room_each = sheet.panel_width / len(names) * (width if lanes > 1 else 1)
+    labelled = not (spec.stacked and shared) and (
+        len(names) * lanes <= 40 if spec.horizontal else room_each > 8 * letters
+    )
     piles = np.zeros((len(sheet.facets), 2, len(names)))
     reach = [np.zeros(1)]
     for group, (at, sizes) in zip(groups, sums, strict=True):
@@ -47,7 +51,7 @@ def bar(sheet: Sheet) -> Drawing:
                 width=width,
                 horizontal=spec.horizontal,
                 hover=[f"{shorten(names[place], 80)}: {size:,.10g}" for place, size in zip(at, sizes, strict=True)],
-                texts=[*map(figure, sizes)] if roomy and not (spec.stacked and shared) else [],
+                texts=[*map(figure, sizes)] if labelled else [],
             )
         )
     along, value = sheet.label("x"), sheet.label("y")
@@ -55,7 +59,10 @@ def bar(sheet: Sheet) -> Drawing:
     height = max(HEIGHT, min(150 + len(names) * max(20, 14 * lanes), 1400)) if spec.horizontal else HEIGHT
     room = (height - 150) // (1 + (len(sheet.facets) > 3)) if spec.horizontal else sheet.panel_width
     base = axes.categories(along, names, room, upright=spec.horizontal)
-    size = axes.quantities(value, np.concatenate(reach), log=log)
+    size = axes.quantities(value, ends := np.concatenate(reach), log=log)
+    if labelled and not log and (span := np.ptp(ends)):
+        margin = span * (9 * letters / (sheet.panel_width * 0.7) if spec.horizontal else 0.08)
+        size.limits = (ends.min() - margin * (ends.min() < 0), ends.max() + margin * (ends.max() > 0))
     x, y = (size, base) if spec.horizontal else (base, size)
     return sheet.finish(title, x, y, sheet.keys("square"), height=height)
 
