@@ -100,6 +100,8 @@ class Run:
             endpoint=self.settings.s3_endpoint,
             buckets=self.settings.s3_buckets,
             spark_url=self.settings.spark_url,
+            spark_paths=self.settings.spark_paths,
+            memory_mb=self.settings.memory_mb,
         )
 
     @property

@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Self
 
 from agent.settings import Settings
 from agent.store import Store
+from tools.chromium import find_chromium
 from tools.workers import Workers
 
 if TYPE_CHECKING:
@@ -29,7 +30,7 @@ class Services:
     def charts(self) -> Charts:
         from tools.charts import Charts
 
-        return Charts(self.workers, chromium=self.settings.chromium)
+        return Charts(self.workers, chromium=find_chromium(self.settings.chromium))
 
     @cached_property
     def web(self) -> Web:

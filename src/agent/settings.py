@@ -51,6 +51,9 @@ class Settings(BaseSettings):
     s3_endpoint: str | None = _setting(None, "Another S3 endpoint.", "AWS_ENDPOINT_URL")
     s3_buckets: CommaList = _setting([], "Buckets that may use this machine's credentials. Others are anonymous.")
     spark_url: str | None = _setting(None, "A Spark Connect server (`sc://host:port`) for SQL on remote data sets.")
+    spark_paths: CommaList = _setting(
+        [], "Where that cluster sees a bucket, as `bucket=/mnt/lake` or `bucket=hdfs://…`. Others are read by `s3a://`."
+    )
 
     # The service
     api_token: SecretStr | None = _setting(None, "When set, requests need it as a bearer token.")
@@ -62,7 +65,7 @@ class Settings(BaseSettings):
     keep_days: float = _setting(14, "Run records older than this are removed.", gt=0)
     keep_mb: int = _setting(2048, "Past this total, the oldest run records are removed.", gt=0)
 
-    @field_validator("allow_hosts", "s3_buckets", "server_names", mode="before")
+    @field_validator("allow_hosts", "s3_buckets", "spark_paths", "server_names", mode="before")
     @classmethod
     def _split(cls, value: Any) -> Any:
         return [part.strip() for part in value.split(",") if part.strip()] if isinstance(value, str) else value

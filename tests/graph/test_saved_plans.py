@@ -6,6 +6,7 @@ import json
 
 import pytest
 from PIL import Image
+from scipy.stats import skew
 
 from tests.support.runs import TRIPS, finished_run, plan_of, step
 
@@ -43,7 +44,7 @@ async def test_every_specialist_and_type(ask):
     assert json.dumps(record.answer) == json.dumps(
         {
             "top": "York",
-            "skew": 0.523,
+            "skew": round(skew([12.5, 20, 7.25, 31, 18.75], bias=False), 3),
             "exact": "89.50",
             "last": "2025-03-05",
             "tenth": 3.8,
@@ -127,11 +128,14 @@ async def test_an_unreadable_file_costs_only_the_answers_that_need_it(ask):
         ("SELECT 42", "reads no data"),
         ("SELECT count(*) FROM trips WHERE city = 'york'", "york"),
         ("SELECT min(km) FROM trips GROUP BY city ORDER BY count(*) DESC LIMIT 1", "tie"),
-        ("SELECT sum(a.fare) FROM trips a JOIN trips b USING (city)", "join"),
+        ("SELECT sum(fare) FROM trips JOIN stops USING (city)", "join"),
     ],
 )
 async def test_warnings_stand_beside_the_answer_that_builds_on_the_step(ask, program, warning):
-    record = await ask(plan_of(step("a", program), step("b", "FROM a"), outputs={"b": "number"}))
+    record = await ask(
+        plan_of(step("a", program), step("b", "FROM a"), outputs={"b": "number"}),
+        files={"trips.csv": TRIPS, "stops.csv": "city,stop\nYork,Minster\nYork,Station\n"},
+    )
     assert record.status == "complete"
     assert warning in " ".join(record.answers[0].warnings).lower()
 

@@ -51,8 +51,10 @@ def to_step(run: Run, written: Any) -> Step:
         step.held = hold(step.program, run.catalog)
         step.program = ", ".join(step.held.digests)
     lakes = {table.name for table in run.catalog.tables if table.path is None}
-    if run.settings.spark_url and step.specialist in ("sql", "chart") and step.names() & lakes:
-        step.dialect = "spark"
+    if lakes and step.specialist in ("sql", "chart"):
+        step.program = run.lake.rewrite(step.program)
+        if run.settings.spark_url and step.names() & lakes:
+            step.dialect = "spark"
     return step
 
 
