@@ -27,6 +27,8 @@ def list_files(system: fs.FileSystem, bucket: str, pattern: str, pool: Executor)
         parts.append("**")
     elif parts[-1].endswith("=*"):
         parts.append("**")
+    if parts[-1] == "**":
+        parts.append("*")
 
     folders, listed = [bucket], False
     while len(parts) > 1 and parts[0] != "**":
@@ -40,7 +42,7 @@ def list_files(system: fs.FileSystem, bucket: str, pattern: str, pool: Executor)
             listed = True
         parts = parts[1:]
 
-    deep = len(parts) > 1 or parts[0] == "**"
+    deep = len(parts) > 1
     files = []
     for folder, found in zip(folders, pool.map(partial(_entries, system, deep), folders), strict=True):
         for info in found:

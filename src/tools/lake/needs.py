@@ -21,7 +21,7 @@ def need_of(sql: str, dataset: Dataset, dialect: str = "duckdb") -> Need | None:
     if len(sql) > _LONGEST_PARSED:
         return everything
     try:
-        (query,) = filter(None, (_statement(item) for item in sqlglot.parse(sql, read=dialect)))
+        (query,) = (item for item in sqlglot.parse(sql, read=dialect) if item and not isinstance(item, exp.Semicolon))
         if not isinstance(query, exp.Query) or _hides_tables(query):
             return everything
         tables = [table for table in query.find_all(exp.Table) if table.name.lower() == name and not cte_of(table)]
@@ -34,10 +34,6 @@ def need_of(sql: str, dataset: Dataset, dialect: str = "duckdb") -> Need | None:
         return Need(files, named, every_column=True, blank=excluded - named if _one_way_out(query) else frozenset())
     except (sqlglot.errors.SqlglotError, ValueError, RecursionError):
         return everything
-
-
-def _statement(item: exp.Expr | None) -> exp.Expr | None:
-    return None if isinstance(item, exp.Semicolon) else item
 
 
 def _hides_tables(query: exp.Expr) -> bool:
@@ -55,21 +51,20 @@ def _names(query: exp.Expr) -> tuple[frozenset[str], frozenset[str]]:
         assert holder is not None
         if holder.arg_key == "except_" and isinstance(holder.parent, exp.Star):
             excluded.add(word.name.lower())
-        elif isinstance(holder, exp.Alias) and word.arg_key == "alias":
-            if isinstance(holder.parent, exp.Star):  # REPLACE (… AS column)
-                named.add(word.name.lower())
-        elif not (isinstance(holder, exp.Table | exp.TableAlias) or word.arg_key == "table"):
-            named.add(word.name.lower())
-        elif word.arg_key == "table" and not _is_source(word):  # a struct column's field
-            named.add(word.name.lower())
-        elif isinstance(holder, exp.Table) and (word.arg_key != "this" or holder.db):  # FROM t, t.list_column
+        elif _may_be_column(word, holder):
             named.add(word.name.lower())
     return frozenset(named), frozenset(excluded)
 
 
-def _is_source(word: exp.Expr) -> bool:
-    sources = word.root().find_all(exp.Table, exp.Subquery)
-    return any(source.alias_or_name.lower() == word.name.lower() for source in sources)
+def _may_be_column(word: exp.Expr, holder: exp.Expr) -> bool:
+    if isinstance(holder, exp.Alias) and word.arg_key == "alias":
+        return isinstance(holder.parent, exp.Star)  # REPLACE (… AS column)
+    if isinstance(holder, exp.Table):
+        return bool(holder.db)  # FROM t, t.list_column
+    if word.arg_key == "table":  # the first part of a.b is a table, or else a struct column
+        sources = word.root().find_all(exp.Table, exp.Subquery)
+        return all(source.alias_or_name.lower() != word.name.lower() for source in sources)
+    return not isinstance(holder, exp.TableAlias)
 
 
 def _shows_all(source: exp.Expr, named: frozenset[str]) -> bool:

@@ -6,7 +6,7 @@ are then fetched many at a time and written in source order.
 
 import shutil
 from collections import Counter, deque
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from concurrent.futures import Executor, Future, ThreadPoolExecutor
 from dataclasses import dataclass
 from functools import partial
@@ -118,8 +118,9 @@ def _schema(dataset: Dataset, need: Need, profiled: pa.Schema, kinds: dict[str, 
     for name, values in dataset.partitions.items():
         if need.reads(name) or name in need.blank:
             fields[name] = schemas.key_type(values)
-    # Parquet cannot hold rows without a column, and count(*) needs nothing else.
-    return pa.schema(fields or {"_row": pa.bool_()})
+    if not any(need.reads(name.lower()) for name in fields):
+        fields["_row"] = pa.bool_()  # Parquet cannot hold rows without a column, and count(*) needs nothing else
+    return pa.schema(fields)
 
 
 def _batches(store: Store, pieces: list[_Piece], schema: pa.Schema, pool: Executor) -> Iterator[pa.RecordBatch]:
@@ -157,13 +158,24 @@ def _read(store: Store, piece: _Piece, schema: pa.Schema) -> Iterator[pa.RecordB
         yield from (complete(min(size, piece.rows - done), {}) for done in range(0, piece.rows, size))
         return
     with reading(piece.footer.file):
-        parquet = pq.ParquetFile(store.open(piece.footer.file), metadata=piece.footer.metadata, pre_buffer=True)
         rows = 0
-        for batch in parquet.iter_batches(size, piece.groups, piece.columns, use_threads=False):
+        for batch in _stored_batches(store, piece, size):
             rows += batch.num_rows
             yield complete(batch.num_rows, dict(zip(map(str.lower, batch.schema.names), batch.columns, strict=True)))
         if rows != piece.rows:
             raise OSError(f"Its footer promises {piece.rows:,} rows where it holds {rows:,}.")
+
+
+def _stored_batches(store: Store, piece: _Piece, size: int) -> Iterable[pa.RecordBatch]:
+    footer = piece.footer
+    batches: Iterable[pa.RecordBatch]
+    if piece.rows == footer.metadata.num_rows <= size:
+        # One request fewer, which counts when files are many and small, but it decodes whole row groups at once.
+        batches = footer.fragment.to_table(columns=piece.columns, use_threads=False).to_batches()
+    else:
+        parquet = pq.ParquetFile(store.open(footer.file), metadata=footer.metadata, pre_buffer=True)
+        batches = parquet.iter_batches(size, piece.groups, piece.columns, use_threads=False)
+    return batches
 
 
 def _write(batches: Iterator[pa.RecordBatch], schema: pa.Schema, target: Path, max_bytes: int) -> None:

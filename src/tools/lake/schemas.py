@@ -61,6 +61,8 @@ def unify(name: str, kinds: Sequence[pa.DataType]) -> pa.DataType:
         if any(map(types.is_nested, kinds)):
             raise clash(name, kinds) from None
         return TEXT
+    if types.is_decimal128(common):
+        return pa.decimal128(38, common.scale)
     return TEXT if TEXT in kinds else common
 
 

@@ -29,6 +29,8 @@ class Store(Protocol):
     def open(self, file: File) -> Any:
         """A seekable binary file."""
 
+    def fragment(self, file: File) -> ds.ParquetFileFragment: ...
+
 
 @dataclass
 class Bucket:
@@ -40,8 +42,11 @@ class Bucket:
         return list_files(self.system, self.location.bucket, self.location.pattern, pool)
 
     def open(self, file: File) -> Any:
-        # A fragment takes the size from the listing, which saves a HEAD request for each file.
-        return ds.ParquetFileFormat().make_fragment(file.path, self.system, file_size=file.size).open()
+        return self.system.open_input_file(file.path)
+
+    def fragment(self, file: File) -> ds.ParquetFileFragment:
+        """Unlike `open`, this takes the size from the listing, and so makes no HEAD request."""
+        return ds.ParquetFileFormat().make_fragment(file.path, self.system, file_size=file.size)
 
 
 def connect(access: Access, folder: Path, region: str | None = None) -> Store:
@@ -66,6 +71,7 @@ def connect(access: Access, folder: Path, region: str | None = None) -> Store:
 @dataclass(frozen=True)
 class Footer:
     file: File
+    fragment: ds.ParquetFileFragment
     metadata: pq.FileMetaData
     schema: pa.Schema
     owners: list[str]
@@ -84,8 +90,16 @@ class Footer:
 
 def read_footer(store: Store, file: File) -> Footer:
     with reading(file):
-        parquet = pq.ParquetFile(store.open(file))
-        return Footer(file, parquet.metadata, parquet.schema_arrow, [path[0] for path in parquet.reader.column_paths])
+        fragment = store.fragment(file)
+        metadata, schema = fragment.metadata, fragment.physical_schema
+    return Footer(
+        file, fragment, metadata, schema, [field.name for field in schema for _ in range(_leaves(field.type))]
+    )
+
+
+def _leaves(kind: pa.DataType) -> int:
+    kind = getattr(kind, "storage_type", kind)
+    return sum(_leaves(kind.field(index).type) for index in range(kind.num_fields)) or 1
 
 
 @contextmanager

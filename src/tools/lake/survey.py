@@ -54,7 +54,7 @@ def survey(store: Store, location: str, name: str, question: str) -> Dataset:
         footers, notes = _some_footers(store, files, pool)
         kinds = schemas.gather(footer.schema for footer in footers)
         kinds = {column: found for column, found in kinds.items() if column.lower() not in partitions}
-        schema = pa.schema((column, schemas.unify(column, found)) for column, found in kinds.items())
+        schema = pa.schema((column, _profiled_type(column, found)) for column, found in kinds.items())
         packed, unpacked = _column_bytes(footers, packed=True), _column_bytes(footers, packed=False)
         seen_rows = sum(footer.metadata.num_rows for footer in footers)
         costly = [column for column in kinds if unpacked[column.lower()] > _COSTLY_BYTES_A_ROW * max(seen_rows, 1)]
@@ -97,6 +97,13 @@ def survey(store: Store, location: str, name: str, question: str) -> Dataset:
         notes=[Note(text=summary), *notes],
     )
     return Dataset(table, files, schemas.pack(schema), shares, store.region)
+
+
+def _profiled_type(column: str, kinds: list[pa.DataType]) -> pa.DataType:
+    try:
+        return schemas.unify(column, kinds)
+    except ToolError:  # raised again by any query that reads the column
+        return kinds[0]
 
 
 def _spread(items: Sequence[T], count: int) -> list[T]:

@@ -4,7 +4,7 @@ from sqlglot import exp
 
 
 def cte_of(table: exp.Table) -> exp.CTE | None:
-    """The CTE that `table` means, if any. A CTE sees only those before it, and itself if it is recursive."""
+    """The CTE that `table` means, if any. A CTE sees only those before it, and itself in its recursive half."""
     if table.db:
         return None
     child: exp.Expr = table
@@ -12,8 +12,9 @@ def cte_of(table: exp.Table) -> exp.CTE | None:
         visible = []
         if isinstance(parent, exp.With) and isinstance(child, exp.CTE):
             position = next(index for index, cte in enumerate(parent.expressions) if cte is child)
-            recursive = bool(parent.args.get("recursive")) and isinstance(child.this.unnest(), exp.SetOperation)
-            visible = parent.expressions[: position + recursive]
+            body = child.this.unnest()
+            repeated = body.expression.walk() if parent.args.get("recursive") and isinstance(body, exp.Union) else ()
+            visible = parent.expressions[: position + any(node is table for node in repeated)]
         elif (ctes := parent.args.get("with_")) and ctes is not child:
             visible = ctes.expressions
         for cte in visible:
