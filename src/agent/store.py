@@ -8,12 +8,40 @@ import shutil
 import time
 from collections.abc import Mapping
 from pathlib import Path
+from typing import Any, Self
 
+from pydantic import BaseModel
+
+from agent.job import Job
 from agent.record import Record, parse_record
+from tools.catalog import Attachment
 from tools.files import write_whole
 
 _RUN_ID = re.compile(r"[0-9a-f]{32}")
 _EXPIRY_INTERVAL = 60
+_INPUTS_SHARE = 0.25  # of the store: larger inputs are not kept, or one run would push out all the others
+
+
+class Inputs(BaseModel):
+    """What it takes, beside the record, to run a job again. This is a stored format."""
+
+    attachments: list[Attachment]
+    json_schema: dict[str, Any] | None = None
+
+    @classmethod
+    def of(cls, job: Job) -> Self:
+        return cls(attachments=job.attachments, json_schema=job.json_schema)
+
+    def copied(self, source: Path, target: Path) -> Self:
+        """Copy the files into `target`. A relative path starts at `source`."""
+        copies = []
+        for number, attachment in enumerate(self.attachments, 1):
+            copies.append(attachment.model_copy(update={"path": target / f"part{number}"}))
+            try:
+                os.link(source / attachment.path, copies[-1].path)
+            except OSError:
+                shutil.copyfile(source / attachment.path, copies[-1].path)
+        return self.model_copy(update={"attachments": copies})
 
 
 class Store:
@@ -30,6 +58,8 @@ class Store:
         self._locks: dict[str, int] = {}
 
     def begin(self, record: Record) -> None:
+        if record.id in self._locks:
+            return
         self.folder.mkdir(mode=0o700, parents=True, exist_ok=True)
         folder = self.folder / record.id
         folder.mkdir(mode=0o700, exist_ok=True)
@@ -71,6 +101,29 @@ class Store:
             return None
         kept = {path.relative_to(folder / "artefacts").as_posix(): path for path in folder.glob("artefacts/**/*")}
         return kept[name] if name in kept and kept[name].is_file() else None
+
+    def keep_inputs(self, run_id: str, inputs: Inputs) -> None:
+        size = sum(attachment.path.stat().st_size for attachment in inputs.attachments)
+        if not (folder := self.run_folder(run_id)) or size > self._keep_bytes * _INPUTS_SHARE:
+            return
+        (folder / "inputs").mkdir()
+        try:
+            kept = inputs.copied(Path(), folder / "inputs")
+            for attachment in kept.attachments:
+                attachment.path = attachment.path.relative_to(folder)
+            write_whole(folder / "inputs.json", kept.model_dump_json().encode())
+        except OSError:
+            shutil.rmtree(folder / "inputs", ignore_errors=True)
+            raise
+
+    def copy_inputs(self, run_id: str, target: Path) -> Inputs | None:
+        """A run's kept inputs, copied into `target` so that they outlast its record."""
+        if not (folder := self.run_folder(run_id)):
+            return None
+        try:
+            return Inputs.model_validate_json((folder / "inputs.json").read_bytes()).copied(folder, target)
+        except FileNotFoundError:
+            return None
 
     def delete(self, run_id: str) -> bool:
         if folder := self.run_folder(run_id):

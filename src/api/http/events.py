@@ -1,0 +1,56 @@
+"""A run's progress as server-sent events."""
+
+import asyncio
+from collections.abc import AsyncIterator
+from typing import Any
+
+from pydantic import BaseModel
+
+from agent.record import Record
+from agent.run import Event, Run
+from agent.store import Store
+from api.http.replies import as_json
+
+KEEP_ALIVE_SECONDS = 10.0
+
+_KEEP_ALIVE = b": keep-alive\n\n"
+
+
+async def live_events(run: Run) -> AsyncIterator[bytes]:
+    """Each event is written as things stand when it is sent, so a slow reader holds no copies."""
+    changes: asyncio.Queue[tuple[Event, str | None]] = asyncio.Queue()
+
+    def listen(event: Event, step_id: str | None) -> None:
+        changes.put_nowait((event, step_id))
+
+    if run.record.status != "running":
+        listen("done", None)
+    run.listeners.append(listen)
+    try:
+        yield _event("record", run.record, elapsed=run.record.seconds or round(run.deadline.elapsed, 3))
+        event = None
+        while event != "done":
+            try:
+                async with asyncio.timeout(KEEP_ALIVE_SECONDS):
+                    event, step_id = await changes.get()
+            except TimeoutError:
+                yield _KEEP_ALIVE
+            else:
+                yield _event(event, run.entry(step_id) if step_id else run.record)
+    finally:
+        run.listeners.remove(listen)
+
+
+async def stored_events(record: Record, store: Store) -> AsyncIterator[bytes]:
+    """A stored record that is still running belongs to another process, of which only the end can be seen."""
+    yield _event("record", record, elapsed=record.seconds or 0)
+    while record.status == "running":
+        await asyncio.sleep(1)
+        yield _KEEP_ALIVE
+        stored = await asyncio.to_thread(store.load, record.id)
+        record = stored or record.model_copy(update={"status": "interrupted"})
+    yield _event("done", record)
+
+
+def _event(name: str, content: BaseModel, **more: Any) -> bytes:
+    return b"event: %s\ndata: %s\n\n" % (name.encode(), as_json(content.model_dump(mode="json") | more))

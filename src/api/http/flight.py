@@ -1,0 +1,58 @@
+"""A run from its admission until its record is stored, and what each of its callers gets of it."""
+
+import asyncio
+import time
+from contextlib import suppress
+from dataclasses import dataclass, field
+
+from agent.assembly import assemble
+from agent.record import Record
+from agent.run import Run
+from api.http.submission import Submission
+
+
+@dataclass(frozen=True)
+class Outcome:
+    record: Record
+    files: dict[str, bytes]
+    """The deliverables, by their path under out/."""
+
+
+@dataclass(eq=False)
+class Flight:
+    submission: Submission
+    background: bool
+    admitted: float = field(default_factory=time.monotonic)
+    callers: int = 0
+    """The requests that are waiting for its answer."""
+    started: bool = False
+    deleted: bool = False
+    work: asyncio.Task[None] | None = None
+    begun: asyncio.Event = field(default_factory=asyncio.Event)
+    answered: asyncio.Event = field(default_factory=asyncio.Event)
+    stored: asyncio.Event = field(default_factory=asyncio.Event)
+
+    @property
+    def run(self) -> Run:
+        return self.submission.run
+
+    async def wait(self, seconds: float) -> None:
+        with suppress(TimeoutError):
+            async with asyncio.timeout(seconds):
+                await self.answered.wait()
+
+    async def outcome_for(self, caller: Run) -> Outcome:
+        """The reply by the caller's own deadline and with their own `missing`, whoever started the run."""
+        self.callers += 1
+        try:
+            await (self.answered.wait() if caller is self.run else self.wait(caller.deadline.left))
+        finally:
+            self.callers -= 1
+        run, missing = self.run, caller.job.missing
+        record = run.record
+        if record.status == "running":
+            record = assemble(run, missing, f"the deadline of {caller.record.deadline:g} s passed first")
+        elif missing != run.job.missing:
+            record = record.model_copy(update={"answer": assemble(run, missing).answer})
+        written = [answer.name for answer in record.answers if answer.answered and answer.type == "file"]
+        return Outcome(record, {name: run.verdicts[name].data or b"" for name in written})

@@ -1,0 +1,74 @@
+"""`analyst serve`: the app under uvicorn, until a signal stops it."""
+
+import asyncio
+import errno
+import logging
+import signal
+import socket
+from contextlib import suppress
+
+import uvicorn
+
+from agent.errors import BadRequest
+from agent.services import Services
+from api.http.logs import configure_logs
+from api.http.scratch import own_temporary_folder
+
+log = logging.getLogger("analyst.http")
+
+
+def serve(host: str, port: int) -> None:
+    """On SIGTERM or Ctrl-C the port closes, and the runs under way finish. A second Ctrl-C does not wait for them."""
+    services = Services()
+    configure_logs(services.settings)
+    with own_temporary_folder(), suppress(KeyboardInterrupt):
+        asyncio.run(_serve(services, host, port))
+
+
+def make_server(services: Services) -> uvicorn.Server:
+    from api.http.app import create_app
+
+    config = uvicorn.Config(
+        create_app(services),
+        http="h11",
+        ws="none",
+        lifespan="on",
+        log_config=None,
+        access_log=False,
+        server_header=False,
+        # Longer than a proxy keeps an idle connection, or it would send a request down one that is closing.
+        timeout_keep_alive=75,
+    )
+    return uvicorn.Server(config)
+
+
+async def _serve(services: Services, host: str, port: int) -> None:
+    async with services:
+        services.workers.start("data")  # It loads its libraries while this process loads the app's.
+        server = make_server(services)
+        with _listen(host, port) as listener:
+            _announce(listener, has_token=services.settings.api_token is not None)
+            # uvicorn raises the signal again when it has stopped, which must not cut the closing of services short.
+            for stop in (signal.SIGTERM, signal.SIGINT):
+                signal.signal(stop, server.handle_exit)
+            await server.serve([listener])
+
+
+def _listen(host: str, port: int) -> socket.socket:
+    try:
+        family = socket.AF_INET6 if ":" in host else socket.AF_INET
+        return socket.create_server((host, port), family=family, dualstack_ipv6=host == "::")
+    except (OSError, OverflowError) as error:
+        taken = getattr(error, "errno", None) == errno.EADDRINUSE
+        cause = "the port is in use" if taken else getattr(error, "strerror", error)
+        raise BadRequest(f"Cannot listen on {host}:{port}: {cause}. Choose another --host or --port.") from None
+
+
+def _announce(listener: socket.socket, *, has_token: bool) -> None:
+    from api.http.guard import is_loopback
+
+    address, port = listener.getsockname()[:2]
+    url = f"http://[{address}]:{port}" if ":" in address else f"http://{address}:{port}"
+    log.info("listening on %s", url, extra={"url": url})
+    if not has_token and not is_loopback(address):
+        log.warning("anyone who can reach %s can start runs and spend the model's key: set ANALYST_API_TOKEN", url)

@@ -1,0 +1,137 @@
+"""From a request to a run that is ready to start, with its uploads in a folder of their own."""
+
+import asyncio
+import hashlib
+import json
+import logging
+import shutil
+import tempfile
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager, closing
+from dataclasses import dataclass
+from pathlib import Path
+
+from fastapi import HTTPException, Request
+
+from agent import prompts
+from agent.contract.schema import parse_schema
+from agent.errors import BadRequest
+from agent.job import Deadline, Job
+from agent.plan import parse_plan
+from agent.run import Run
+from agent.services import Services
+from api.http.bodies import MB, Part, Spool, media_type, spool_multipart, spool_whole, too_many_files
+from api.http.fields import split_body
+from api.http.names import PLAN, SCHEMA, find_question, name_files
+from api.http.options import Options
+from api.http.refusals import RETRY_SECONDS
+from api.inputs import decode_question
+
+log = logging.getLogger("analyst.http")
+
+MOST_PLAN_BYTES = 8 * MB
+
+_NO_QUESTION = (
+    "The request has no question. Send it as the part questions.txt, as in: "
+    'curl URL -F "questions.txt=@question.txt" -F "data.csv=@data.csv"'
+)
+
+
+@dataclass(frozen=True)
+class Submission:
+    run: Run
+    folder: Path
+    """The uploads. Whoever takes the submission removes it."""
+    key: str | None = None
+    """The same for requests that may share a run or a plan."""
+    fresh: bool = False
+
+
+async def receive(request: Request, options: Options, services: Services) -> Submission:
+    settings = services.settings
+    deadline, limit = options.clock(request, settings.deadline), settings.max_upload_mb * MB
+    async with upload_folder() as folder:
+        with closing(Spool(folder, settings.max_files)) as spool:
+            if media_type(request) == "multipart/form-data":
+                await spool_multipart(request, spool, limit, deadline)
+            else:
+                await spool_whole(request, spool, limit, deadline)
+                await asyncio.to_thread(split_body, spool, media_type(request))
+        return await asyncio.to_thread(_submission, services, spool, options, deadline)
+
+
+@asynccontextmanager
+async def upload_folder() -> AsyncIterator[Path]:
+    """A new folder, which is removed again if no submission comes of it."""
+    try:
+        folder = Path(await asyncio.to_thread(tempfile.mkdtemp, prefix="analyst-upload-"))
+        try:
+            yield folder
+        except BaseException:
+            await asyncio.shield(discard(folder))
+            raise
+    except OSError as error:
+        log.warning("an upload cannot be stored: %s", error.strerror)
+        detail = f"The server cannot store the upload ({error.strerror}). Try again later, or with smaller files."
+        raise HTTPException(413, detail, {"Retry-After": str(RETRY_SECONDS)}) from None
+
+
+async def discard(folder: Path) -> None:
+    await asyncio.to_thread(shutil.rmtree, folder, ignore_errors=True)
+
+
+def _submission(services: Services, spool: Spool, options: Options, deadline: Deadline) -> Submission:
+    settings = services.settings
+    # A browser sends an empty part for a field that was left alone.
+    parts = [part for part in spool.parts if part.size or part.filename or find_question([part])]
+    plan, schema = _take(parts, PLAN), _take(parts, SCHEMA)
+    if not (question := find_question(parts)):
+        raise BadRequest(_NO_QUESTION)
+    parts.remove(question)
+    if len(parts) > settings.max_files:
+        raise too_many_files(settings.max_files)
+    _refuse_misplaced_options(parts)
+    job = Job(
+        question=_question_text(question, settings.max_question_chars),
+        attachments=name_files(parts),
+        plan=parse_plan(plan, settings.max_steps) if plan is not None else None,
+        json_schema=parse_schema(schema) if schema is not None else None,
+        deadline=deadline,
+        offline=options.offline,
+        missing=options.missing,
+        use_model=options.model,
+    )
+    return Submission(Run(services, job), spool.folder, _key(services, job, parts), options.fresh)
+
+
+def _take(parts: list[Part], name: str) -> bytes | None:
+    found = [part for part in parts if part.field == name]
+    if len(found) > 1:
+        raise BadRequest(f"The request has {len(found)} parts named {name}. Send one.")
+    if not found:
+        return None
+    if found[0].size > MOST_PLAN_BYTES:
+        raise HTTPException(413, f"The part {name} is larger than {MOST_PLAN_BYTES // MB} MB. Attach data as files.")
+    parts.remove(found[0])
+    return found[0].path.read_bytes()
+
+
+def _question_text(part: Part, longest: int) -> str:
+    if part.size > 4 * (longest + 1):
+        raise BadRequest(f"The question is longer than the limit of {longest:,} characters. Attach data as files.")
+    name = part.filename or part.field
+    return decode_question(part.path.read_bytes(), name if "." in name else "The question")
+
+
+def _refuse_misplaced_options(parts: list[Part]) -> None:
+    """Read as a file, `offline=true` would be ignored without a word."""
+    for part in parts:
+        if part.filename is None and part.field in Options.model_fields and part.size <= 8:
+            raise BadRequest(f"{part.field} is an option. Put it in the query, as in /api/?{part.field}=…")
+
+
+def _key(services: Services, job: Job, parts: list[Part]) -> str:
+    """Everything that the answer depends on, but for the pages, which are fetched anew."""
+    files = [(file.name, file.aliases, part.digest) for file, part in zip(job.attachments, parts, strict=True)]
+    asked = [job.question, files, job.plan and job.plan.to_json(), job.json_schema, job.offline, job.use_model]
+    return hashlib.sha256(json.dumps([*asked, services.settings.model, prompts.version()]).encode()).hexdigest()
