@@ -2,14 +2,17 @@
 
 A reader is `def read(path: Path, name: str, folder: Path) -> Iterable[Part]`. It runs in a worker, may write under
 `folder`, and raises `ToolError` with the cause if it cannot read the file. Parts that it has already yielded are kept.
+It yields a `Problem` for a piece that it cannot read, and goes on.
 """
 
 from __future__ import annotations
 
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
+from typing import Any
 
-from tools.catalog import Note, Passage
+from tools.catalog import Note, Passage, Problem
 
 
 @dataclass
@@ -25,6 +28,31 @@ class Grid:
     notes: list[Note] = field(default_factory=list)
     typed: frozenset[int] = frozenset()
     """Columns that the format itself stores as numbers, so that a point in them is always a decimal point."""
+    semicolons: bool = False
+    """Whether semicolons parted the cells, which hints at decimal commas."""
+
+
+@dataclass
+class LongGrid:
+    """A grid too long for Python. Its layout is worked out from its two ends, and DuckDB reads the whole."""
+
+    head: Grid
+    tail: list[list[str]]
+    scan: Callable[[int, int], str] | None
+    """Given a row of `head` to start at and a width, a SELECT of c0, c1, … that fails on an irregular file."""
+    rows: Callable[[], Iterator[list[str]]]
+    """Every row, the slow way."""
+
+
+@dataclass
+class Records:
+    """Rows of Python values under known names, as a database holds them. Every row is data."""
+
+    names: list[str]
+    rows: Iterable[Sequence[Any]]
+    label: str = ""
+    caption: str = ""
+    notes: list[Note] = field(default_factory=list)
 
 
 @dataclass
@@ -61,4 +89,5 @@ class Member:
     path: Path
 
 
-Part = Grid | Query | Text | Scan | Member
+TablePart = Grid | LongGrid | Records | Query
+Part = TablePart | Text | Scan | Member | Problem

@@ -1,0 +1,78 @@
+"""The words in which a column is described to the cleaning passes, and in which they answer."""
+
+from __future__ import annotations
+
+import re
+from collections import Counter
+from collections.abc import Iterable
+from dataclasses import dataclass
+
+from tools.catalog import Note
+
+BLANKS = " \t\r\n\u00a0\u202f\u2009\u3000\u200b\ufeff"
+NULL_WORDS = frozenset(
+    {"-", "--", "---", "–", "—", "−", "―", ".", "..", "...", "…", "?", "\\n", "<na>", "(null)", "(blank)"}
+    | {"n/a", "na", "n.a.", "n.a", "n/d", "nan", "nat", "null", "none", "nil", "missing", "unknown", "tba", "tbd"}
+    | {"not available", "not applicable", "no data", "undefined", "k.a.", "$-", "$ -"}
+    | {"#n/a", "#div/0!", "#value!", "#ref!", "#num!", "#null!", "#name?"}
+)
+FOOTNOTES = re.compile(
+    r"(?:[ \xa0]*(?:\[(?:[1-9][0-9]{0,2}|[a-z]|(?:[Nn]ote|nb|fn|n|N|#) ?[0-9]+|citation needed)\]|[†‡]))+$"
+)
+
+
+@dataclass(frozen=True)
+class Habits:
+    """How a table's author writes, which settles the cells that could be read two ways. None: nothing shows it."""
+
+    decimal_comma: bool | None = None
+    day_first: bool | None = None
+    semicolons: bool = False
+
+
+@dataclass(frozen=True)
+class Cells:
+    """A column's sample. `sql` turns the trimmed cell `ref` into the text that `counts` holds."""
+
+    name: str
+    ref: str
+    sql: str
+    counts: Counter[str]
+    stored_as_numbers: bool = False
+    notes: tuple[Note, ...] = ()
+
+    def note(self, text: str, examples: Iterable[str] = ()) -> Note:
+        shown = quoted(examples)
+        return Note(text=f"{text}: {shown}" if shown else text, column=self.name, shows_cells=bool(shown))
+
+
+@dataclass(frozen=True)
+class Reading:
+    """One way to read a column. `sql` gives the value of `cells.ref`, and NULL where a cell does not fit."""
+
+    cells: Cells
+    type: str
+    sql: str
+    unit: str | None = None
+    notes: tuple[Note, ...] = ()
+    tolerant: bool = True
+    """Whether a few cells that do not fit may become NULL."""
+
+
+def quoted(examples: Iterable[str], limit: int = 3) -> str:
+    """
+    >>> print(quoted(["a", "b", "c", "d"]))
+    "a", "b", "c", …
+    """
+    distinct = list(dict.fromkeys(examples))
+    shown = ['"' + " ".join(text.split())[:40] + '"' for text in distinct[:limit]]
+    return ", ".join(shown + ["…"] * (len(distinct) > limit))
+
+
+def counted(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'s' * (count != 1)}"
+
+
+def escaped(text: str) -> str:
+    """Literal text in a pattern that Python and DuckDB read alike."""
+    return re.sub(r"[\\.^$*+?()\[\]{}|]", r"\\\g<0>", text)

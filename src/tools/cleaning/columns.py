@@ -1,0 +1,88 @@
+"""Choose how to read each column, from a sample of its cells."""
+
+from __future__ import annotations
+
+import re
+from collections import Counter
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import replace
+
+from tools.cleaning.cells import FOOTNOTES, NULL_WORDS, Cells, Habits, Reading
+from tools.cleaning.dates import read_dates, shows_day_first
+from tools.cleaning.numbers import read_numbers, shows_decimal_comma
+from tools.sql.engine import quote_text
+
+_STARS = re.compile(r" ?\*{1,3}$")
+
+
+def _remove(cells: Cells, marks: re.Pattern[str], endings: str) -> Cells:
+    """A cell that is nothing but a mark is kept."""
+    marked = [cell for cell in cells.counts if cell[-1] in endings and marks.search(cell, 1) and not marks.match(cell)]
+    if not marked:
+        return cells
+    counts = cells.counts.copy()
+    for cell in marked:
+        counts[marks.sub("", cell)] += counts.pop(cell)
+    sql = f"coalesce(nullif(regexp_replace({cells.sql}, {quote_text(marks.pattern)}, ''), ''), {cells.sql})"
+    return replace(cells, sql=sql, counts=counts, notes=(*cells.notes, cells.note("footnote marks removed")))
+
+
+def strip_footnotes(cells: Cells) -> Cells:
+    """Brackets stay where they are subscripts, as in `x[0]`, or all that tells the cells apart."""
+    stripped = _remove(cells, FOOTNOTES, "]†‡")
+    subscripts = any(cell.endswith("[0]") for cell in cells.counts) or 2 * len(stripped.counts) <= len(cells.counts)
+    return cells if subscripts else stripped
+
+
+def strip_stars(cells: Cells) -> Cells:
+    return _remove(cells, _STARS, "*")
+
+
+def blank_null_words(cells: Cells) -> Cells:
+    words = [cell for cell in cells.counts if cell.lower() in NULL_WORDS]
+    if not words:
+        return cells
+    sql = f"CASE WHEN {cells.sql} NOT IN ({', '.join(map(quote_text, words))}) THEN {cells.sql} END"
+    counts = Counter({cell: count for cell, count in cells.counts.items() if cell not in words})
+    return replace(cells, sql=sql, counts=counts, notes=(*cells.notes, cells.note("read as null", words)))
+
+
+def read_booleans(cells: Cells, _: Habits) -> Reading | None:
+    if not all(cell.lower() in ("true", "false") for cell in cells.counts):
+        return None
+    sql = f"CASE lower({cells.ref}) WHEN 'true' THEN true WHEN 'false' THEN false END"
+    return Reading(cells, "BOOLEAN", sql, tolerant=False)
+
+
+def read_text(cells: Cells) -> Reading:
+    """Null words stay in text, where `NA` may be Namibia."""
+    return Reading(strip_footnotes(cells), "VARCHAR", cells.ref)
+
+
+VALUE_PASSES: tuple[Callable[[Cells], Cells], ...] = (strip_footnotes, strip_stars, blank_null_words)
+READINGS: tuple[Callable[[Cells, Habits], Reading | None], ...] = (read_booleans, read_dates, read_numbers)
+
+
+def choose_readings(columns: Sequence[Cells], semicolons: bool = False) -> list[Reading]:
+    bare = [_undress(cells) for cells in columns]
+    habits = Habits(_agreed(map(shows_decimal_comma, bare)), _agreed(map(shows_day_first, bare)), semicolons)
+    return [_choose(cells, values, habits) for cells, values in zip(columns, bare, strict=True)]
+
+
+def _undress(cells: Cells) -> Cells:
+    for clean in VALUE_PASSES:
+        cells = clean(cells)
+    return cells
+
+
+def _agreed(votes: Iterable[bool | None]) -> bool | None:
+    cast = set(votes) - {None}
+    return cast.pop() if len(cast) == 1 else None
+
+
+def _choose(cells: Cells, values: Cells, habits: Habits) -> Reading:
+    if not values.counts:
+        # Nothing but null words fits, so that a value beyond the sample brings the column back here.
+        words = ", ".join(map(quote_text, cells.counts)) or "NULL"
+        return Reading(cells, "VARCHAR", f"CASE WHEN {cells.ref} IN ({words}) THEN {cells.ref} END", tolerant=False)
+    return next(filter(None, (read(values, habits) for read in READINGS)), None) or read_text(cells)

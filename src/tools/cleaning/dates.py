@@ -1,0 +1,169 @@
+"""Dates and times in everyday spellings.
+
+Python works out the spelling of each sampled cell, and the SQL has one branch for each spelling.
+"""
+
+from __future__ import annotations
+
+import re
+from collections import Counter
+from dataclasses import dataclass, replace
+
+from tools.catalog import Note
+from tools.cleaning.cells import Cells, Habits, Reading, escaped
+from tools.sql.engine import quote_text
+
+_MONTH_NAMES = (
+    "january januar janvier janv enero ene gennaio gen janeiro januari jan",
+    "february februar février févr febrero febbraio fevereiro fev februari feb",
+    "march märz mär mrz mars marzo março maart mar",
+    "april avril avr abril abr aprile apr",
+    "may mai mayo maggio mag maio mei",
+    "june juni juin junio giugno giu junho jun",
+    "july juli juillet juil julio luglio lug julho jul",
+    "august août agosto ago augustus aug",
+    "september septembre septiembre settembre setembro set sept sep",
+    "october oktober okt octobre octubre ottobre ott outubro out oct",
+    "november novembre noviembre novembro nov",
+    "december dezember dez décembre déc diciembre dic dicembre dezembro dec",
+)
+_MONTHS = {name: month for month, names in enumerate(_MONTH_NAMES, 1) for name in names.split()}
+_WEEKDAY = r"(?:(?:mon|tue|wed|thu|fri|sat|sun)[a-z]*\.?,? +)?"
+_WORD = r"(?P<b>[a-zäéûç]{3,10})\.?"
+_DAY = r"(?P<d>[0-9]{1,2})(?:st|nd|rd|th|er|\.)?"
+_YEAR = r"(?:(?P<Y>[0-9]{4})|'?(?P<y>[0-9]{2}))"
+_TIME = (
+    r"(?:(?:t|,? +(?:at +)?)(?P<H>[0-9]{1,2}):(?P<M>[0-9]{2})(?::(?P<S>[0-9]{2})(?:[.,](?P<f>[0-9]{1,9}))?)?"
+    r"(?:\s?(?P<p>[ap]m))? ?(?:z|utc|gmt)?(?P<z>[-+][0-9]{2}(?::?[0-9]{2})?)?)?"
+)
+_SPELLINGS = tuple(
+    re.compile(_WEEKDAY + date + _TIME)
+    for date in (
+        r"(?P<Y>[0-9]{4})(?P<mark>[-/.]|\. )(?P<m>[0-9]{1,2})(?P=mark)(?P<d>[0-9]{1,2})\.?",
+        rf"(?P<one>[0-9]{{1,2}})(?P<mark>[-/.]|\. )(?P<two>[0-9]{{1,2}})(?P=mark){_YEAR}",
+        rf"{_DAY}(?:[-/\s]*| of | de ){_WORD}(?:[-/,\s]*| de ){_YEAR}",
+        rf"{_WORD}[-/\s]+{_DAY}[-/,\s]+{_YEAR}",
+        rf"(?P<Y>[0-9]{{4}})[-/\s]{_WORD}[-/\s]{_DAY}",
+        r"(?P<Y>[0-9]{4})[年년] ?(?P<m>[0-9]{1,2})[月월] ?(?P<d>[0-9]{1,2})[日일]",
+    )
+)
+_COMPACT = re.compile(r"(?P<Y>(?:1[89]|20)[0-9]{2})(?P<m>[01][0-9])(?P<d>[0-3][0-9])")
+_DATE_NAME = re.compile(r"(?i)dat(?:e|um)|(?:^|[^a-z])(?:day|dt|dob)$")
+_FIELD_PATTERNS = {"Y": "[0-9]{4}", "y": "[0-9]{2}", "f": "[0-9]{1,9}", "p": "[ap]m", "z": "[-+][0-9:]{2,5}"}
+_ISO_DATE = "%Y-%m-%d"
+
+
+@dataclass(frozen=True)
+class _Spelling:
+    pattern: str
+    format: str
+    month: tuple[str, int] | None
+    """The month's name as written, which the SQL swaps for its number."""
+
+
+def _match(cell: str) -> re.Match[str] | None:
+    if not 6 <= len(cell) <= 50:
+        return None
+    lower = cell.lower()
+    for spelling in _SPELLINGS:
+        if match := spelling.fullmatch(lower):
+            fields = match.groupdict()
+            if fields.get("b") and fields["b"] not in _MONTHS:
+                return None
+            # 1.2.10 is a version and 10-2-12 a record of wins, draws and losses.
+            if fields.get("one") and fields["y"] and fields["mark"] != "/" and len(match["one"] + match["two"]) < 4:
+                return None
+            return match
+    return None
+
+
+def is_date(cell: str) -> bool:
+    return _match(cell) is not None
+
+
+def _day_month_pairs(cells: Cells) -> list[tuple[int, int]]:
+    matches = (_match(cell) for cell in cells.counts)
+    return [(int(match["one"]), int(match["two"])) for match in matches if match and "one" in match.re.groupindex]
+
+
+def shows_day_first(cells: Cells) -> bool | None:
+    """What the dates that can be read only one way say."""
+    pairs = _day_month_pairs(cells)
+    day, month = sum(two <= 12 < one for one, two in pairs), sum(one <= 12 < two for one, two in pairs)
+    return None if day == month == 0 else day >= month
+
+
+def read_dates(cells: Cells, habits: Habits) -> Reading | None:
+    compact = _DATE_NAME.search(cells.name) and all(map(_COMPACT.fullmatch, cells.counts))
+    match_cell = _COMPACT.fullmatch if compact else _match
+    matches = [(match, count) for cell, count in cells.counts.items() if (match := match_cell(cell))]
+    if 2 * sum(count for _, count in matches) <= cells.counts.total():
+        return None
+    found = [match.groupdict() for match, _ in matches]
+    day_first, notes = _choose_order(cells, found, habits)
+    spellings = Counter[_Spelling]()
+    for match, count in matches:
+        spellings[_spelling(match, day_first)] += count
+    timed = any(_has_time(fields) for fields in found)
+    type_ = "TIMESTAMP" if timed else "DATE"
+    branches = (_branch(cells.ref, spelling, type_) for spelling, _ in spellings.most_common())
+    if any(fields.get("y") for fields in found):
+        notes.append(Note(level="assumption", text="two-digit years read as 1969 to 2068", column=cells.name))
+    if any((fields.get("z") or "").strip("+-0:") for fields in found):
+        notes.append(Note(level="assumption", text="times with an offset converted to UTC", column=cells.name))
+    if not notes and not all(spelling.format.startswith(_ISO_DATE) for spelling in spellings):
+        notes.append(cells.note("read as dates"))
+    return Reading(cells, type_, f"CASE {' '.join(branches)} END", notes=tuple(notes), tolerant=not compact)
+
+
+def _has_time(fields: dict[str, str]) -> bool:
+    clock = "".join(fields.get(key) or "" for key in "HMSfz")
+    midnight = clock.removeprefix("12") if fields.get("p") == "am" else clock
+    return bool(midnight.strip("0+-:"))
+
+
+def _choose_order(cells: Cells, found: list[dict[str, str]], habits: Habits) -> tuple[bool, list[Note]]:
+    unordered = [fields for fields in found if fields.get("one")]
+    if not unordered:
+        return False, []
+    day_first = shows_day_first(cells)
+    dotted = all("." in fields["mark"] for fields in unordered)
+    sure = day_first is not None or dotted or all(int(fields["one"]) == int(fields["two"]) for fields in unordered)
+    if day_first is None:
+        european = bool(habits.decimal_comma) or habits.semicolons or unordered[0]["mark"] == "-"
+        day_first = dotted or (european if habits.day_first is None else habits.day_first)
+    order = "day first" if day_first else "month first"
+    if sure:
+        return day_first, [cells.note(f"read as dates, {order}")]
+    text = f"dates could be day first or month first; read {order}"
+    return day_first, [Note(level="assumption", text=text, column=cells.name)]
+
+
+def _spelling(match: re.Match[str], day_first: bool) -> _Spelling:
+    fields = {key: text for key, text in match.groupdict().items() if text and key != "mark"}
+    codes = {"one": "d" if day_first else "m", "two": "m" if day_first else "d", "b": "m", "f": "n"}
+    if "p" in fields:
+        codes["H"] = "I"
+    pattern = format_ = ""
+    position = 0
+    for key in sorted(fields, key=match.start):
+        between = match.string[position : match.start(key)]
+        pattern += escaped(between) + (fields[key] if key == "b" else _FIELD_PATTERNS.get(key, "[0-9]{1,2}"))
+        format_ += between + (f"<%{codes[key]}>" if key == "b" else f"%{codes.get(key, key)}")
+        position = match.end(key)
+    rest = match.string[position:]
+    spelling = _Spelling(pattern + escaped(rest), format_ + rest, None)
+    return replace(spelling, month=(fields["b"], _MONTHS[fields["b"]])) if "b" in fields else spelling
+
+
+def _branch(ref: str, spelling: _Spelling, type_: str) -> str:
+    fits = f"WHEN regexp_full_match({ref}, {quote_text(spelling.pattern)}, 'i')"
+    if spelling.format == _ISO_DATE:
+        return f"{fits} THEN try_cast({ref} AS {type_})"
+    text = f"lower({ref})"
+    if spelling.month:
+        text = f"replace({text}, {quote_text(spelling.month[0])}, '<{spelling.month[1]}>')"
+    value = f"make_timestamp(epoch_us(try_strptime({text}, {quote_text(spelling.format)})))"
+    if type_ == "DATE" and "%M" in spelling.format:
+        fits += f" AND epoch_us({value}) % 86400000000 = 0"
+    return f"{fits} THEN CAST({value} AS {type_})"

@@ -1,0 +1,259 @@
+"""Numbers as people write them: with signs, currencies, grouped digits, decimal commas, scale words and units.
+
+A cell is digits in a dress, which is the text before and after them. Python works out what each dress means, and the
+SQL has one branch for each.
+"""
+
+from __future__ import annotations
+
+import re
+from collections import Counter
+from dataclasses import dataclass
+from decimal import Decimal
+from functools import lru_cache
+
+from tools.catalog import Note
+from tools.cleaning.cells import Cells, Habits, Reading, escaped
+from tools.sql.engine import quote_text
+
+MAX_PLACES = 4
+"""Numbers with more decimals than this are measurements, not money, and become DOUBLE."""
+_MAX_DIGITS = 18
+
+_GAPS = " \u00a0\u202f\u2009'’"
+_CURRENCY = (
+    r"(?:US|AU|CA|NZ|HK|[ACRS])?\$|[€£¥￥₹₩₽₺₪₫₱₦฿]|Rs\.?|kr\.?|zł|Kč|元|円"
+    r"|USD|EUR|GBP|JPY|CNY|RMB|INR|CHF|CAD|AUD|NZD|SEK|NOK|DKK|PLN|CZK|BRL|MXN|ZAR|SGD|HKD|KRW|AED"
+)
+UNITS = (
+    r"[%‰]|°[CF]?|[℃℉]|[kmµ]?g|lbs?|oz|tonnes|tons|[kcmµn]?m[²³23]?|mi|miles|ft|sq ?(?:mi|ft|km)|ha|acres|m[lL]"
+    r"|km/h|m/s|mph|mpg|ms|secs?|seconds|mins?|minutes|hrs?|hours?|days?|weeks?|months?|years?|yrs?"
+    r"|[kKMGT]B|[kMG]Wh?|[kMG]?Hz|hp|cc|kcal|pcs|units?|pts|points"
+)
+_SCALE_WORDS = {"thousand": 3, "lakh": 5, "million": 6, "mn": 6, "mln": 6, "mio": 6, "crore": 7, "billion": 9}
+_SCALE_WORDS |= {"bn": 9, "trillion": 12, "tn": 12, "万": 4, "亿": 8}
+_SCALE_LETTERS = {"k": 3, "m": 6, "b": 9}
+_BEFORE = re.compile(rf"(?P<outer>[-+−–(]?)(?P<currency>{_CURRENCY})?(?P<inner>[-+−–(]?)")
+_AFTER = re.compile(
+    rf"(?P<early>\)?)(?P<scale>(?i:{'|'.join(_SCALE_WORDS)})|[kKmMbB])??"
+    rf"(?P<unit>{_CURRENCY}|{UNITS}| ?[LlWVhst])?(?P<end>[-)]?)"
+)
+_CELL = re.compile(rf"(Rs\. ?|[^0-9]{{0,8}}?)([.,]?[0-9](?:[0-9.,{_GAPS}]*[0-9])?)([eE][-+]?[0-9]{{1,3}})?(.{{0,20}})")
+_ID_NAME = re.compile(r"(?:^|[^a-z])(?i:id|code|zip|postcode|sku|isbn|ref|version|ip)$|[a-z](?:Id|ID)$")
+_PHONE_NAME = re.compile(r"(?i)(?:^|[^a-z])(?:(?:tele)?phone|tel|fax)(?:[ _]?(?:number|no\.?))?$")
+_SAME_SHAPE = str.maketrans("23456789", "11111111")
+
+
+def _whole(comma: bool) -> str:
+    mark = r"\." if comma else ","
+    indian = "" if comma else "|[1-9][0-9]?(?:,[0-9]{2})+,[0-9]{3}"
+    return rf"[1-9][0-9]{{0,2}}(?:(?:{mark}[0-9]{{3}})+|(?:[{_GAPS}][0-9]{{3}})+){indian}"
+
+
+_DIGITS = {
+    comma: re.compile(rf"([0-9]*|{_whole(comma)})(?:{',' if comma else '[.]'}([0-9]+))?") for comma in (False, True)
+}
+
+
+@dataclass(frozen=True)
+class _Dress:
+    before: str
+    after: str
+    negative: bool
+    power: int
+    unit: str | None
+    lettered: bool
+    """Scaled by a letter with no currency beside it, so that it might be a seat or a grade."""
+
+
+@dataclass(frozen=True)
+class _Number:
+    dress: _Dress
+    whole: str
+    fraction: str
+    exponent: str
+    grouped: bool
+
+
+@lru_cache(maxsize=4096)
+def _dress(before: str, after: str) -> _Dress | None:
+    head = _BEFORE.fullmatch("".join(before.split()))
+    tail = _AFTER.fullmatch("" if after == "." else "".join(after.split()))
+    if not head or not tail or (head["outer"] and head["inner"]):
+        return None
+    sign, closing = head["outer"] + head["inner"], tail["early"] + tail["end"]
+    if (sign == "(") != (closing == ")") or (sign and closing not in ("", ")")):
+        return None
+    currency, scale, unit = head["currency"], (tail["scale"] or "").lower(), tail["unit"]
+    if currency and unit == "m":
+        scale, unit = "m", None
+    if unit and ((currency and not re.fullmatch(_CURRENCY, unit)) or (unit in "LlWVhst" and not after[0].isspace())):
+        return None
+    unit = unit or currency
+    power = _SCALE_WORDS.get(scale) or _SCALE_LETTERS.get(scale, 0)
+    negative = sign not in ("", "+") or closing == "-"
+    return _Dress(before, after, negative, power, unit, lettered=scale in _SCALE_LETTERS and not unit)
+
+
+def _parse(cell: str, comma: bool) -> _Number | None:
+    if not (parts := _CELL.fullmatch(cell)):
+        return None
+    dress, digits = _dress(parts[1], parts[4]), _DIGITS[comma].fullmatch(parts[2])
+    if not dress or not digits or (parts[3] and dress.power):
+        return None
+    whole = digits[1] if digits[1].isdigit() else re.sub("[^0-9]", "", digits[1])
+    return _Number(dress, whole, digits[2] or "", parts[3] or "", grouped=whole != digits[1])
+
+
+def amount(cell: str, comma: bool = False) -> Decimal | None:
+    """One cell's value.
+
+    >>> amount("($1,200.50)"), amount("1.207,04 €", comma=True), amount("33_10")
+    (Decimal('-1200.50'), Decimal('1207.04'), None)
+    """
+    if not (number := _parse(cell, comma)):
+        return None
+    value = Decimal(f"{number.whole or 0}.{number.fraction}{number.exponent}").scaleb(number.dress.power)
+    return -value if number.dress.negative else value
+
+
+def is_number(cell: str) -> bool:
+    return bool(_parse(cell, False) or _parse(cell, True))
+
+
+def _shapes(cells: Cells) -> Counter[str]:
+    """Only zeros matter to how a number is read, so that thousands of cells come down to a few."""
+    shapes: Counter[str] = Counter()
+    for cell, count in cells.counts.items():
+        if len(cell) < 60:
+            shapes[cell if cell.endswith(("m2", "m3")) else cell.translate(_SAME_SHAPE)] += count
+    return shapes
+
+
+def shows_decimal_comma(cells: Cells) -> bool | None:
+    """What the cells that can be read only one way say, if they are a column of numbers."""
+    if cells.stored_as_numbers:
+        return None
+    shapes = _shapes(cells)
+    point, comma = (sum(n for shape, n in shapes.items() if _parse(shape, way)) for way in (False, True))
+    return None if point == comma or 2 * max(point, comma) < cells.counts.total() else comma > point
+
+
+def read_numbers(cells: Cells, habits: Habits) -> Reading | None:
+    shapes = _shapes(cells)
+    comma, doubt = _choose_decimal_mark(cells, shapes, habits)
+    parsed = [(number, count) for shape, count in shapes.items() if (number := _parse(shape, comma))]
+    units = Counter[str | None]()
+    for number, count in parsed:
+        units[number.dress.unit] += count
+    unit = _choose_unit(units)
+    letters_scale = any(number.dress.lettered and number.fraction for number, _ in parsed)
+    parsed = [
+        (number, count)
+        for number, count in parsed
+        if _same_unit(number.dress.unit, unit) and (letters_scale or not number.dress.lettered)
+    ]
+    numbers = [number for number, _ in parsed]
+    if 2 * sum(count for _, count in parsed) <= cells.counts.total() or _are_labels(cells, numbers):
+        return None
+    if len({name for name in units if name and re.fullmatch(_CURRENCY, name) and not _same_unit(name, unit)}):
+        return None
+
+    dresses = Counter[_Dress]()
+    for number, count in parsed:
+        dresses[number.dress] += count
+    type_, places = _choose_type(numbers)
+    grouped = any(number.grouped for number in numbers)
+    branches = (_branch(cells.ref, dress, type_, places, comma, grouped) for dress, _ in dresses.most_common())
+    notes = (*_describe(cells, list(dresses), comma and any(n.fraction for n in numbers), grouped), *doubt)
+    sql = f"CASE {' '.join(branches)} END"
+    return Reading(cells, type_, sql, unit, notes, tolerant=not _ID_NAME.search(cells.name))
+
+
+def _choose_decimal_mark(cells: Cells, shapes: Counter[str], habits: Habits) -> tuple[bool, list[Note]]:
+    if cells.stored_as_numbers:
+        return False, []
+    if (shown := shows_decimal_comma(cells)) is not None:
+        return shown, []
+    marks = {mark for shape in shapes if is_number(shape) for mark in ".," if mark in shape.rstrip(".")}
+    if not marks or habits.decimal_comma is False or not (habits.decimal_comma or habits.semicolons):
+        return False, []
+    comma = bool(habits.decimal_comma) or "," in marks
+    mark = "," if "," in marks else "."
+    meaning = "a decimal mark" if comma == (mark == ",") else "a thousands separator"
+    text = f'"{mark}" before three digits could mark decimals or thousands; read as {meaning}'
+    return comma, [Note(level="assumption", text=text, column=cells.name)]
+
+
+def _choose_unit(units: Counter[str | None]) -> str | None:
+    """A currency sign is often on a few cells only. Any other unit has to be on most."""
+    for unit, count in units.most_common():
+        if unit and (re.fullmatch(_CURRENCY, unit) or 2 * count >= units.total()):
+            return unit
+    return None
+
+
+def _same_unit(unit: str | None, wanted: str | None) -> bool:
+    aliases = {"US$": "$", "USD": "$", "EUR": "€", "GBP": "£", "INR": "₹"}
+    if unit is None or wanted is None:
+        return unit is None
+    return aliases.get(unit, unit).removesuffix("s") == aliases.get(wanted, wanted).removesuffix("s")
+
+
+def _are_labels(cells: Cells, numbers: list[_Number]) -> bool:
+    """Whether the digits name things, so that reading them as amounts would change them."""
+    whole = [n for n in numbers if not n.fraction and not n.exponent]
+    if any((len(n.whole) > 1 and n.whole[0] == "0") or len(n.whole) > _MAX_DIGITS for n in whole):
+        return True
+    if _PHONE_NAME.search(cells.name):
+        return True
+    if _ID_NAME.search(cells.name) and any(n.fraction.strip("0") or n.exponent or n.dress.after for n in numbers):
+        return True
+    plain = [n for n in whole if not n.grouped and not n.dress.unit]
+    return len(plain) == len(numbers) and (
+        all(n.dress.before == "(" for n in plain) or all(n.dress.before == "+" and len(n.whole) > 9 for n in plain)
+    )
+
+
+def _choose_type(numbers: list[_Number]) -> tuple[str, int | None]:
+    needed = max(len(n.fraction.rstrip("0")) - n.dress.power for n in numbers)
+    places = max(0, min(MAX_PLACES, max(len(n.fraction) - n.dress.power for n in numbers)))
+    width = max(len(n.whole) + n.dress.power for n in numbers)
+    if needed > MAX_PLACES or width + places > _MAX_DIGITS or any(n.exponent for n in numbers):
+        return "DOUBLE", None
+    return (f"DECIMAL(18,{places})" if places else "BIGINT"), places
+
+
+def _branch(ref: str, dress: _Dress, type_: str, places: int | None, comma: bool, grouped: bool) -> str:
+    """The pattern admits only what the type holds exactly, because a cast would round the rest without a word."""
+    point = "," if comma else r"\."
+    whole = f"(?:0|[1-9][0-9]{{0,{_MAX_DIGITS - 1}}}{'|' + _whole(comma) if grouped else ''})"
+    fraction = "[0-9]+" if places is None else f"[0-9]{{0,{places + dress.power}}}0*"
+    body = f"(?:{whole}|[0-9]*{point}{fraction}" + (f"|{whole}{point}{fraction})" if grouped else ")")
+    if places is None and not dress.power:
+        body += "(?:[eE][-+]?[0-9]{1,3})?"
+    digits = ref
+    if dress.before not in ("", "-") or dress.after:
+        digits = f"{ref}[{len(dress.before) + 1}:{-len(dress.after) - 1}]"
+        digits = f"'-' || {digits}" if dress.negative else digits
+    if grouped:
+        digits = f"translate({digits}, {quote_text(('.' if comma else ',') + _GAPS)}, '')"
+    if comma:
+        digits = f"replace({digits}, ',', '.')"
+    if dress.power:
+        digits = f"{digits} || 'e{dress.power}'"
+    pattern = escaped(dress.before) + body + escaped(dress.after)
+    has_digit = f" AND {ref} <> {quote_text(dress.before + point[-1] + dress.after)}"
+    return f"WHEN regexp_full_match({ref}, {quote_text(pattern)}){has_digit} THEN try_cast({digits} AS {type_})"
+
+
+def _describe(cells: Cells, dresses: list[_Dress], comma: bool, grouped: bool) -> list[Note]:
+    changes = {
+        "unit removed": any(dress.unit for dress in dresses),
+        "decimal commas": comma,
+        "thousands separators removed": grouped,
+        "(x) is negative": any("(" in dress.before for dress in dresses),
+        "scale words multiplied out": any(dress.power for dress in dresses),
+    }
+    made = [change for change, was_made in changes.items() if was_made]
+    return [cells.note(f"read as numbers ({', '.join(made)})")] if made else []

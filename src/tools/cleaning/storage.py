@@ -1,0 +1,151 @@
+"""Apply the chosen readings to every row in DuckDB, and write the table and its raw twin as Parquet.
+
+The readings come from a sample. The first attempt stops at any cell that does not fit, so that a tidy table of any
+size takes one pass. Otherwise the misfits join the sample and the columns are judged again.
+"""
+
+from __future__ import annotations
+
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+
+from duckdb import DuckDBPyConnection, InvalidInputException
+
+from tools.catalog import Note
+from tools.cleaning.cells import BLANKS, Cells, Reading, counted, quoted
+from tools.cleaning.columns import choose_readings, read_text
+from tools.sql.engine import quote_name, quote_text
+
+SAMPLE_ROWS = 2000
+MISFIT_SHARE = 0.05
+"""The most cells of a column that may become NULL for not fitting. One cell in ten or more may, too."""
+RAW_ROWS = 500_000
+"""A longer table that cleaning did not change is its own raw twin, which saves writing it twice."""
+_ROUNDS = 4
+_MISFIT = "a cell does not fit its column"
+_KINDS = {"DATE": "dates", "TIMESTAMP": "dates", "BOOLEAN": "true or false"}
+
+
+@dataclass
+class Source:
+    """A table before its cells are read. `sql` selects c0, c1, … and `keep`, false for a row that is set aside."""
+
+    sql: str
+    names: list[str]
+    sample: Sequence[Sequence[str | None]]
+    notes: list[Note] = field(default_factory=list)
+    caption: str = ""
+    native: frozenset[int] = frozenset()
+    """Columns that are not text, and pass through."""
+    numeric: frozenset[int] = frozenset()
+    """Text columns that the file stores as numbers."""
+    semicolons: bool = False
+
+
+@dataclass(frozen=True)
+class Stored:
+    path: Path
+    raw_path: Path
+    units: dict[str, str]
+    notes: list[Note]
+
+
+@dataclass(frozen=True)
+class _Misfits:
+    filled: int
+    count: int
+    examples: list[str]
+
+
+def store(con: DuckDBPyConnection, source: Source, path: Path) -> Stored:
+    columns = [_sample(source, index) for index in range(len(source.names)) if index not in source.native]
+    readings = choose_readings(columns, source.semicolons)
+    try:
+        rows = _write(con, source, readings, path, strict=True)
+    except InvalidInputException as error:
+        if _MISFIT not in str(error):
+            raise
+        readings = _settle(con, source, columns, readings)
+        rows = _write(con, source, readings, path, strict=False)
+
+    notes = source.notes + [note for reading in readings for note in (*reading.cells.notes, *reading.notes)]
+    raw_path = path
+    if notes or rows <= RAW_ROWS:
+        raw_path = path.with_suffix(".raw.parquet")
+        cells = (f"CAST(c{index} AS VARCHAR) AS {quote_name(name)}" for index, name in enumerate(source.names))
+        con.execute(f"COPY (SELECT {', '.join(cells)} FROM ({source.sql})) TO {quote_text(raw_path)} (FORMAT parquet)")
+    return Stored(path, raw_path, {reading.cells.name: reading.unit for reading in readings if reading.unit}, notes)
+
+
+def _sample(source: Source, index: int) -> Cells:
+    counts = Counter((row[index] or "").strip(BLANKS) for row in source.sample)
+    del counts[""]
+    return Cells(source.names[index], f"c{index}", f"c{index}", counts, index in source.numeric)
+
+
+def _trimmed(ref: str) -> str:
+    # The test costs a fifth of what trimming every cell does.
+    padded = f"{ref} < '!' OR {ref} >= '\u00a0' OR " + " OR ".join(f"suffix({ref}, '{c}')" for c in BLANKS[:5])
+    return f"CASE WHEN {padded} THEN nullif(trim({ref}, '{BLANKS}'), '') ELSE {ref} END"
+
+
+def _staged(source: Source, readings: Sequence[Reading]) -> str:
+    """For each column N: `tcN` trimmed, `cN` without its marks and null words, and `vcN` its value."""
+    native = [f"c{index}" for index in source.native]
+    refs = [reading.cells.ref for reading in readings]
+    trimmed = native + [f"{_trimmed(ref)} AS {ref}" for ref in refs]
+    bare = native + [f"{r.cells.ref} AS t{r.cells.ref}, {r.cells.sql} AS {r.cells.ref}" for r in readings]
+    values = ["*"] + [f"{reading.sql} AS v{reading.cells.ref}" for reading in readings]
+    sql = f"SELECT {', '.join(trimmed)} FROM ({source.sql}) WHERE keep"
+    return f"SELECT {', '.join(values)} FROM (SELECT {', '.join(bare)} FROM ({sql}))"
+
+
+def _write(con: DuckDBPyConnection, source: Source, readings: Sequence[Reading], path: Path, strict: bool) -> int:
+    values = {f"c{index}": f"c{index}" for index in range(len(source.names))}
+    for reading in readings:
+        ref = reading.cells.ref
+        checked = f"CASE WHEN v{ref} IS NULL AND {ref} IS NOT NULL THEN error('{_MISFIT}') ELSE v{ref} END"
+        values[ref] = checked if strict and reading.sql != ref else f"v{ref}"
+    named = (f"{value} AS {quote_name(name)}" for value, name in zip(values.values(), source.names, strict=True))
+    select = f"SELECT {', '.join(named)} FROM ({_staged(source, readings)})"
+    options = "FORMAT parquet, USE_TMP_FILE false, WRITE_BLOOM_FILTER false"
+    return int(con.execute(f"COPY ({select}) TO {quote_text(path)} ({options})").fetchall()[0][0])
+
+
+def _find_misfits(con: DuckDBPyConnection, source: Source, readings: Sequence[Reading]) -> list[_Misfits]:
+    measures = []
+    for ref in (reading.cells.ref for reading in readings):
+        misfit = f"FILTER (v{ref} IS NULL AND {ref} IS NOT NULL)"
+        measures.append(f"count({ref}), count(*) {misfit}, approx_top_k(t{ref}, 200) {misfit}")
+    row = con.execute(f"SELECT {', '.join(measures)} FROM ({_staged(source, readings)})").fetchall()[0]
+    return [_Misfits(row[at], row[at + 1], row[at + 2] or []) for at in range(0, len(row), 3)]
+
+
+def _settle(con: DuckDBPyConnection, source: Source, columns: list[Cells], readings: list[Reading]) -> list[Reading]:
+    misfits = _find_misfits(con, source, readings)
+    for _ in range(_ROUNDS):
+        columns = [
+            replace(cells, counts=cells.counts | Counter(found.examples))
+            for cells, found in zip(columns, misfits, strict=True)
+        ]
+        before, readings = readings, choose_readings(columns, source.semicolons)
+        if [(r.sql, r.cells.sql) for r in readings] == [(r.sql, r.cells.sql) for r in before]:
+            break
+        misfits = _find_misfits(con, source, readings)
+    return [_judge(*column) for column in zip(columns, readings, misfits, strict=True)]
+
+
+def _judge(cells: Cells, reading: Reading, misfits: _Misfits) -> Reading:
+    if not misfits.count:
+        return reading
+    if not reading.tolerant:
+        return read_text(cells)
+    kind, examples = _KINDS.get(reading.type, "numbers"), quoted(misfits.examples)
+    if misfits.count <= MISFIT_SHARE * misfits.filled or (misfits.count == 1 and misfits.filled >= 10):
+        text = f"{counted(misfits.count, 'cell')} among the {kind} would not parse and became null: {examples}"
+        warning = Note(level="warning", text=text, column=cells.name, shows_cells=True)
+        return replace(reading, notes=(*reading.notes, warning))
+    text = f"kept as text, because {misfits.count:,} of {misfits.filled:,} cells do not read as {kind}: {examples}"
+    return replace(read_text(cells), notes=(Note(level="warning", text=text, column=cells.name, shows_cells=True),))

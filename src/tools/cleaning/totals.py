@@ -1,0 +1,107 @@
+"""Set total rows aside, so that sums do not count everything twice. A label alone is not enough: Total is a firm."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Sequence
+from decimal import Decimal
+
+from tools.catalog import Note
+from tools.cleaning.cells import FOOTNOTES, counted, quoted
+from tools.cleaning.numbers import amount
+from tools.cleaning.sheet import Row, Sheet, kind_of, value_columns
+
+_WORDS = r"(?:sub-? ?)?totals?|sum|summe|gesamt(?:summe)?|insgesamt|totale|totaal|totalt|suma|итого|всего|合计|总计|合計|小计"
+_HINT = re.compile(_WORDS + "|overall")
+_LABEL = re.compile(rf"(?:{_WORDS}|overall)(?:[ :(].{{0,40}})?|.{{1,40}} (?:{_WORDS}):?")
+_BARE_LABEL = re.compile(rf"(?:{_WORDS}):?")
+_SURE_LABEL = re.compile(r"(?:grand total|sub-? ?totals?|totals):?|total:")
+_SUMMARY = re.compile(r"(?:average|avg|mean|median|min(?:imum)?|max(?:imum)?|count):?")
+_ROUNDING = Decimal("0.005")
+
+
+def _label(row: Row) -> str:
+    if not _HINT.search("\t".join(row.cells).lower()):
+        return ""
+    texts = (FOOTNOTES.sub("", text).lower().strip("* ") for text in row.filled()[:4] if len(text) < 60)
+    return next((text for text in texts if _LABEL.fullmatch(text)), "")
+
+
+def set_aside_totals(sheet: Sheet) -> Sheet:
+    rows = sheet.body()
+    labels = {row.line: label for row in rows if (label := _label(row))}
+    if not labels or 2 * len(labels) > len(rows) + 1:
+        return sheet
+    columns = value_columns([row for row in rows if row.line not in labels])
+    numeric = [column for column, kind in columns.items() if kind == "number"]
+    last = next((row for row in reversed(rows) if not _is_summary(row)), rows[-1])
+    totals: list[Row] = []
+    above: list[Row] = []
+    group: list[Row] = []
+    for row in rows:
+        label = labels.get(row.line)
+        if label and (_is_total(row, label, group, above, numeric, sheet.partial and row is last)):
+            totals.append(row)
+            group = []
+        else:
+            above.append(row)
+            group.append(row)
+    if len(totals) == 1 and totals[0] is not last and not _SURE_LABEL.fullmatch(labels[totals[0].line]):
+        totals = []  # One match in mid-table is a coincidence.
+    if not totals and rows[0].line in labels and len(rows) > 2 and _adds_up(rows[0], rows[1:], numeric):
+        totals = [rows[0]]
+    if last in totals:
+        totals += [row for row in rows if row.line > last.line]
+    elif _BARE_LABEL.fullmatch(labels.get(last.line, "")) and _is_largest(last, rows, numeric):
+        text = "the last row is labelled as a total, but is not the sum of the rows above, so it was kept as data"
+        sheet = sheet.noting(Note(level="warning", text=text))
+    text = f"{counted(len(totals), 'total row')} set aside: {quoted(' '.join(row.filled()) for row in totals)}"
+    return sheet.without(totals, Note(text=text, shows_cells=True))
+
+
+def _is_summary(row: Row) -> bool:
+    return bool(_SUMMARY.fullmatch(row.filled()[0].lower()))
+
+
+def _is_total(row: Row, label: str, group: list[Row], above: list[Row], columns: list[int], ends_part: bool) -> bool:
+    if not above:
+        return False
+    if _SURE_LABEL.fullmatch(label) or _adds_up(row, group, columns):
+        return True
+    # Summing everything above is for the end of a table or of a run of totals, which keeps the pass linear.
+    if not group and _adds_up(row, above, columns):
+        return True
+    if not _BARE_LABEL.fullmatch(label):
+        return False
+    if ends_part:
+        return any(abs(_value(row, column, False) or 0) >= abs(_sum(above, column, False)) > 0 for column in columns)
+    # No firm stands in a column of dates, or is merged across columns.
+    place = next(at for at in range(len(row.cells)) if label in row.text(at).lower())
+    return all(kind_of(other.text(place)) in ("number", "date") for other in above[-5:]) or (
+        row.text(place) == row.text(place + 1) and above[-1].text(place) != above[-1].text(place + 1)
+    )
+
+
+def _value(row: Row, column: int, comma: bool) -> Decimal | None:
+    return amount(FOOTNOTES.sub("", row.text(column)), comma)
+
+
+def _sum(rows: Sequence[Row], column: int, comma: bool) -> Decimal:
+    return sum((_value(row, column, comma) or 0 for row in rows), Decimal())
+
+
+def _adds_up(total: Row, rows: Sequence[Row], columns: Sequence[int]) -> bool:
+    """Whether a third of its figures are the sums of their columns: the others may be rates or averages."""
+    for comma in (False, True):
+        figures = {column: value for column in columns if (value := _value(total, column, comma))}
+        sums = sum(abs(_sum(rows, c, comma) - value) <= abs(value) * _ROUNDING for c, value in figures.items())
+        if sums and 3 * sums >= len(figures):
+            return True
+    return False
+
+
+def _is_largest(total: Row, rows: Sequence[Row], columns: Sequence[int]) -> bool:
+    return any(
+        (_value(total, column, False) or 0) > max((_value(row, column, False) or 0 for row in rows[:-1]), default=0)
+        for column in columns
+    )

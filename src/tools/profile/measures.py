@@ -1,0 +1,100 @@
+"""Measure a Parquet file's columns over all its rows. This runs in a worker."""
+
+from __future__ import annotations
+
+from pathlib import Path
+from typing import Any
+
+from duckdb import DuckDBPyConnection
+
+from tools.catalog import Column, Table
+from tools.profile.words import Wording, words
+from tools.sql.engine import connect, quote_name, quote_text
+
+MAX_VALUES = 500
+MAX_MATCHES = 8
+SAMPLE_ROWS = 5
+EXACT_CELLS = 2_000_000
+"""A larger table gets approximate distinct counts, and no count of repeated rows."""
+_MAX_GROUPS = 500_000
+_CELL_CHARS = 500
+_CANDIDATES = 1000
+
+
+def run(payload: dict[str, str]) -> Any:
+    path = Path(payload["path"])
+    con = connect(Path(payload["folder"]), [path])
+    return measure(con, payload["name"], path, payload["question"]).model_dump(mode="json")
+
+
+def measure(con: DuckDBPyConnection, name: str, path: Path, question: str) -> Table:
+    scan = f"read_parquet({quote_text(path)}, hive_partitioning=false)"
+    columns = [Column(name=row[0], type=row[1]) for row in con.execute(f"DESCRIBE FROM {scan}").fetchall()]
+    [(rows,)] = con.execute(f"SELECT count(*) FROM {scan}").fetchall()
+    exact = rows * len(columns) <= EXACT_CELLS
+    for start in range(0, len(columns), 50):
+        _summarise(con, scan, columns[start : start + 50], rows, exact)
+    wording = Wording(question)
+    names = [word for column in columns for word in words(column.name)]
+    for column in columns:
+        if column.kind == "text" and column.distinct:
+            _list_values(con, scan, column)
+            values = _candidates(con, scan, column, wording) if column.values_cut else dict(column.values)
+            column.matches = wording.resembling(values, MAX_MATCHES, but=names)
+    cells = f"left(CAST(COLUMNS(*) AS VARCHAR), {_CELL_CHARS})"
+    sample = con.execute(f"SELECT {cells} FROM {scan} LIMIT {SAMPLE_ROWS}").fetchall()
+    table = Table(name=name, source=name, path=path, rows=rows, columns=columns, sample=list(map(list, sample)))
+    if any(exact and column.distinct == rows for column in columns):
+        table.repeated_rows = 0
+    elif exact:
+        table.repeated_rows = (
+            rows - con.execute(f"SELECT count(*) FROM (SELECT DISTINCT * FROM {scan})").fetchall()[0][0]
+        )
+    return table
+
+
+def _summarise(con: DuckDBPyConnection, scan: str, columns: list[Column], rows: int, exact: bool) -> None:
+    measures = []
+    for column in columns:
+        ref = quote_name(column.name)
+        # On small tables a list is far quicker than count(DISTINCT), which sets up a hash table for each column.
+        distinct = f"list_unique(list({ref}))" if exact else f"approx_count_distinct({ref})"
+        ends = f"min({ref})::VARCHAR, max({ref})::VARCHAR" if column.kind in ("number", "date") else "NULL, NULL"
+        measures.append(f"count({ref}), {distinct}, {ends}")
+    [row] = con.execute(f"SELECT {', '.join(measures)} FROM {scan}").fetchall()
+    for at, column in enumerate(columns):
+        filled, distinct, column.min, column.max = row[4 * at : 4 * at + 4]
+        column.nulls, column.distinct = rows - filled, min(distinct or 0, filled)
+
+
+def _list_values(con: DuckDBPyConnection, scan: str, column: Column) -> None:
+    if (column.distinct or 0) > _MAX_GROUPS:
+        column.values_cut = True
+        return
+    ref = quote_name(column.name)
+    groups = f"SELECT {ref} AS cell, count(*) AS n FROM {scan} WHERE {ref} IS NOT NULL GROUP BY 1"
+    select = (
+        f"SELECT left(cell::VARCHAR, {_CELL_CHARS}), n FROM ({groups}) ORDER BY n DESC, cell LIMIT {MAX_VALUES + 1}"
+    )
+    found = con.execute(select).fetchall()
+    column.values, column.values_cut = found[:MAX_VALUES], len(found) > MAX_VALUES
+    if not column.values_cut:
+        column.distinct = len(found)
+
+
+def _candidates(con: DuckDBPyConnection, scan: str, column: Column, wording: Wording) -> list[str]:
+    """The values in any row that begin a word as the question does, the likeliest first."""
+    starts = sorted(
+        {word[:4] if word.isalpha() else word for word in wording.keywords if len(word) > 1 or not word.isascii()}
+    )
+    if not starts:
+        return []
+    pattern = quote_text("|".join(rf"\b{start}" if start.isascii() else start for start in starts[:300]))
+    whole = quote_text("|".join(sorted(wording.keywords, key=len, reverse=True)[:300]))
+    cells = f"SELECT {quote_name(column.name)}::VARCHAR AS cell FROM {scan}"
+    if (column.distinct or 0) <= _MAX_GROUPS:
+        cells += " GROUP BY 1"
+    folded = f"SELECT cell, lower(strip_accents(cell)) AS plain FROM ({cells}) WHERE strlen(cell) <= 120"
+    likeness = f"strlen(regexp_replace(plain, {whole}, '', 'g')) / strlen(plain)"
+    select = f"SELECT cell FROM ({folded}) WHERE regexp_matches(plain, {pattern}) ORDER BY {likeness}, cell"
+    return [cell for (cell,) in con.execute(f"{select} LIMIT {_CANDIDATES}").fetchall()]

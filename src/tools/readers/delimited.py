@@ -1,0 +1,114 @@
+"""CSV, TSV and their kin, in any encoding."""
+
+from __future__ import annotations
+
+import io
+import os
+from collections import Counter
+from collections.abc import Iterable, Iterator
+from dataclasses import replace
+from itertools import islice
+from pathlib import Path
+
+from tools.catalog import Note
+from tools.cleaning.cells import counted
+from tools.cleaning.sheet import kind_of
+from tools.cleaning.storage import SAMPLE_ROWS
+from tools.readers.dialects import NO_DELIMITER, SAMPLE_CHARS, Dialect, Splitter, sample_rows, sniff
+from tools.readers.encoding import Encoding, encoding_of
+from tools.readers.parts import Grid, LongGrid, Part
+from tools.sql.engine import quote_text
+
+LONG_BYTES = 2 << 20
+"""DuckDB reads a larger file, and Python only its ends."""
+_TAIL_BYTES = 1 << 16
+
+
+def read(path: Path, name: str, folder: Path) -> Iterable[Part]:
+    encoding = encoding_of(path)
+    with encoding.open(path) as file:
+        if path.stat().st_size <= LONG_BYTES:
+            grid = split(file.read())
+            yield replace(grid, notes=encoding.notes() + grid.notes)
+        else:
+            yield _read_long(path, encoding, sniff(file.read(SAMPLE_CHARS + 1)))
+
+
+def split(text: str) -> Grid:
+    text = text.rstrip("\x1a\0").replace("\n\ufeff", "\n").lstrip("\ufeff")
+    splitter = Splitter(sniff(text))
+    rows = list(splitter.split(io.StringIO(text, newline="")))
+    return Grid(rows, notes=_warnings(splitter), semicolons=splitter.dialect.delimiter == ";")
+
+
+def is_table(text: str) -> bool:
+    """Whether text of unknown kind is a table. Prose has commas too, but not as many on every line.
+
+    >>> is_table("item,n\\nnut,4\\nbolt,6"), is_table("Dear all, hello.\\nWe met, and we agreed.\\nBest, Kim")
+    (True, False)
+    """
+    dialect = sniff(text)
+    rows = sample_rows(text, dialect)
+    if dialect.delimiter in (NO_DELIMITER, ":") or len(rows) < 2:
+        return False
+    width = Counter(map(len, rows)).most_common(1)[0][0]
+    regular = [row for row in rows if len(row) == width]
+    if width < 2 or len(regular) < max(2, 0.8 * (len(rows) - 3)):
+        return False
+    if any(len(name.split()) > 6 or name.endswith((".", "?", "!")) and " " in name for name in regular[0]):
+        return False
+    if any(set("".join(row)) <= set("-:= ") for row in regular[:3]) and dialect.delimiter == "|":
+        return False  # A Markdown table, which the text reader finds.
+    values = any(all(kind_of(cell.strip()) != "text" for cell in column[1:]) for column in zip(*regular, strict=True))
+    if dialect.delimiter == " ":
+        return values and all(kind_of(name) == "text" for name in regular[0])
+    spaced = dialect.delimiter in ",;" and any(cell.startswith(" ") for cell in regular[0][1:])
+    return values or (not spaced and len(regular) == len(rows))
+
+
+def _warnings(splitter: Splitter) -> list[Note]:
+    if not (lines := splitter.stray_quotes):
+        return []
+    text = f"{counted(len(lines), 'line')} with an unclosed quote (the first is line {lines[0]}), read as typed"
+    return [Note(level="warning", text=text)]
+
+
+def _read_long(path: Path, encoding: Encoding, dialect: Dialect) -> LongGrid:
+    splitter, head, starts = Splitter(dialect), [], [int(dialect.hinted)]
+    with encoding.open(path) as file:
+        for row in islice(splitter.split(file), SAMPLE_ROWS):
+            head.append(row)
+            starts.append(splitter.line)
+    grid = Grid(head, notes=encoding.notes(), semicolons=dialect.delimiter == ";")
+    one_line_rows = starts[-1] - starts[0] == len(head)
+
+    def rows() -> Iterator[list[str]]:
+        splitter = Splitter(dialect)
+        with encoding.open(path) as file:
+            yield from splitter.split(file)
+        grid.notes[:] = encoding.notes() + _warnings(splitter)
+
+    def scan(first_row: int, width: int) -> str:
+        columns = ", ".join(f"c{index}: 'VARCHAR'" for index in range(width))
+        escape = "\\" if dialect.backslashes else dialect.quote
+        return (
+            f"FROM read_csv({quote_text(path)}, auto_detect=false, header=false, hive_partitioning=false, "
+            f"compression='none', columns={{{columns}}}, skip={starts[first_row]}, null_padding={one_line_rows}, "
+            f"delim={quote_text(dialect.delimiter)}, quote={quote_text(dialect.quote)}, escape={quote_text(escape)})"
+        )
+
+    direct = encoding.name.startswith("utf-8") and not dialect.padded
+    return LongGrid(
+        grid, _tail(path, encoding, dialect) if len(head) == SAMPLE_ROWS else [], scan if direct else None, rows
+    )
+
+
+def _tail(path: Path, encoding: Encoding, dialect: Dialect) -> list[list[str]]:
+    with path.open("rb") as file:
+        mark = file.read(4) if encoding.name in ("utf-16", "utf-32") else b""
+        file.seek(-min(_TAIL_BYTES, path.stat().st_size // 4 * 2), os.SEEK_END)
+        text = (mark + file.read()).decode(encoding.name, encoding.errors)
+    lines = islice(io.StringIO(text, newline=""), 1, None)
+    rows = list(Splitter(replace(dialect, hinted=False)).split(lines))
+    # The first rows may have begun inside a quoted cell.
+    return rows[len(rows) // 2 :]

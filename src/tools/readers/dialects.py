@@ -1,0 +1,142 @@
+"""Work out how delimited text parts and quotes its cells, and split it."""
+
+from __future__ import annotations
+
+import csv
+import io
+import re
+from collections import Counter, deque
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, field, replace
+from itertools import islice
+
+from tools.cleaning.numbers import is_number
+
+SAMPLE_CHARS = 1 << 17
+NO_DELIMITER = "\x1f"
+_DELIMITERS = "\t;|,"
+_RARE_DELIMITERS = "^~\x01: "
+_SAMPLE_ROWS = 300
+_HINT = re.compile(r'"?sep=(.)"?[,;]*(?:\r\n?|\n)', re.I)
+
+csv.field_size_limit(32 << 20)
+
+
+@dataclass(frozen=True)
+class Dialect:
+    delimiter: str = NO_DELIMITER
+    quote: str = '"'
+    backslashes: bool = False
+    padded: bool = False
+    """Whether spaces follow the delimiter, before an opening quote."""
+    hinted: bool = False
+    """Whether the first line is a spreadsheet's `sep=;`."""
+
+
+@dataclass
+class Splitter:
+    """A line whose quotes do not pair up is split as it stands, so that it cannot swallow the lines after it."""
+
+    dialect: Dialect
+    line: int = 0
+    """How many lines have been split."""
+    stray_quotes: list[int] = field(default_factory=list)
+
+    def split(self, lines: Iterable[str]) -> Iterator[list[str]]:
+        dialect, source = self.dialect, iter(lines)
+        taken: list[str] = []
+        returned: deque[str] = deque()
+        if dialect.hinted:
+            next(source, None)
+            self.line += 1
+
+        def feed() -> Iterator[str]:
+            while line := (returned.popleft() if returned else next(source, "")):
+                taken.append(line)
+                yield line
+
+        while True:
+            try:
+                for row in self._reader(feed(), strict=True):
+                    self.line += len(taken)
+                    taken.clear()
+                    yield row
+                return
+            except csv.Error:
+                first, *others = taken
+                returned.extendleft(reversed(others))
+                taken.clear()
+                self.line += 1
+                yield self._salvage(first.rstrip("\r\n"))
+
+    def _reader(self, lines: Iterable[str], strict: bool) -> Iterator[list[str]]:
+        dialect = self.dialect
+        return csv.reader(
+            lines,
+            delimiter=dialect.delimiter,
+            quotechar=dialect.quote,
+            escapechar="\\" if dialect.backslashes else None,
+            skipinitialspace=dialect.padded,
+            strict=strict,
+        )
+
+    def _salvage(self, line: str) -> list[str]:
+        mark, quote = re.escape(self.dialect.delimiter), self.dialect.quote
+        if line.count(quote) % 2:
+            self.stray_quotes.append(self.line)
+        quoted = rf" *{quote}((?:[^{quote}]|{quote}{quote}|{quote}[^{quote}{mark}]*{quote})*+){quote} *(?={mark}|$)"
+        cells = re.findall(rf"(?:{quoted}|([^{mark}]*))(?:{mark}|$)", line + self.dialect.delimiter)[:-1]
+        return [inside.replace(quote * 2, quote) or bare for inside, bare in cells]
+
+
+def sample_rows(text: str, dialect: Dialect) -> list[list[str]]:
+    lines = islice(io.StringIO(text[:SAMPLE_CHARS], newline=""), 5 * _SAMPLE_ROWS)
+    rows = list(islice(filter(any, Splitter(dialect).split(lines)), _SAMPLE_ROWS))
+    return rows[:-1] if len(text) > SAMPLE_CHARS and len(rows) > 1 else rows
+
+
+def sniff(text: str) -> Dialect:
+    """
+    >>> sniff("a;b\\nx;53,2\\ny;1.207,04").delimiter
+    ';'
+    """
+    sample = text[:SAMPLE_CHARS]
+    if hint := _HINT.match(sample):
+        return replace(_quoting(sample, hint[1]), hinted=True)
+    for delimiters, needed in ((_DELIMITERS, 0.3), (_RARE_DELIMITERS, 1)):
+        dialects = [_quoting(sample, delimiter) for delimiter in delimiters if delimiter in sample]
+        scored = [(_regularity(sample_rows(text, dialect), dialect), dialect) for dialect in dialects]
+        if scored and (best := max(scored, key=lambda pair: pair[0]))[0][0] >= needed:
+            return best[1]
+    return _quoting(sample, NO_DELIMITER)
+
+
+def _quoting(sample: str, delimiter: str) -> Dialect:
+    mark = re.escape(delimiter)
+    opens = {
+        quote: len(re.findall(rf"(?m)(?:^|{mark}){quote}[^{quote}\n]*{quote}(?={mark}|\r?$)", sample))
+        for quote in "\"'"
+    }
+    quote = "'" if opens["'"] > max(opens['"'], sample.count("\n") / 2) else '"'
+    padded = delimiter == " " or (f"{delimiter} {quote}" in sample and f"{delimiter}{quote}" not in sample)
+    # In "C:\" the backslash is data, and so it is in "\""", which is a doubled quote.
+    escapes = re.search(
+        rf"(?<!\\)\\{quote}(?!{mark}|[\r\n{quote}]|$)|(?<!\\)\\{quote}{quote}(?:{mark}{quote}|\r?\n{quote})", sample
+    )
+    return Dialect(delimiter, quote, bool(escapes and opens[quote]), padded)
+
+
+def _regularity(rows: list[list[str]], dialect: Dialect) -> tuple[float, int]:
+    """The share of rows that have the usual width, and that width."""
+    widths = Counter(len(row) for row in rows if len(row) > 1)
+    if not widths:
+        return 0, 0
+    width, count = widths.most_common(1)[0]
+    if len(rows[0]) == 1:
+        numbers = dialect.delimiter == "," and all(is_number(",".join(row).strip()) for row in rows[1:])
+        if numbers or widths.total() < 2 or (len(rows[1]) > 1 and 2 * widths.total() < len(rows)):
+            return 0, 0
+    if dialect.delimiter in ": " and (len(rows) < 3 or not all(any(map(is_number, row)) for row in rows[1:])):
+        return 0, 0
+    # Ragged rows count for something, since they do hold the delimiter.
+    return (count + 0.4 * (widths.total() - count)) / len(rows), width

@@ -1,0 +1,132 @@
+"""The formats that can be read, and how a file's format is told: by its content, then by its name.
+
+A new format is one reader (see `parts`) and one row of `FORMATS`.
+"""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass
+from importlib import import_module
+from pathlib import Path, PurePosixPath
+from urllib.parse import urlsplit
+
+from tools.errors import ToolError
+from tools.readers.delimited import is_table
+from tools.readers.dialects import SAMPLE_CHARS
+from tools.readers.encoding import detect
+from tools.readers.limits import MAX_FILE_BYTES, MAX_PARSED_BYTES, MB
+from tools.readers.parts import Part
+
+
+@dataclass(frozen=True)
+class Format:
+    name: str
+    reader: str
+    """As "module:function", imported when it is needed."""
+    suffixes: str = ""
+    magic: bytes = b""
+    """A pattern for a binary file's first bytes."""
+    zipped: str = ""
+    """A member that marks a zip file as this format."""
+    opening: str = ""
+    """A pattern for the start of a text file."""
+    max_bytes: int = MAX_PARSED_BYTES
+
+    def read(self, path: Path, name: str, folder: Path) -> Iterable[Part]:
+        if path.stat().st_size > self.max_bytes:
+            raise ToolError(f"it is over the limit of {self.max_bytes // MB:,} MB for {self.name}; send it in parts")
+        module, _, function = self.reader.partition(":")
+        read: Callable[[Path, str, Path], Iterable[Part]] = getattr(import_module(module), function)
+        return read(path, name, folder)
+
+
+_ANY = MAX_FILE_BYTES
+_IMAGE = rb"\x89PNG|\xff\xd8\xff|GIF8[79]a|RIFF....WEBP|II\*\0|MM\0\*|BM....\0\0\0\0|....ftypavif"
+_COMMENTS = r"(?:\s|<\?xml[^>]*>|<!--.*?-->)*+"
+_HTML = (
+    _COMMENTS
+    + r"<(?:!doctype\s+html|html|head|body|meta|table[^>]*>\s*<(?:t[rhb]|c[ao])|div|h[1-6]\b|p[ >]|script|style)"
+)
+_SQL = (
+    r"(?:\s|--[^\n]*|/\*.*?\*/;?)*+(?:create\s+(?:table|database|schema)\s|insert\s+into\s|drop\s+table\s|pragma\s+\w+"
+    r"|begin(?:\s+transaction)?;|start\s+transaction;|set\s+\w+\s*=[^\n]*;|set\s+names\s|use\s+\S+;|\\restrict\s)"
+)
+_JSON = r"""\s*(?:\{\s*["'}]|\[\s*(?:[\[{\]"]|[-0-9.]+\s*,))"""
+
+FORMATS = (
+    Format("Excel", "tools.readers.workbooks:read", ".xlsx .xlsm", zipped="xl/workbook.xml"),
+    Format("Excel", "tools.readers.workbooks:read", ".xlsb", zipped="xl/workbook.bin"),
+    Format("Excel", "tools.readers.workbooks:read", ".xls", magic=rb"\xd0\xcf\x11\xe0"),
+    Format("ODS", "tools.readers.workbooks:read", ".ods", zipped="content.xml"),
+    Format("Word", "tools.readers.word:read", ".docx", zipped="word/document.xml"),
+    Format("PDF", "tools.readers.pdf:read", ".pdf", magic=rb"\s*%PDF-", max_bytes=_ANY),
+    Format("image", "tools.readers.image:read", ".png .jpg .jpeg .gif .webp .tif .tiff .bmp", magic=_IMAGE),
+    Format("Parquet", "tools.readers.databases:read_parquet", ".parquet .pq", magic=rb"PAR[1E][\0-\x1f]", max_bytes=_ANY),
+    Format("SQLite", "tools.readers.databases:read_sqlite", ".sqlite .sqlite3 .db", magic=b"SQLite format 3\0", max_bytes=_ANY),
+    Format("DuckDB", "tools.readers.databases:read_duckdb", ".duckdb", magic=rb".{8}DUCK.\0", max_bytes=_ANY),
+    Format("zip", "tools.readers.archives:read_zip", ".zip", magic=rb"PK(?:\x03\x04|\x05\x06)", max_bytes=_ANY),
+    Format("tar", "tools.readers.archives:read_tar", ".tar", magic=rb".{257}ustar[\0 ]", max_bytes=_ANY),
+    Format("compressed", "tools.readers.archives:read_compressed", ".gz .tgz .bz2 .xz", magic=rb"\x1f\x8b|BZh[1-9][1\x17]|\xfd7zXZ", max_bytes=_ANY),
+    Format("HTML", "tools.readers.html:read", ".html .htm .xhtml", opening=_HTML),
+    Format("XML", "tools.readers.xml_files:read", ".xml", opening=r"\s*<(?:\?xml|!doctype|!--|[\w:.-]+(?:\s[^<>]*)?>\s*<)"),
+    Format("JSON", "tools.readers.json_files:read", ".json .jsonl .ndjson .geojson", opening=_JSON, max_bytes=_ANY),
+    Format("SQL", "tools.readers.dumps:read", ".sql", opening=_SQL),
+    Format("CSV", "tools.readers.delimited:read", ".csv .tsv .tab .psv", max_bytes=_ANY),
+    Format("Markdown", "tools.readers.markdown:read", ".md .markdown"),
+    Format("text", "tools.readers.text:read", ".rst .yaml .yml .toml .ini .cfg .py .js .log"),
+)  # fmt: skip
+_NAMED = {each.name: each for each in FORMATS}
+_MEDIA_SUFFIXES = {"csv": ".csv", "tab-separated-values": ".tsv", "markdown": ".md", "json": ".json", "html": ".html"}
+_CONTROLS = re.compile("[\x00\x02-\x08\x0e-\x19]")
+
+
+def identify(path: Path, name: str, content_type: str = "") -> Format:
+    with path.open("rb") as file:
+        head = file.read(SAMPLE_CHARS)
+    if head.startswith(b"PK\x03\x04") and (zipped := _identify_zipped(path)):
+        return zipped
+    if binary := next((each for each in FORMATS if each.magic and re.match(each.magic, head, re.DOTALL)), None):
+        return binary
+    text = head.decode(detect(head).name, "replace")
+    if not text.strip("\ufeff \t\r\n"):
+        raise ToolError("the file is empty")
+    by_name = _identify_name(name, content_type)
+    if len(_CONTROLS.findall(text.rstrip("\0") or text)) > len(text) / 100:
+        if by_name and (by_name.magic or by_name.zipped):
+            raise ToolError(f"it is named as {by_name.name} but its content is not: it is corrupt or encrypted")
+        raise ToolError("it is binary, and of no known format; send it as CSV, Excel, JSON, Parquet, PDF or text")
+    if by_name and by_name.name in ("Markdown", "text"):
+        return by_name
+    openings = (each for each in FORMATS if each.opening and re.match(each.opening, text, re.I | re.DOTALL))
+    if opened := next(openings, None):
+        return by_name if by_name and (opened.name, by_name.name) == ("XML", "HTML") else opened
+    if by_name and by_name.name == "CSV":
+        return by_name
+    if is_table(text if len(head) < SAMPLE_CHARS else text[: text.rfind("\n")]):
+        return _NAMED["CSV"]
+    if by_name and (by_name.magic or by_name.zipped):
+        raise ToolError(f"it is named as {by_name.name} but holds only text: it is corrupt or wrongly named")
+    return by_name or _NAMED["text"]
+
+
+def _identify_name(name: str, content_type: str) -> Format | None:
+    suffix = PurePosixPath(urlsplit(name).path if "://" in name else name).suffix.lower()
+    served = _MEDIA_SUFFIXES.get(content_type.partition(";")[0].strip().lower().rpartition("/")[2])
+    return next((each for each in FORMATS if (served or suffix) in each.suffixes.split()), None)
+
+
+def _identify_zipped(path: Path) -> Format | None:
+    from zipfile import BadZipFile, ZipFile
+
+    try:
+        with ZipFile(path) as archive:
+            members = set(archive.namelist())
+            media = archive.open("mimetype").read(100) if "mimetype" in members else b""
+    except BadZipFile:
+        raise ToolError("it is a zip archive or an Office file that is corrupt or cut short") from None
+    if "ppt/presentation.xml" in members or (media and b"spreadsheet" not in media):
+        raise ToolError("it is a presentation or a document of a kind that cannot be read; save it as PDF")
+    is_package = media or "[Content_Types].xml" in members
+    return next((each for each in FORMATS if is_package and each.zipped in members), None)

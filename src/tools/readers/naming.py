@@ -1,0 +1,83 @@
+"""The names by which programs know tables."""
+
+from __future__ import annotations
+
+import re
+import unicodedata
+from collections import Counter
+from collections.abc import Collection, Sequence
+from pathlib import PurePosixPath
+
+from tools.catalog import RAW_SUFFIX, Attachment, Table
+
+
+def slug(text: str) -> str:
+    """
+    >>> slug("Depot-Stock (1)")
+    'depot_stock__1_'
+    """
+    return re.sub(r"\W", "_", unicodedata.normalize("NFC", text).lower())
+
+
+def stem_of(name: str) -> str:
+    path = PurePosixPath(re.sub(r"(?i)(?<=.)\.(?:gz|bz2|xz)$", "", name.replace("\\", "/")))
+    return slug(path.stem) or "data"
+
+
+class Names:
+    """Hands out names that differ from one another, and from every `<name>_raw`."""
+
+    def __init__(self, taken: Collection[str]) -> None:
+        self._taken = {name.lower() for name in taken}
+
+    def is_free(self, name: str) -> bool:
+        return self._taken.isdisjoint((name, name + RAW_SUFFIX, name.removesuffix(RAW_SUFFIX)))
+
+    def claim(self, wanted: str) -> str:
+        name, repeat = wanted, 1
+        while not self.is_free(name):
+            repeat += 1
+            name = f"{wanted}_{repeat}"
+        self._taken.add(name)
+        return name
+
+    def alias(self, table: Table, wanted: str) -> None:
+        if wanted and self.is_free(wanted):
+            table.aliases.append(self.claim(wanted))
+
+
+def name_tables(files: Sequence[tuple[Attachment, list[Table]]], taken: Collection[str]) -> None:
+    """Rename tables, which come named by their labels. Aliases take what is left once every table has its name."""
+    names = Names(taken)
+    aliases: list[tuple[Table, str]] = []
+    bare: list[tuple[Table, str]] = []
+    for file, tables in files:
+        labels = [slug(table.name) for table in tables]
+        stems = [stem_of(name) for name in (file.name, *file.aliases)]
+        for table, label, suffix in zip(tables, labels, _suffixes(labels), strict=True):
+            table.name = names.claim(stems[0] + suffix)
+            aliases += [(table, stem + suffix) for stem in stems[1:]]
+            if label:
+                aliases += [(table, f"{stem}_{label}") for stem in stems]
+                bare.append((table, label))
+        if tables:
+            bare += [(max(tables, key=lambda table: table.rows), stem) for stem in stems]
+    for table, alias in aliases + bare:
+        names.alias(table, alias)
+
+
+def name_page_tables(tables: Sequence[Table], prefix: str) -> None:
+    names = Names([f"{prefix}_table{number}" for number in range(1, len(tables) + 1)])
+    for number, table in enumerate(tables, 1):
+        label, table.name = table.name, f"{prefix}_table{number}"
+        if label:
+            table.caption = table.caption or label
+            names.alias(table, f"{prefix}_{slug(label)}")
+
+
+def _suffixes(labels: Sequence[str]) -> list[str]:
+    """A file's only table is just its stem, and so is the only one without a label."""
+    if len(labels) == 1:
+        return [""]
+    unlabelled = Counter(labels)[""]
+    return [f"_{label}" if label else f"_table{at}" * (unlabelled > 1) for at, label in enumerate(labels, 1)]
