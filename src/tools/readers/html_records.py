@@ -4,13 +4,14 @@ from __future__ import annotations
 
 import re
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import suppress
+from typing import NamedTuple
 from urllib.parse import urljoin
 
 from lxml.html import HtmlElement
 
-from tools.readers.html_text import HEADINGS, heading_before, is_chrome, text_of
+from tools.readers.html_text import HEADINGS, heading_before, in_chrome, is_chrome, text_of
 from tools.readers.parts import Grid
 
 MAX_TABLES = 10
@@ -30,30 +31,43 @@ _TAG_NAMES = dict.fromkeys(HEADINGS, "title") | {"a": "name", "time": "date", "i
 _Record = dict[str, str]
 
 
-def find_records(root: HtmlElement, url: str) -> list[Grid]:
-    """Runs of like elements as tables, the fullest first."""
-    base = link_base(root, url)
-    runs: dict[tuple[str, ...], list[tuple[HtmlElement, _Record]]] = {}
-    pending, pairs = root.findall("body"), []
+class Kind(NamedTuple):
+    """What like elements share: their tag, their class and their parent's."""
+
+    tag: str
+    name: str
+    parent: str
+
+
+def find_records(root: HtmlElement, url: str, known: set[Kind] | None = None) -> list[Grid]:
+    """Runs of like elements as tables, the fullest first.
+
+    `known` gathers the kinds of card that were found, so that the one card of a last row, or a last page, counts too.
+    """
+    base, known = link_base(root, url), set() if known is None else known
+    runs: dict[tuple[Kind, str], list[tuple[HtmlElement, _Record]]] = {}
+    pending, grids = root.findall("body"), []
     while pending:
         parent = pending.pop()
         if is_chrome(parent) or parent.tag == "header" or (parent.tag == "table" and parent.find(".//th") is not None):
             continue
         if parent.tag == "dl" and len(terms := _definitions(parent)) >= _FEWEST:
             rows = [["term", "value"], *map(list, terms.items())]
-            pairs.append(Grid(rows, caption=heading_before(parent), header_rows=1))
+            grids.append(Grid(rows, caption=heading_before(parent), header_rows=1))
             continue
         taken: set[HtmlElement] = set()
         for kind, items in _runs(parent):
+            if kind not in known and (len(items) < (2 if kind.name else _FEWEST) or any(map(_is_section, items))):
+                continue
             records = [_record(item, base) for item in items]
-            if _are_records(items, records):
+            if any(records) and (kind in known or _are_records(items, records)):
                 # Cards are often dealt into rows of a few. Plain lists under different headings are different lists.
-                place = heading_before(parent) if not kind[1] else ""
-                runs.setdefault((*kind, parent.get("class", ""), place), []).extend(zip(items, records, strict=True))
+                place = "" if kind.name else heading_before(parent)
+                runs.setdefault((kind, place), []).extend(zip(items, records, strict=True))
                 taken.update(items)
+                known.update([kind] if kind.name or kind.parent or kind.tag == "article" else [])
         pending += [child for child in reversed(parent) if child not in taken and len(child)]
-    grids = [_grid(run) for run in runs.values() if len(run) >= _FEWEST or len(run[0][1]) > 1]
-    grids = [grid for grid in grids + pairs if not _BACK_MATTER.fullmatch(grid.caption)]
+    grids = [grid for grid in (*map(_grid, runs.values()), *grids) if not _BACK_MATTER.fullmatch(grid.caption)]
     return sorted(grids, key=lambda grid: -len(grid.rows) * len(grid.rows[0]) ** 2)[:MAX_TABLES]
 
 
@@ -70,8 +84,8 @@ def absolute(base: str, link: str) -> str:
 
 
 def labelled_values(root: HtmlElement) -> _Record:
-    """What a page about one thing says of it: its title, and each value that has a label or a telling class."""
-    found = {"title": text_of(title) for title in reversed(root.xpath("//h1"))}
+    """What a page about one thing says of it: its title, and each value with a marked label or a telling class."""
+    found = {"title": next((text_of(title) for title in root.iter("h1") if not in_chrome(title)), "")}
     pending = root.findall("body")
     while pending:
         element = pending.pop()
@@ -80,51 +94,52 @@ def labelled_values(root: HtmlElement) -> _Record:
         cells = list(element) if element.tag == "tr" else []
         if element.tag == "dl":
             found |= {term: value for term, value in _definitions(element).items() if term not in found}
-        elif len(cells) == 2 and cells[1].tag == "td":
+        elif element.tag == "table" and element.xpath("boolean((tr | */tr)[1][count(th) > 1])"):
+            continue
+        elif len(cells) == 2 and (cells[0].tag == "th" or text_of(cells[0]).endswith(":")):
             found.setdefault(text_of(cells[0]).rstrip(": "), text_of(cells[1]))
         elif pair := _labelled(element):
             found.setdefault(*pair)
         elif not len(element) and (name := _class_name(element)) and element.tag not in ("a", "h1", "button", "td"):
             found.setdefault(name, text_of(element))
         elif len(cells) < 3:
-            cards = {item for kind, items in _runs(element) if kind[1] for item in items if item.xpath(".//a[@href]")}
+            runs = (items for kind, items in _runs(element) if kind.name and len(items) > 1)
+            cards = {item for items in runs if all(item.xpath(".//a[@href]") for item in items) for item in items}
             pending += [child for child in reversed(element) if child not in cards]
     return {label: value for label, value in found.items() if label and value}
 
 
-def _runs(parent: HtmlElement) -> Iterator[tuple[tuple[str, str], list[HtmlElement]]]:
+def _runs(parent: HtmlElement) -> Iterable[tuple[Kind, list[HtmlElement]]]:
     """The children that are alike. Each goes by its commonest class, so that `card sold-out` is a `card`."""
     children = [child for child in parent if child.tag in _ITEMS and not is_chrome(child)]
     counts = Counter(name for child in children for name in child.get("class", "").split())
-    groups: dict[tuple[str, str], list[HtmlElement]] = {}
+    groups: dict[Kind, list[HtmlElement]] = {}
     for child in children:
         name = max(child.get("class", "").split(), key=counts.__getitem__, default="")
         if child.tag == "li" and counts[name] * 2 <= len(children):
             name = ""
-        groups.setdefault((child.tag, name), []).append(child)
-    for kind, items in groups.items():
-        if len(items) >= (2 if kind[1] else _FEWEST) or (kind[1] and items[0].tag in ("li", "article")):
-            yield kind, items
+        groups.setdefault(Kind(child.tag, name, parent.get("class", "")), []).append(child)
+    return groups.items()
 
 
 def _are_records(items: list[HtmlElement], records: list[_Record]) -> bool:
-    if any(item.xpath("boolean(.//table | .//h1 | .//main)") or _holds_cards(item) for item in items):
-        return False
     counts = Counter(key for record in records for key in record if key != "link")
     shared = [key for key, count in counts.items() if count * 2 > len(records)]
     if len(counts) > _MAX_FIELDS or sum(counts[key] for key in shared) * 2 < counts.total():
         return False
     if len(shared) >= 2:
         return sum(len(value) for record in records for value in record.values()) < 1500 * len(records)
-    if items[0].tag != "li" or not shared:
+    if items[0].tag != "li" or not shared or len(items) < _FEWEST:
         return False
     # A list of bare links is a menu, unless it is ranked or too long to be one.
     bare = sum(text_of(item) in map(text_of, item.iter("a")) for item in items)
     return bare * 2 <= len(items) or items[0].getparent().tag == "ol" or len(items) > 15
 
 
-def _holds_cards(item: HtmlElement) -> bool:
-    """Whether an element is a row or a section of cards, and not itself a card."""
+def _is_section(item: HtmlElement) -> bool:
+    """Whether an element is a part of the page, or a row of cards, and not itself a card."""
+    if item.xpath("boolean(.//table | .//h1 | .//main)"):
+        return True
     whole = len("".join(item.text_content().split()))
     for parent in item.iter("div", "ul", "ol", "section"):
         for _, inner in _runs(parent) if len(parent) > 1 else ():

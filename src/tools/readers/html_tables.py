@@ -28,6 +28,7 @@ class _Cell:
 
     text: str = ""
     heads: bool = False
+    linked: bool = False
     pictured: bool = False
 
 
@@ -143,14 +144,17 @@ def _expand(elements: list[HtmlElement]) -> list[_Row]:
                 if down > 1:
                     hanging[column] = (cell, number + down - 1)
                 column += 1
-            if size + column > MAX_CELLS:
-                raise ToolError(f"a table has more than {MAX_CELLS:,} cells; save it as CSV")
+            _check_size(size + column)
         size += len(placed)
-        if size > MAX_CELLS:
-            raise ToolError(f"a table has more than {MAX_CELLS:,} cells; save it as CSV")
+        _check_size(size)
         if any(cell.text for cell in placed.values()):
             rows.append([placed.get(at) or _Cell() for at in range(max(placed) + 1)])
     return rows
+
+
+def _check_size(cells: int) -> None:
+    if cells > MAX_CELLS:
+        raise ToolError(f"a table has more than {MAX_CELLS:,} cells; save it as CSV")
 
 
 def _span(cell: HtmlElement, attribute: str) -> int:
@@ -162,7 +166,7 @@ def _span(cell: HtmlElement, attribute: str) -> int:
 def _cell(source: HtmlElement, *, in_head: bool) -> _Cell:
     heads = in_head or source.tag == "th"
     if text := text_of(source):
-        return _Cell(text, heads)
+        return _Cell(text, heads, linked=bool(len(source)) and source.find(".//a") is not None)
     labels = source.xpath(".//img/@alt") or source.xpath(".//*/@aria-label") or source.xpath(".//*/@title")
     names = (re.sub(r"\.(png|svg|gif|jpe?g)$", "", " ".join(label.split())) for label in labels)
     text = "; ".join(dict.fromkeys(filter(None, names)))
@@ -186,9 +190,10 @@ def _header_depth(rows: list[_Row]) -> int:
 
 def _grid(rows: list[_Row], table: HtmlElement) -> Grid | None:
     width = max((len(row) for row in rows if row[0] is not row[-1]), default=1)
+    _check_size(width * len(rows))
     titles = [row[0].text for row in takewhile(lambda row: _is_banner(row, width), rows)]
     rows = rows[len(titles) :]
-    depth = _header_depth(list(takewhile(lambda row: not _is_banner(row, width), rows))) if rows else 0
+    depth = min(_header_depth(rows), len(list(takewhile(lambda row: not _is_banner(row, width), rows))))
     header = [_texts(row, width) for row in rows[:depth]]
     body: list[_Row] = []
     sections: list[str] = []
@@ -217,8 +222,15 @@ def _grid(rows: list[_Row], table: HtmlElement) -> Grid | None:
         cells = [[*row, name] for row, name in zip(cells, ["Section"] * depth + sections, strict=True)]
     caption = table.find("caption")
     title = (text_of(caption) if caption is not None else "") or " ".join(titles) or heading_before(table)
-    labelled = not depth and width == 2 and all(row[0].heads for row in body)
-    return Grid(cells, caption=title[:200], header_rows=0 if labelled else depth or None, notes=notes)
+    return Grid(cells, caption=title[:200], header_rows=depth or (0 if _is_all_data(body) else None), notes=notes)
+
+
+def _is_all_data(rows: list[_Row]) -> bool:
+    """Whether the markup shows that the first row is no header: it has a label, or links, as the others do."""
+    if all(len(row) == 2 and row[0].heads for row in rows):
+        return True
+    links = {tuple(cell.linked for cell in row) for row in rows[:4]}
+    return len(links) == 1 and {*links.pop()} == {True, False}
 
 
 def _texts(row: _Row, width: int) -> list[str]:

@@ -7,6 +7,7 @@ from collections.abc import Iterable, Iterator
 from pathlib import Path
 
 from tools.catalog import Passage
+from tools.readers.encoding import read_text
 from tools.readers.parts import Part, Text
 
 LONGEST_PASSAGE = 2000
@@ -15,24 +16,16 @@ _MARKED = re.compile(r"(?:#{1,6} +|={1,6} *)(\w.{0,100}?)[ #=]*(?:\n|$)")
 
 
 def read(path: Path, name: str, folder: Path) -> Iterable[Part]:
-    # markdown imports this module.
-    from tools.readers.markdown import tables
-
     text = decode(path)
     if re.search(r"-\s*:?\s*\||\|\s*:?-", text):
+        from tools.readers.markdown import tables  # which imports this module
+
         yield from tables(text)
     yield Text(text, list(_passages(text)))
 
 
 def decode(path: Path) -> str:
-    from charset_normalizer import from_bytes
-
-    data = path.read_bytes()
-    try:
-        text = data.decode("utf-8-sig")
-    except UnicodeDecodeError:
-        text = str(from_bytes(data).best())
-    return text.replace("\r\n", "\n").replace("\r", "\n")
+    return read_text(path).replace("\r\n", "\n").replace("\r", "\n")
 
 
 def assemble(blocks: Iterable[tuple[Passage, bool]]) -> Text:

@@ -35,6 +35,7 @@ class Reply:
     status: int
     headers: httpx.Headers
     body: bytes = b""
+    redirected: bool = False
 
     @property
     def content_type(self) -> str:
@@ -54,6 +55,7 @@ class Fetcher:
     """Connections and cookies for one job. Building one blocks briefly, so `Web.fetcher` does it in a thread."""
 
     def __init__(self, guard: Guard, *, max_bytes: int, contact: str | None) -> None:
+        self.guard = guard
         self.max_bytes = max_bytes
         contact = (contact or "no contact given").encode("ascii", "ignore").decode()
         self.user_agent = f"{AGENT}/{version(AGENT)} ({' '.join(contact.split())})"
@@ -139,7 +141,9 @@ class Fetcher:
             raise ToolError(f"could not connect to the server: {error}") from None
         except (httpx.HTTPError, httpx.InvalidURL, zlib.error, OSError, UnicodeError) as error:
             raise ToolError(f"the reply was broken or cut short: {error or type(error).__name__}") from None
-        return Reply(str(response.url), response.status_code, response.headers)
+        return Reply(
+            str(response.url), response.status_code, response.headers, redirected=response.request is not request
+        )
 
     async def _send(self, request: httpx.Request) -> httpx.Response:
         # httpx would read each redirect's body into memory, however large.

@@ -6,9 +6,11 @@ import asyncio
 import socket
 from collections.abc import Sequence
 from ipaddress import IPv4Address, IPv6Address, IPv6Network, ip_address
+from urllib.parse import urlsplit
 
 from tools.errors import ToolError
 
+_PORTS = {"http": 80, "https": 443}
 _NAT64 = IPv6Network("64:ff9b::/96")
 _UNICAST = IPv6Network("2000::/3")
 _IETF_PROTOCOLS = b"\xc0\x00\x00"  # 192.0.0.0/24, part of which older Pythons call global
@@ -39,6 +41,11 @@ class Guard:
         """Whether the host is excused from the address rule."""
         name = _plain(host)
         return (name, None) in self._allowed or (name, port) in self._allowed
+
+    def for_page(self, url: str) -> Guard:
+        """The guard for a page's own requests. A public page's scripts must not read the allowed private hosts."""
+        parts = urlsplit(url)
+        return self if self.allows(parts.hostname or "", parts.port or _PORTS.get(parts.scheme, 0)) else Guard()
 
     async def resolve(self, host: str, port: int) -> list[str]:
         """The host's addresses, checked. Connect to these and not to the name, whose answer may change."""

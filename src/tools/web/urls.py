@@ -3,6 +3,14 @@
 import re
 from urllib.parse import urlsplit
 
+NEXT_LABEL = re.compile(
+    r"^(?:(?:go to )?(?:the )?next(?: page| results| \d+)?|older(?: posts| entries)?|more results"
+    r"|(?:load|show|view|see) (?:\d+ )?more(?: (?!about|info|detail)[a-z]+)?|weiter|nächste(?: seite)?"
+    r"|(?:page )?suivante?|siguiente|próxim[ao]|volgende|次へ|下一页|[›»>→])[ ›»>→….]*$",
+    re.IGNORECASE,
+)
+"""What a control that leads to more of a list says. The browser runs this pattern too."""
+
 _URL = re.compile(r"""https?://[^\s<>"`“”«»，。、；）」]+""", re.IGNORECASE)
 _OPENERS = {")": "(", "]": "[", "}": "{"}
 
