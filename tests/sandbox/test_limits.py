@@ -142,7 +142,7 @@ async def test_memory_that_limits_do_not_count(fails_alone):
 
 async def test_too_much_disk(fails_alone, monkeypatch):
     monkeypatch.setattr("tools.workers.client._PROGRAM_DISK_MB", 2)
-    await fails_alone("with open('big', 'wb') as f: f.write(bytes(3 << 20))", "")
+    await fails_alone("open('big', 'wb').truncate(3 << 20)", "File too large")
     many = "for n in range(8): open(str(n), 'wb').write(bytes(1 << 20))\nimport time\ntime.sleep(20)"
     await fails_alone(many, "wrote more than 2 MB")
 
@@ -187,3 +187,9 @@ async def test_without_a_sandbox_programs_are_refused_and_sql_still_runs(program
     finally:
         await careful.aclose()
         await trusting.aclose()
+
+
+async def test_too_many_files(fails_alone):
+    # Some file systems report a folder's size as 20 bytes a name, whatever its length.
+    code = "for n in range(120_000): open(f'{n:0>250}', 'w').close()\nimport time\ntime.sleep(20)"
+    await fails_alone(code, "too many files")

@@ -32,6 +32,7 @@ from tools.sql import run_query
         ("table('tags').set_index('tag', drop=False).tail(1)", [{"buyer": 2, "tag": "new"}]),
         ("table('orders').pipe(lambda t: t.groupby(t.day.dt.to_period('Y')).id.max())", [{"day": "2024", "id": 4}]),
         ("div_round(pd.Series([1, -1]), 8, 2).tolist()", [Decimal("0.13"), Decimal("-0.13")]),
+        ("pd.Series({2020: 5})", [{"index": 2020, "value": 5}]),
         ("pd.DataFrame()", []),
     ],
 )

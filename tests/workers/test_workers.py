@@ -1,5 +1,6 @@
 import asyncio
 import datetime as dt
+import importlib.util
 import os
 import shutil
 import subprocess
@@ -14,7 +15,7 @@ import pytest
 import tools
 from tests.support.needs import need
 from tools.errors import ToolError
-from tools.workers import Workers
+from tools.workers import Workers, preload
 
 SLEEP = "import os, time\nopen(f'{os.getpid()}.pid', 'w').close()\ntime.sleep(30)"
 
@@ -183,3 +184,10 @@ def test_confinement_needs_no_root():
             [usable[0], "-c", UNPRIVILEGED], cwd=folder, env={}, capture_output=True, text=True, **nobody
         )
     assert ran.stdout.split() == ["True", "None", "None", *["PermissionError"] * 3], ran.stderr
+
+
+def test_every_preloaded_module_exists():
+    for names in (*preload.AT_START.values(), *preload.WHEN_IDLE.values()):
+        for name in names:
+            module = name.partition(":")[0]
+            assert importlib.util.find_spec(module if module.startswith("tools.") else module.partition(".")[0]), name

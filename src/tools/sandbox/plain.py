@@ -56,7 +56,7 @@ def _collection(value: Any) -> Any:
         case pd.DataFrame():
             return to_plain(flatten(value).to_dict("records"))
         case pd.Series():
-            return to_plain(value.to_dict() if _is_labelled(value.index) and value.index.is_unique else _rows(value))
+            return to_plain(value.to_dict() if _is_labelled(value) and value.index.is_unique else _rows(value))
         case Mapping():
             return {_key(key): to_plain(item) for key, item in value.items()}
         case tuple() if hasattr(value, "_fields"):
@@ -90,7 +90,7 @@ def _collection(value: Any) -> Any:
 
 
 def _rows(series: pd.Series) -> Any:
-    return flatten(series) if _is_labelled(series.index) else list(series)
+    return flatten(series) if _is_labelled(series) else list(series)
 
 
 def _key(key: Any) -> str:
@@ -98,8 +98,12 @@ def _key(key: Any) -> str:
     return ", ".join(map(str, plain)) if isinstance(plain, list) else str(plain)
 
 
-def _is_labelled(index: pd.Index) -> bool:
+def _is_labelled(data: pd.DataFrame | pd.Series) -> bool:
     """Row numbers, also those left by a filter or a sort, say nothing. Any other index does."""
+    index = data.index
+    if isinstance(data, pd.Series) and data.name is None and not index.equals(pd.RangeIndex(len(index))):
+        # No table's column, so probably made from a dict, whose keys may be years or ids.
+        return True
     return any(name is not None for name in index.names) or not (index.empty or index.dtype.kind in "iu")
 
 
@@ -111,7 +115,7 @@ def flatten(data: pd.DataFrame | pd.Series) -> pd.DataFrame:
         for label in frame.columns
     ]
     columns = [frame.iloc[:, at].reset_index(drop=True) for at in range(len(names))]
-    if _is_labelled(frame.index):
+    if _is_labelled(data):
         for level, label in reversed(list(enumerate(frame.index.names))):
             name = "index" if label is None else _key(label)
             labels = pd.Series(frame.index.get_level_values(level))

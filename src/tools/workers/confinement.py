@@ -69,9 +69,9 @@ def _limit_resources(limits: Limits, timeout: float) -> None:
     _lower(resource.RLIMIT_CPU, math.ceil(timeout + 1) * CORES)
     _lower(resource.RLIMIT_FSIZE, limits.disk_mb * MB)
     _lower(resource.RLIMIT_NOFILE, MAX_OPEN_FILES)
-    _lower(resource.RLIMIT_STACK, _STACK_MB * MB)
     if sys.platform != "linux":
         return
+    _lower(resource.RLIMIT_STACK, _STACK_MB * MB)
     with contextlib.suppress(OSError):
         # If the whole machine runs short, the kernel should kill this process and not the service.
         Path("/proc/self/oom_score_adj").write_text("1000")

@@ -11,6 +11,8 @@ MAX_CHILDREN = max(32, 4 * CORES)
 MAX_THREADS = 64 + 8 * CORES
 MAX_REPLY_BYTES = 128 * MB
 MAX_OPEN_FILES = 1024
+MAX_LISTING_BYTES = 2 * MB
+"""The names in its folder: some tens of thousands of files."""
 
 
 class Limits(NamedTuple):

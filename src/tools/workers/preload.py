@@ -4,13 +4,19 @@ from tools.workers.messages import Pool
 
 # "module:function" also calls the function.
 AT_START: dict[Pool, tuple[str, ...]] = {
-    "data": ("tools.sql.engine:prepare", "tools.sql.execution"),
-    "science": ("tools.sandbox.program",),
+    "data": ("tools.sql.engine:prepare", "tools.readers.parsing", "tools.readers.delimited", "tools.sql.execution"),
+    "science": ("tools.sandbox.program", "pyarrow.pandas_compat"),
 }
 
-# One at a time, and only in a lull: a one-off command never waits for these.
+# A one-off command makes its first call to "data" within this time, and should not find the server importing.
+LULL_SECONDS: dict[Pool, float] = {"data": 1.5, "science": 0.1}
+
+# One at a time, and only in a lull.
 WHEN_IDLE: dict[Pool, tuple[str, ...]] = {
-    "data": ("pyarrow.parquet", "lxml.html", "charset_normalizer", "python_calamine"),
+    "data": (
+        *("tools.readers.html", "tools.readers.markdown", "tools.readers.text", "charset_normalizer"),
+        *("python_calamine", "pyarrow.parquet"),
+    ),
     "science": (
         *("scipy.stats", "matplotlib.pyplot", "matplotlib.backends.backend_agg", "networkx"),
         *("statsmodels.api", "statsmodels.formula.api", "sklearn.linear_model", "sklearn.cluster", "sklearn.ensemble"),

@@ -20,7 +20,6 @@ from tools.workers.limits import MAX_CHILDREN, Limits
 from tools.workers.messages import ORDER_BYTES, Order, Pool
 
 _WATCH_SECONDS = 0.02
-_LULL_SECONDS = 0.25
 
 
 @dataclass
@@ -38,6 +37,7 @@ class Server:
         self._children: dict[int, _Child] = {}
         self._waiting: deque[tuple[Order, int, int]] = deque()
         self._unloaded = deque(preload.WHEN_IDLE[pool])
+        self._lull = preload.LULL_SECONDS[pool]
         self._selector = selectors.PollSelector()
         self._selector.register(control, selectors.EVENT_READ)
         self._signals, wakeup = os.pipe()
@@ -63,7 +63,7 @@ class Server:
                 self._fork(*self._waiting.popleft())
             if events or self._children:
                 last_busy = time.monotonic()
-            elif self._unloaded and time.monotonic() - last_busy > _LULL_SECONDS:
+            elif self._unloaded and time.monotonic() - last_busy > self._lull:
                 _load(self._unloaded.popleft())
 
     def _take_order(self) -> bool:

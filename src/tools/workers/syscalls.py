@@ -44,7 +44,6 @@ ALLOWED: dict[str, tuple[int, int | None]] = {
     "readlinkat": (267, 78),
     "getdents64": (217, 61),
     "getcwd": (79, 17),
-    "chdir": (80, 49),
     "mkdir": (83, None),
     "mkdirat": (258, 34),
     "rmdir": (84, None),

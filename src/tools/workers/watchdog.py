@@ -2,7 +2,7 @@
 
 from pathlib import Path
 
-from tools.workers.limits import MAX_THREADS, MB, Limits
+from tools.workers.limits import MAX_LISTING_BYTES, MAX_THREADS, MB, Limits
 
 
 def read_counters(path: str) -> dict[str, int]:
@@ -35,6 +35,9 @@ def excess(pid: int, limits: Limits, inherited_mb: int) -> str | None:
         if resident_mb(status) - inherited_mb > limits.memory_mb:
             return out_of_memory(limits)
         traffic = read_counters(f"/proc/{pid}/io")
+        # A child cannot leave its folder, and the size of a folder is that of its list of names.
+        if Path(f"/proc/{pid}/cwd").stat().st_size > MAX_LISTING_BYTES:
+            return "it made too many files"
     except OSError:
         return None
     if max(traffic["wchar"], traffic["write_bytes"]) > limits.disk_mb * MB:

@@ -22,7 +22,8 @@ _MAX_WARNINGS = 8
 def find_warnings(connection: duckdb.DuckDBPyConnection, sql: str, *, seconds: float) -> list[str]:
     """Those that were found within `seconds`. The answer already stands, so no fault in here may cost it."""
     probe = Probe(connection, seconds)
-    alarm = threading.Timer(seconds, connection.interrupt)
+    done = threading.Event()
+    alarm = threading.Thread(target=_interrupt, args=(connection, seconds, done))
     alarm.start()
     found: list[str] = []
     with contextlib.suppress(Exception):
@@ -30,8 +31,16 @@ def find_warnings(connection: duckdb.DuckDBPyConnection, sql: str, *, seconds: f
         for check, select in itertools.product(CHECKS, selects):
             with contextlib.suppress(Exception):
                 found.extend(check(select, probe))
-    alarm.cancel()
+    done.set()
+    alarm.join()
     return list(dict.fromkeys(found))[:_MAX_WARNINGS]
+
+
+def _interrupt(connection: duckdb.DuckDBPyConnection, seconds: float, done: threading.Event) -> None:
+    """Again and again, because an interrupt that falls between two probes is lost."""
+    while not done.wait(seconds):
+        connection.interrupt()
+        seconds = 0.02
 
 
 def _selects(sql: str) -> list[exp.Select]:
