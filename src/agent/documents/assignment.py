@@ -58,7 +58,7 @@ def assign(program: str, task: str, slots: Sequence[Slot], catalog: Catalog) -> 
     if not documents:
         causes = "".join(f" {problem.source}: {problem.cause}" for problem in catalog.problems[:3])
         raise ToolError(f"There is no document with text to answer from. Attach one.{causes}")
-    if not listed and re.fullmatch(r"[\w./-]+", program) and not any(slot.question for slot in slots):
+    if not listed and re.fullmatch(r"[\w./-]+", program, re.ASCII) and not any(slot.question for slot in slots):
         raise ToolError(f"There is no list of questions named {program!r}. Attach it, or write the questions out.")
 
     questions = read_list(listed) if listed else _written(program or task)

@@ -2,6 +2,7 @@
 
 import asyncio
 import re
+from dataclasses import replace
 from pathlib import Path
 
 from agent.documents.findings import Finding
@@ -43,9 +44,7 @@ def _find(reader: Reader, question: Question) -> Finding:
     found = reader.read(question.text)
     if found.quote is None:
         return Finding(question, "insufficient", quotes=found.related, missing=[found.missing])
-    missing = [quote.text for quote in found.related]
+    answered = Finding(question, "answered", " ".join(found.quote.text.split()), [found.quote])
     if _TWO_PARTS.search(question.text):
-        missing.append("The question has several parts, and one sentence may not answer them all.")
-    return Finding(
-        question, "partial" if missing else "answered", " ".join(found.quote.text.split()), [found.quote], missing
-    )
+        return replace(answered, status="partial", missing=["One sentence may not answer every part of the question."])
+    return answered

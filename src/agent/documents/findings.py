@@ -11,6 +11,7 @@ from tools.passages.quotes import Quote, find_quote, joined
 from tools.passages.support import Objection, check_answer, check_topic, false_quotation
 
 _ABSTAINS = re.compile(r"\W*(?:insufficient[ _](?:evidence|information)|unclear|unknown|unanswerable)\W*", re.I)
+_QUICK_TO_SCAN = 500
 _SECTION_ID = r"[A-Z]{1,8}[-.]?\d[\w.-]*\w|[A-Z]{1,8}-?\d|§ ?[\d.]*\d"
 
 
@@ -88,7 +89,12 @@ def _locate(cited: Cited, about: str, collection: Collection) -> list[Quote]:
         own = PurePosixPath(source).parts
         if own[-len(parts) :] == parts[-len(own) :]:
             sources.append(source)
-    return find_quote(cited.words, collection.by_source[sources[0]], about) if len(sources) == 1 else []
+    if len(sources) != 1:
+        return []
+    places = collection.by_source[sources[0]]
+    likely = collection.search(f"{cited.words} {about}", 40) if len(places) > _QUICK_TO_SCAN else []
+    own_likely = [place for place in likely if place.source == sources[0]]
+    return find_quote(cited.words, own_likely, about) or find_quote(cited.words, places, about)
 
 
 def _with_setting(place: Place) -> str:

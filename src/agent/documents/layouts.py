@@ -27,6 +27,8 @@ def lay_out(layout: Layout, form: Form, findings: list[Finding]) -> Any:
     if not {"entries", "entry"} & _names(whole) or ("entry" in _names(whole) and len(findings) > 1):
         raise ToolError("whole must contain $entries")
     _refuse_unchecked_evidence(entry)
+    if findings[0].question.is_claim and "status" in _names(entry) and "answer" not in _names(entry):
+        raise ToolError("a claim's verdict is $answer; $status only says whether there is one")
     statuses = dict(zip(_STATUSES, _status_words(layout), strict=True))
     extras = dict.fromkeys(_identifier(name) for finding in findings for name in finding.extra)
 

@@ -9,7 +9,8 @@ from agent.plan import IMAGE_TYPES, Output, Plan, Step
 from tools.catalog import Catalog, Table
 
 _COMPUTING = re.compile(
-    r"\b(?:plot|chart|graph|draw|histogram|scrape|crawl|compute|calculate|correlation|regression|sum of|tally|"
+    r"(?:^|[.?!] |\b(?:and|please|you) )(?:plot|chart|graph|draw|scrape|crawl|compute|calculate|tally)\b|"
+    r"\b(?:(?:bar|line|pie|scatter) ?(?:chart|plot|graph)|histogram|correlation|regression|sum of|"
     r"count (?:the|how|all)|word count|most (?:common|frequent)|how many (?:\w+ )?(?:words|lines|times|characters))\b",
     re.I,
 )
@@ -40,7 +41,7 @@ def plan_documents(question: str, contract: Contract, catalog: Catalog, *, anywa
     data = [table for table in catalog.tables if table is not listed and not (listed and table.source in sources)]
     if not anyway and (data or catalog.pictures):
         return None
-    if not listed and _COMPUTING.search(" ".join(item.text for item in asked)):
+    if not listed and any(_COMPUTING.search(item.text) for item in asked):
         return None
 
     if listed:

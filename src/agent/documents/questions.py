@@ -121,7 +121,7 @@ def _is_list(document: Document) -> bool:
     lines = [line.strip() for passage in document.passages for line in passage.text.splitlines() if line.strip()]
     asking = sum(line.endswith(("?", "？")) for line in lines)
     named = re.fullmatch(rf"(?:\w+[_ -])?(?:{_ITEM})s", PurePosixPath(document.source).stem, re.I)
-    is_faq = 0.2 * len(lines) < asking <= 0.5 * len(lines)
+    is_faq = len(lines) >= 4 and 0.2 * len(lines) < asking <= 0.5 * len(lines)
     return bool(lines) and (asking >= 0.8 * len(lines) or (bool(named) and not is_faq))
 
 

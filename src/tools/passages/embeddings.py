@@ -46,9 +46,9 @@ class Embedder:
         import onnxruntime
         from tokenizers import Tokenizer
 
-        self._tokenizer = Tokenizer.from_file(str(tokenizer))
-        self._tokenizer.no_padding()
-        self._tokenizer.enable_truncation(256)
+        specification = Tokenizer.from_file(str(tokenizer))
+        specification.padding = None
+        self._tokenizer = specification.compile()
         options = onnxruntime.SessionOptions()
         options.intra_op_num_threads = 1
         self._session = onnxruntime.InferenceSession(str(model), options, providers=["CPUExecutionProvider"])

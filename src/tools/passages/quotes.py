@@ -5,6 +5,7 @@ from __future__ import annotations
 import re
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
+from itertools import pairwise
 
 from tools.passages.collection import Place
 from tools.passages.sentences import sentence_spans
@@ -12,7 +13,7 @@ from tools.passages.words import WORD, stems
 
 _FILLER = "[\\s*_`\u00ad\u200b]"
 _ALIKE = {char: f"[{re.escape(group)}]" for group in ("'‘’\"“”„«»", "-‐‑‒–—−") for char in group}
-_LIGATURES = {"ffi": "ﬃ", "ffl": "ﬄ", "ff": "ﬀ", "fi": "ﬁ", "fl": "ﬂ"}
+_LIGATURES = {"ffi": "ffi|ﬃ|fﬁ|ﬀi", "ffl": "ffl|ﬄ|fﬂ|ﬀl", "ff": "ff|ﬀ", "fi": "fi|ﬁ", "fl": "fl|ﬂ"}
 _LONGEST_SENTENCE = 700
 
 
@@ -62,7 +63,9 @@ def _find(words: str, places: Sequence[Place], about: str) -> Quote | None:
     tokens = re.findall(r"[^\W_]+|[^\s*_`\u00ad\u200b]", words.strip(" \n\"'“”‘’").rstrip(".,;:"))
     if not any(token.isalnum() for token in tokens):
         return None
-    body = f"{_FILLER}*".join(_ALIKE.get(token) or _with_ligatures(re.escape(token)) for token in tokens)
+    body = _spellings(tokens[0])
+    for before, token in pairwise(tokens):
+        body += _FILLER + ("+" if before[-1].isdigit() and token[0].isdigit() else "*") + _spellings(token)
     # Neither end may fall inside a word or a number: "8 days" does not stand in "18 days" or "1.8 days".
     pattern = re.compile(rf"(?<![a-z\d])(?<!\d[.,](?=\d)){body}(?![a-z\d])(?!(?<=\d)[.,]\d)", re.I)
     found = [Quote(place, *match.span()) for place in places for match in pattern.finditer(place.text)]
@@ -74,5 +77,6 @@ def _find(words: str, places: Sequence[Place], about: str) -> Quote | None:
     )
 
 
-def _with_ligatures(word: str) -> str:
-    return re.sub("|".join(_LIGATURES), lambda match: f"(?:{match[0]}|{_LIGATURES[match[0]]})", word)
+def _spellings(token: str) -> str:
+    """Text from a PDF may hold ligatures."""
+    return _ALIKE.get(token) or re.sub("f(?:f?[il]|f)", lambda match: f"(?:{_LIGATURES[match[0]]})", re.escape(token))

@@ -10,15 +10,15 @@ from tools.passages.collection import Collection, is_label
 from tools.passages.embeddings import Embedder
 from tools.passages.quotes import Quote
 from tools.passages.sentences import says_absent, sentence_spans
-from tools.passages.topics import Topic, pairs, terms
+from tools.passages.topics import PERIOD, Topic, pairs, terms
 from tools.passages.words import CALENDAR, WORD, likeness, names, numbers, stem, stems
 
 _PASSAGES = 6
 _SHORTLIST = 5
-_ENOUGH = 0.62
+_ENOUGH = 0.66
+_PENALTY = 0.35
 _CLEAR_LEAD = 0.05
-_MEANING_WEIGHT = 0.5
-_USUAL_SIMILARITY = 0.6
+_USUAL_SIMILARITY = 0.7
 
 _KINDS = {
     "time": re.compile(
@@ -30,9 +30,9 @@ _KINDS = {
     "name": re.compile(r"\b(?:who|whom|whose|where|(?:what|which|and) (?:city|country|region|town|company))\b", re.I),
 }
 _TIME = re.compile(r"\d{3,4}|\d[:/]\d|\d ?[ap]\.?m\b|\b(?:century|noon|midnight|daily|nightly|days|weeks|every)\b")
-_PERIOD = re.compile(r"\b(?:hour|dai|night|week|month|quarter|year)ly\b", re.I)
 _NEGATION = re.compile(r"\b(?:not|never|no|cannot|without|neither)\b|n['’]t\b", re.I)
 _PAST_STATE = re.compile(r"\b(?:previously|formerly|used to|no longer|superseded|retired)\b", re.I)
+_REFERS_BACK = re.compile(r"(?:It|Its|He|His|She|Her|They|Their|This|These)\b")
 _OPPOSITES = """first:last before:after largest:smallest most:least maximum:minimum highest:lowest high:low more:less
     increase:decrease begin:end start:end open:close earliest:latest early:late north:south east:west import:export
     internal:external win:lose best:worst major:minor public:private upper:lower buy:sell"""
@@ -44,7 +44,7 @@ class Extract:
     """The supporting sentence. None is an abstention."""
     missing: str = ""
     related: list[Quote] = field(default_factory=list)
-    """Sentences which say that the fact, or part of it, is not on record."""
+    """Sentences which say that the fact is not on record."""
 
 
 class Reader:
@@ -78,7 +78,7 @@ class Reader:
             if score - other_score < _CLEAR_LEAD and terms(other.text) != terms(best.text):
                 sources = " and ".join(dict.fromkeys([best.place.source, other.place.source]))
                 return Extract(missing=f"Several sentences in {sources} fit equally well; choosing needs a model.")
-        return Extract(best, related=[quote for quote in related if quote.place == best.place])
+        return Extract(best)
 
     def _score(self, topic: Topic, quote: Quote) -> float:
         """How much of the question the sentence covers, less each sign that it answers a different one."""
@@ -87,23 +87,27 @@ class Reader:
         offered = [kind for kind in kinds if _offers(kind, quote.text, topic)]
         if (kinds and not offered) or _contradicts(topic, quote) or terms(quote.text) <= topic.spelled.keys():
             return 0
-        if any(not matches[term] for term in topic.specific & matches.keys()):
+        # A word that only the sentence's neighbours have is the mark of a question about them, not about it.
+        displaced = {term for term, match in matches.items() if 0 < match < 0.7 and not _REFERS_BACK.match(quote.text)}
+        if any(not matches[term] or term in displaced for term in topic.specific & matches.keys()):
             return 0
 
         # With the right kind of answer beside one of the question's own phrases, its other words may be paraphrase.
-        anchored = bool(offered and topic.pairs & pairs(quote.text))
+        anchors = topic.pairs & pairs(quote.text) if offered else frozenset()
         asked_for = {term for kind in offered for words in _KINDS[kind].findall(topic.text) for term in stems(words)}
         met = total = 0.0
         for term, weight in topic.weights.items():
-            if anchored and not matches[term] and (term in asked_for or _is_dispensable(topic.spelled[term])):
+            if anchors and not matches[term] and (term in asked_for or topic.is_loose(term)):
                 weight *= 0.3
             met, total = met + weight * matches[term], total + weight
         score = met / total
-        score -= 0.25 * any(not _is_dispensable(topic.spelled[first]) for first, _ in topic.swaps([quote]))
+        if not any(topic.specific.issuperset(pair) for pair in anchors):
+            score -= _PENALTY * len(displaced)
+        score -= _PENALTY * bool(topic.swaps([quote]))
         score -= 0.1 * bool(_PAST_STATE.search(quote.text) and not _PAST_STATE.search(topic.text))
         if self._embed:
             similarity = float(self._embed(topic.text) @ self._embed(quote.text))
-            score += _MEANING_WEIGHT * (similarity - _USUAL_SIMILARITY)
+            score += similarity - _USUAL_SIMILARITY
         return score
 
 
@@ -118,15 +122,10 @@ def _offers(kind: str, sentence: str, topic: Topic) -> bool:
     return bool(roles) or any(stem(name) not in topic.spelled for name in names(f"of {sentence}"))
 
 
-def _is_dispensable(word: str) -> bool:
-    """Verbs and adverbs are reworded more freely than the nouns that say what is meant."""
-    return word.islower() and word.endswith(("ed", "ly")) and not _PERIOD.fullmatch(word)
-
-
 def _contradicts(topic: Topic, quote: Quote) -> bool:
     if _NEGATION.search(topic.text) and not _NEGATION.search(quote.text):
         return True
-    asked, said = ({word.lower() for word in _PERIOD.findall(text)} for text in (topic.text, quote.text))
+    asked, said = ({word.lower() for word in PERIOD.findall(text)} for text in (topic.text, quote.text))
     if asked and said and asked.isdisjoint(said):
         return True
     own = terms(quote.text)

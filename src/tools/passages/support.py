@@ -1,15 +1,17 @@
 """Whether true quotations are evidence for an answer."""
 
 import re
+from collections.abc import Iterator
 from dataclasses import dataclass
 
 from tools.passages.collection import Collection
 from tools.passages.quotes import Quote, find_quote
 from tools.passages.sentences import only_says_absent, says_absent, sentence_spans
 from tools.passages.topics import Topic, pairs, terms
-from tools.passages.words import CALENDAR, WORD, likeness, names, numbers, stem, stems
+from tools.passages.words import CALENDAR, WORD, likeness, names, numbers, stem, stems, synonyms
 
 _QUOTED = re.compile(r"[\"“]([^\"“”]+(?: [^\"“” ]+){3})[\"”]")
+_SLIGHT = 0.25
 _YES_NO = frozenset(stems("true false correct incorrect none never"))
 _UNITS = {"usd": "$", "eur": "€", "gbp": "£", "inr": "₹", "jpy": "¥", "am": ":", "pm": ":"}
 
@@ -23,7 +25,7 @@ class Objection:
 
 def check_answer(answer: str, question: str, quotes: list[Quote], given: str = "") -> Objection | None:
     """Object to what the answer states and its quotes do not. It may freely use the words of `given`."""
-    quoted = "\n".join(f"{quote.text}\n{quote.place.setting}\n{quote.place.page or ''}" for quote in quotes)
+    quoted = "\n".join(f"{quote.text}\n{quote.place.setting}" for quote in quotes)
     known = f"{quoted}\n{question}"
     stray = numbers(re.sub(r"(?:^|\s)\(?\d\)\s", " ", answer)) - numbers(known, implied=True)
     if re.search(r"\bhow many\b", question, re.I) and not numbers(" ".join(quote.text for quote in quotes)):
@@ -58,31 +60,41 @@ def check_topic(question: str, quotes: list[Quote], collection: Collection) -> O
     topic = Topic.of(question, collection)
     if not topic.weights:
         return None
-    stating = [quote for quote in quotes if not only_says_absent(quote.text, question)]
-    covered = topic.coverage(quotes)
     near = collection.search(question, 8)
-    cited = {quote.place.number for quote in quotes}
-    around = terms("\n".join(f"{quote.place.text}\n{quote.place.setting}" for quote in quotes))
-    doubts = []
+    rivals = [
+        rival
+        for place in near
+        for rival in (Quote(place, *span) for span in sentence_spans(place.text))
+        if all(rival.text not in quote.text for quote in quotes)
+    ]
+    objections = [*_siblings(topic, quotes, rivals, collection), *_better_fits(topic, quotes, rivals)]
+    if topic.coverage(quotes) < _SLIGHT:
+        objections.append(Objection("the quotations share almost no words with the question", certain=False))
+    if all(quote.place.outdated for quote in quotes) and any(not place.outdated for place in near):
+        objections.append(Objection(f"{quotes[0].place.source} calls itself out of date", certain=False))
+    return max(objections, key=lambda objection: objection.certain, default=None)
 
-    for pair in topic.swaps(quotes):
+
+def _siblings(topic: Topic, quotes: list[Quote], rivals: list[Quote], collection: Collection) -> Iterator[Objection]:
+    """A claim, or a yes-or-no question, is often refuted by just such a sibling, so only open questions count."""
+    around = terms("\n".join(quote.place.text for quote in quotes))
+    for pair in topic.swaps(quotes) if topic.is_open else ():
         reason = f"the quotations are about something other than {topic.spell(*pair)!r}"
         lacking = [term for term in pair if not likeness(term, around)]
-        has_own_passage = any(pair in pairs(place.text) for place in near if place.number not in cited)
-        if topic.is_open and lacking and (lacking[0] in topic.specific or has_own_passage):
-            return Objection(reason)
-        if topic.is_open and any(term in topic.specific or collection.frequency(term) for term in lacking):
-            doubts.append(reason)
+        if topic.specific.intersection(lacking) or any(pair in pairs(rival.text) for rival in rivals):
+            yield Objection(reason)
+        elif any(collection.frequency(term) or not synonyms(term) for term in lacking):
+            yield Objection(reason, certain=False)
 
-    for rival in (Quote(place, *span) for place in near for span in sentence_spans(place.text)):
+
+def _better_fits(topic: Topic, quotes: list[Quote], rivals: list[Quote]) -> Iterator[Objection]:
+    stating = [quote for quote in quotes if not only_says_absent(quote.text, topic.text)]
+    covered = topic.coverage(stating)
+    for rival in rivals:
         lead = topic.coverage([rival]) - covered
-        if lead >= 0.5 and covered < 0.25:
-            return Objection(f"the quotations are about another subject than {rival.place.source} is on this")
-        unquoted = all(rival.text not in quote.text for quote in quotes)
-        if unquoted and says_absent(rival.text, question) and topic.coverage([rival]) > topic.coverage(stating) + 0.15:
-            doubts.append(f"{rival.place.source} says: {rival.text}")
-    if covered < 0.25:
-        doubts.append("the quotations share almost no words with the question")
-    if all(quote.place.outdated for quote in quotes) and any(not place.outdated for place in near):
-        doubts.append(f"{quotes[0].place.source} calls itself out of date, and a current source may differ")
-    return Objection(doubts[0], certain=False) if doubts else None
+        if says_absent(rival.text, topic.text) and lead > 0.15:
+            # Another document may well give what this one lacks.
+            same_source = all(quote.place.source == rival.place.source for quote in quotes)
+            yield Objection(f"{rival.place.source} says: {rival.text}", topic.is_open and same_source and lead > 0.4)
+        if covered < _SLIGHT and lead >= 0.5:
+            yield Objection(f"the quotations are on another subject; {rival.place.source} is closer to this one")

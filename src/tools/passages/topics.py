@@ -15,12 +15,14 @@ from tools.passages.words import WORD, is_content, likeness, names, stem, stems
 _FRAMING = frozenset(
     stems(
         """according actual approximately called current currently date describe document exact exactly example
-        explain find happen kind long mention name number official often one place please say scheduled sort specific
+        explain find happen kind long mention name number official often one period place please say scheduled sort specific
         stated still take tell term time type usually year"""
     )
 )
 _YES_NO = re.compile(r"\W*(?:is|are|was|were|do|does|did|can|could|may|must|will|would|should|has|have|had)\b", re.I)
 _OPEN = re.compile(r"\b(?:what|which|who|whom|whose|when|where|why|how)\b", re.I)
+_SUBORDINATE = re.compile(r"(?<= )(?:before|after|until|once|so that) .*")
+PERIOD = re.compile(r"\b(?:hour|dai|night|week|month|quarter|year)ly\b", re.I)
 
 Pair = tuple[str, str]
 
@@ -65,6 +67,7 @@ class Topic:
         known = terms("\n".join(f"{quote.text}\n{quote.place.setting}" for quote in quotes))
         theirs = frozenset().union(*(pairs(f"{quote.text}\n{quote.place.label}") for quote in quotes))
         their_names = _specific("\n".join(f"of {quote.text} {quote.place.label}" for quote in quotes))
+        main_clause = terms(_SUBORDINATE.sub("", self.text))
         swapped = []
         for pair in sorted(self.pairs):
             # The word that tells siblings apart comes first, unless it is a name or a number: "floor 3".
@@ -73,9 +76,16 @@ class Topic:
                 rivals = {other[at] for other in theirs if other[1 - at] == shared} - self.spelled.keys()
                 if word in self.specific:
                     rivals &= their_names
+                elif word not in main_clause or self.is_loose(word):
+                    continue
                 if rivals and word in self.weights and not likeness(word, known):
                     swapped.append(pair)
         return swapped
+
+    def is_loose(self, term: str) -> bool:
+        """Verbs and adverbs are reworded more freely than the nouns that say what is meant."""
+        word = self.spelled[term]
+        return word.islower() and word.endswith(("ed", "ly")) and not PERIOD.fullmatch(word)
 
     def spell(self, *wanted: str) -> str:
         return " ".join(self.spelled[term] for term in wanted)

@@ -129,7 +129,7 @@ def names(text: str) -> list[str]:
         before = text[max(0, match.start() - 6) : match.start()].rstrip(" \"'“‘(*-•")
         opens = not before or before[-1] in ".?!:\n"
         plain = word[1:] == word[1:].lower()
-        continued = re.match(r" [A-Z][a-z]", text[match.end() : match.end() + 3])
+        continued = re.match(r" [A-Z][a-z]+\b(?! [A-Z])", text[match.end() : match.end() + 40])
         if is_content(word) and word.lower() not in CALENDAR and (not opens or not plain or continued):
             found.append(word)
     return found

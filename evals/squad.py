@@ -1,0 +1,130 @@
+"""Measure the embedded reader, retrieval and the evidence check on a file in the SQuAD 2.0 format.
+
+Each article is a document, and every question is asked of the whole collection.
+Usage: python -m evals.squad FILE [--models FOLDER] [--articles TITLE ...]
+"""
+
+import argparse
+import json
+from collections.abc import Iterator
+from dataclasses import dataclass
+from pathlib import Path
+
+from agent.settings import Settings
+from tools.catalog import Document, Passage
+from tools.passages import embeddings
+from tools.passages.collection import Collection, Place
+from tools.passages.quotes import Quote
+from tools.passages.reader import Reader
+from tools.passages.sentences import sentence_spans
+from tools.passages.support import check_answer, check_topic
+
+
+@dataclass(frozen=True)
+class Case:
+    article: str
+    question: str
+    paragraph: str
+    answers: list[tuple[str, int]]
+    """Each accepted answer with its offset in the paragraph. None at all for an unanswerable question."""
+
+
+def load(path: Path) -> tuple[Collection, list[Case]]:
+    documents, cases = [], []
+    for article in json.loads(path.read_text(encoding="utf-8"))["data"]:
+        title = article["title"]
+        passages = [Passage(text=item["context"], heading=title.replace("_", " ")) for item in article["paragraphs"]]
+        documents.append(Document(source=title, path=path, digest="", passages=passages))
+        for paragraph in article["paragraphs"]:
+            for item in paragraph["qas"]:
+                answers = [(answer["text"], answer["answer_start"]) for answer in item["answers"]]
+                cases.append(Case(title, item["question"].strip(), paragraph["context"], answers))
+    return Collection(documents), cases
+
+
+def score_reader(reader: Reader, cases: list[Case]) -> dict[str, str]:
+    """An answer is right when its sentence is from the right article and contains an accepted answer."""
+    given = [(case, reader.read(case.question).quote) for case in cases]
+    answerable = [(case, quote) for case, quote in given if case.answers]
+    right = [
+        quote.place.source == case.article and any(text in quote.text for text, _ in case.answers)
+        for case, quote in answerable
+        if quote
+    ]
+    abstained = [quote is None for case, quote in given if not case.answers]
+    return {
+        "precision": _share(sum(right), len(right) + abstained.count(False)),
+        "precision on answerable questions": _share(sum(right), len(right)),
+        "coverage of answerable questions": _share(len(right), len(answerable)),
+        "abstention on unanswerable questions": _share(sum(abstained), len(abstained)),
+    }
+
+
+def score_retrieval(collection: Collection, cases: list[Case], embedder: embeddings.Embedder | None) -> dict[str, str]:
+    """With an embedder, BM25's best 20 are reordered by reciprocal rank fusion with their cosine order."""
+    vectors = {place.number: embedder.embed(place.text) for place in collection.places} if embedder else {}
+    ranks = []
+    for case in (case for case in cases if case.answers):
+        places = collection.search(case.question, 20)
+        if embedder:
+            asked = embedder.embed(case.question)
+            by_meaning = sorted(places, key=lambda place: -float(vectors[place.number] @ asked))
+            fused = {place: 1 / (10 + at) + 1 / (10 + by_meaning.index(place)) for at, place in enumerate(places)}
+            places = sorted(fused, key=fused.__getitem__, reverse=True)
+        ranks.append(next((at for at, place in enumerate(places) if place.text in case.paragraph), 20))
+    return {f"paragraph in the top {top}": _share(sum(rank < top for rank in ranks), len(ranks)) for top in (1, 5, 20)}
+
+
+def score_check(collection: Collection, cases: list[Case]) -> dict[str, str]:
+    """How the check on a model's evidence treats the accepted answer, quoting its own or another paragraph."""
+    scores = {}
+    for name, own in (("right evidence", True), ("evidence from the next paragraph", False)):
+        objections = [
+            check_answer(answer, case.question, [quote]) or check_topic(case.question, [quote], collection)
+            for case, answer, quote in _evidence(collection, cases, own=own)
+        ]
+        certain = [objection.certain for objection in objections if objection]
+        scores[f"{name}: rejected"] = _share(sum(certain), len(objections))
+        scores[f"{name}: second look"] = _share(certain.count(False), len(objections))
+    return scores
+
+
+def _evidence(collection: Collection, cases: list[Case], *, own: bool) -> Iterator[tuple[Case, str, Quote]]:
+    """The wrong evidence comes with an answer made of its own words, so only its topic can give it away."""
+    by_text: dict[str, Place] = {place.text: place for place in collection.places}
+    for case in cases:
+        if case.answers and (place := by_text.get(case.paragraph)):
+            text, start = case.answers[0]
+            if own:
+                yield case, text, Quote(place, start, start + len(text)).widened()
+            else:
+                article = collection.by_source[case.article]
+                other = article[(article.index(place) + 1) % len(article)]
+                quote = Quote(other, *sentence_spans(other.text)[0])
+                yield case, quote.text, quote
+
+
+def _share(part: int, whole: int) -> str:
+    return f"{part / whole:.1%} ({part}/{whole})" if whole else "none"
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("file", type=Path)
+    parser.add_argument("--models", type=Path, default=Settings().home / "models", help="where the model was put")
+    parser.add_argument("--articles", nargs="+", help="ask only these articles' questions")
+    arguments = parser.parse_args()
+    collection, cases = load(arguments.file)
+    cases = [case for case in cases if not arguments.articles or case.article in arguments.articles]
+    embedder = embeddings.load(arguments.models)
+    reports = {"Evidence check": score_check(collection, cases)}
+    for name, model in [("Lexical", None), *([("With embeddings", embedder)] if embedder else [])]:
+        reports[name] = score_reader(Reader(collection, model), cases) | score_retrieval(collection, cases, model)
+    for name, report in reports.items():
+        print(name, *(f"  {measure}: {value}" for measure, value in report.items()), sep="\n")
+    if embedder is None:
+        print("Run `analyst setup` to measure with embeddings too.")
+
+
+if __name__ == "__main__":
+    main()
