@@ -148,4 +148,7 @@ def _judge(cells: Cells, reading: Reading, misfits: _Misfits) -> Reading:
         warning = Note(level="warning", text=text, column=cells.name, shows_cells=True)
         return replace(reading, notes=(*reading.notes, warning))
     text = f"kept as text, because {misfits.count:,} of {misfits.filled:,} cells do not read as {kind}: {examples}"
-    return replace(read_text(cells), notes=(Note(level="warning", text=text, column=cells.name, shows_cells=True),))
+    note = Note(text=text, column=cells.name, shows_cells=True)
+    if 5 * misfits.count <= misfits.filled:
+        note.level = "warning"
+    return replace(read_text(cells), notes=(note,))

@@ -1,0 +1,86 @@
+"""JSON and JSON Lines."""
+
+from __future__ import annotations
+
+import ast
+import json
+import re
+from collections.abc import Iterable
+from contextlib import suppress
+from pathlib import Path
+from typing import Any
+
+from tools.errors import ToolError
+from tools.readers import text as plain_text
+from tools.readers.encoding import encoding_of, read_text
+from tools.readers.limits import MAX_JSON_DEPTH, MAX_PARSED_BYTES, MB
+from tools.readers.nesting import tables_in
+from tools.readers.parts import Part, Query
+from tools.sql.engine import quote_text
+
+LONG_BYTES = 64 * MB
+"""DuckDB reads a larger list of records, and leaves what is nested in them as it is."""
+_DECODER = json.JSONDecoder(strict=False)
+_BETWEEN = re.compile(r"[\s,\x1e\ufeff]*")
+_LENIENCIES = re.compile(r'("(?:[^"\\]|\\.)*+")|//[^\n]*|/\*.*?\*/|,(?=\s*[\]}])', re.DOTALL)
+
+
+def read(path: Path, name: str, folder: Path) -> Iterable[Part]:
+    size = path.stat().st_size
+    if size > LONG_BYTES and _is_list(path):
+        yield Query(f"FROM read_json({quote_text(path)}, sample_size=-1, hive_partitioning=false)")
+        return
+    if size > MAX_PARSED_BYTES:
+        raise ToolError(f"one JSON object may be {MAX_PARSED_BYTES // MB} MB at most; send its records as JSON Lines")
+    try:
+        value = parse(read_text(path))
+    except ToolError:
+        if re.search(r"(?i)json[l]?$", name):
+            raise
+        yield from plain_text.read(path, name, folder)  # It only began like JSON.
+        return
+    if value in ([], {}):
+        raise ToolError("it holds no records")
+    one_line = isinstance(value, dict) and name.lower().endswith((".jsonl", ".ndjson"))
+    tables = tables_in([value] if one_line else value)
+    yield from tables
+    # Settings are read as a text is, even where some of them line up as a table.
+    if not tables or (isinstance(value, dict) and size < 8000 and not _holds_list(value)):
+        yield from plain_text.read(path, name, folder)
+
+
+def _holds_list(value: Any) -> bool:
+    return isinstance(value, list) or (isinstance(value, dict) and any(map(_holds_list, value.values())))
+
+
+def _is_list(path: Path) -> bool:
+    encoding = encoding_of(path)
+    with encoding.open(path) as file:
+        return encoding.name == "utf-8" and bool(re.match(r"\s*(?:\[\s*\{|\{.*\}\s*\n\{)", file.read(MB)))
+
+
+def parse(text: str) -> Any:
+    """Several values in a row are a list. Comments, trailing commas and Python's spelling are forgiven.
+
+    >>> parse('{"a": 1}\\n{"a": 2,} // two')
+    [{'a': 1}, {'a': 2}]
+    """
+    try:
+        return _parse_values(text)
+    except RecursionError:
+        raise ToolError(f"it is nested more than {MAX_JSON_DEPTH} levels deep") from None
+    except json.JSONDecodeError as error:
+        with suppress(ValueError, RecursionError):
+            return _parse_values(_LENIENCIES.sub(lambda found: found[1] or "", text))
+        if len(text) < MB:
+            with suppress(ValueError, SyntaxError, TypeError, RecursionError):
+                return json.loads(json.dumps(ast.literal_eval(text.strip())))
+        raise ToolError(f"it is not valid JSON at line {error.lineno}, column {error.colno}: {error.msg}") from None
+
+
+def _parse_values(text: str) -> Any:
+    values, position = [], 0
+    while (gap := _BETWEEN.match(text, position)) and gap.end() < len(text):
+        value, position = _DECODER.raw_decode(text, gap.end())
+        values.append(value)
+    return values[0] if len(values) == 1 else values

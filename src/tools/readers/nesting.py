@@ -1,0 +1,193 @@
+"""Find the tables in nested data, as JSON and XML hold it.
+
+Objects inside a record become columns (`address_city`). A list of objects inside a record becomes a table of its own,
+which carries its parent's key. Values that belong to no table make the one-row table `info`.
+"""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from typing import Any
+
+from tools.catalog import Note
+from tools.errors import ToolError
+from tools.readers.limits import MAX_COLUMNS, MAX_JSON_DEPTH
+from tools.readers.parts import Records
+
+_Keys = tuple[str, ...]
+_Row = dict[_Keys, Any]
+_KEY_NAME = re.compile(r"(?:^|[_ ])(?i:id|key|code)$|[a-z]I[dD]$")
+_COLUMN_LISTS = ("columns", "fields", "headers", "header", "cols")
+
+
+@dataclass
+class _Found:
+    tables: list[tuple[_Keys, Records]] = field(default_factory=list)
+    loose: _Row = field(default_factory=dict)
+
+
+def tables_in(value: Any) -> list[Records]:
+    """
+    >>> [(t.label, t.names, t.rows) for t in tables_in({"on": "May", "shops": [{"id": 1, "at": {"city": "Oslo"}}]})]
+    [('', ['id', 'at_city'], [[1, 'Oslo']]), ('info', ['on'], [['May']])]
+    """
+    found = _Found()
+    _search(value, (), found)
+    tables = []
+    for keys, records in found.tables:
+        records.label = "_".join(keys) if len(found.tables) > 1 else ""
+        records.caption = ".".join(keys)
+        tables += _with_children(records, keys[-1] if keys else "", depth=0)
+    if tables and found.loose:
+        tables.append(_records([found.loose], "info"))
+    return tables
+
+
+def _search(value: Any, keys: _Keys, found: _Found) -> None:
+    _check_depth(len(keys))
+    if isinstance(value, dict) and (split := _as_split(value)):
+        records, rest = split
+        found.tables.append((keys, records))
+        value = rest
+    elif table := _as_table(value, at_top=not keys):
+        found.tables.append((keys, table))
+        return
+    if isinstance(value, dict):
+        for key, item in value.items():
+            _search(item, (*keys, key), found)
+    else:
+        found.loose[keys] = value
+
+
+def _check_depth(depth: int) -> None:
+    if depth > MAX_JSON_DEPTH:
+        raise ToolError(f"it is nested more than {MAX_JSON_DEPTH} levels deep")
+
+
+def _as_table(value: Any, at_top: bool) -> Records | None:
+    if isinstance(value, list):
+        if _is_records(value):
+            return _records([_flat(item) for item in value if item is not None])
+        if value and all(isinstance(item, list) for item in value):
+            return _from_arrays(value)
+        return Records(["value"], [[item] for item in value]) if value and at_top else None
+    if not isinstance(value, dict) or len(value) < 2:
+        return None
+    items = list(value.values())
+    if all(isinstance(item, list) and len(item) == len(items[0]) > 1 and _are_plain(item) for item in items):
+        return Records(list(value), [list(row) for row in zip(*items, strict=True)])
+    if all(isinstance(item, dict) and item for item in items) and _are_alike(items):
+        if all(key.isdigit() and len(key) != 4 for key in list(items[0])[:500]):  # A data frame, column by column.
+            places = dict.fromkeys(key for item in items for key in item)
+            return _records([_flat({name: item.get(place) for name, item in value.items()}) for place in places])
+        name = "key" if "key" not in items[0] else "record_key"
+        return _records([_flat({name: key} | item) for key, item in value.items()])
+    if all(type(item) in (int, float) for item in items) and (at_top or len(items) > 20):
+        return Records(["key", "value"], [[key, item] for key, item in value.items()])
+    return None
+
+
+def _is_records(value: Any) -> bool:
+    return isinstance(value, list) and any(isinstance(item, dict) and item for item in value)
+
+
+def _are_plain(items: list[Any]) -> bool:
+    return not any(isinstance(item, dict | list) for item in items)
+
+
+def _are_alike(items: list[dict[str, Any]]) -> bool:
+    keys = {key for item in items for key in item}
+    wrappers = all(_is_records(inner) for item in items for inner in item.values())
+    return not wrappers and sum(map(len, items)) > 0.6 * len(keys) * len(items)
+
+
+def _as_split(value: dict[str, Any]) -> tuple[Records, dict[str, Any]] | None:
+    """An object with a list of column names and a list of rows, and what else it holds."""
+    header = next((key for key in _COLUMN_LISTS if isinstance(value.get(key), list)), None)
+    if header is None:
+        return None
+    names = [str(name.get("name", name.get("id")) if isinstance(name, dict) else name) for name in value[header]]
+    for key, rows in value.items():
+        if (
+            key != header
+            and rows
+            and isinstance(rows, list)
+            and all(isinstance(r, list) and len(r) == len(names) for r in rows)
+        ):
+            rest = {other: item for other, item in value.items() if other not in (header, key)}
+            if rest.get("index") == list(range(len(rows))):
+                del rest["index"]
+            return Records(names, rows), rest
+    return None
+
+
+def _from_arrays(rows: list[list[Any]]) -> Records:
+    width = max(map(len, rows))
+    rows = [row + [None] * (width - len(row)) for row in rows]
+    if len(rows) > 1 and all(isinstance(name, str) for name in rows[0]) and len(set(rows[0])) == width:
+        sure = not all(isinstance(cell, str) for cell in rows[1])
+        return Records(rows[0], rows[1:], notes=[] if sure else [Note(text="the first row was taken as the header")])
+    return Records([""] * width, rows)
+
+
+def _flat(value: Any, keys: _Keys = ()) -> _Row:
+    if not isinstance(value, dict):
+        return {keys or ("value",): value}
+    _check_depth(len(keys))
+    row: _Row = {}
+    for key, item in value.items():
+        if isinstance(item, dict):
+            row |= _flat(item, (*keys, key))
+        else:
+            row[*keys, key] = item
+    return row
+
+
+def _records(rows: list[_Row], label: str = "") -> Records:
+    columns = dict.fromkeys(keys for row in rows for keys in row)
+    if len(columns) > MAX_COLUMNS:
+        raise ToolError(f"its records have more than {MAX_COLUMNS:,} different fields")
+    # An object that is null in some records leaves an empty column beside its fields.
+    parents = {keys[:depth] for keys in columns for depth in range(1, len(keys))}
+    kept = [keys for keys in columns if keys not in parents or any(row.get(keys) is not None for row in rows)]
+    return Records(["_".join(keys) for keys in kept], [[row.get(keys) for keys in kept] for row in rows], label)
+
+
+def _with_children(records: Records, noun: str, depth: int) -> Iterator[Records]:
+    _check_depth(depth)
+    rows, names = [list(row) for row in records.rows], records.names
+    nested = [at for at in range(len(names)) if any(_is_records(row[at]) for row in rows)]
+    if not nested:
+        yield records
+        return
+    plain = [at for at in range(len(names)) if at not in nested]
+    key = _find_key(names, rows, plain)
+    if key is None:
+        names, rows, key = [*names, "row"], [[*row, n] for n, row in enumerate(rows, 1)], len(names)
+        plain.insert(0, key)
+    yield Records(
+        [names[at] for at in plain], [[row[at] for at in plain] for row in rows], records.label, records.caption
+    )
+    for at in nested:
+        items = [(row[key], _flat(item)) for row in rows for item in _listed(row[at])]
+        clash = names[key] in ("id", "row", "key", "name") or any((names[key],) in item for _, item in items)
+        link = f"{noun or 'parent'}_{names[key]}" if clash else names[key]
+        label = "_".join(filter(None, (records.label, names[at])))
+        child = _records([{(link,): parent} | item for parent, item in items], label)
+        child.caption = f"the {names[at]} of each record; {link} is that record's {names[key]}"
+        yield from _with_children(child, names[at], depth + 1)
+
+
+def _listed(value: Any) -> list[Any]:
+    return [] if value is None else value if isinstance(value, list) else [value]
+
+
+def _find_key(names: list[str], rows: list[list[Any]], columns: list[int]) -> int | None:
+    def is_key(at: int) -> bool:
+        cells = [row[at] for row in rows]
+        return all(type(cell) in (int, str) for cell in cells) and len(set(cells)) == len(cells)
+
+    named = [at for at in columns if _KEY_NAME.search(names[at])]
+    return next(filter(is_key, named + columns[:1]), None)

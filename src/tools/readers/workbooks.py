@@ -1,0 +1,98 @@
+"""Excel and OpenDocument workbooks: every sheet, with its cells as a person sees them, but not rounded."""
+
+from __future__ import annotations
+
+import datetime as dt
+from collections.abc import Iterable
+from pathlib import Path
+from zipfile import ZipFile
+
+from python_calamine import CalamineSheet, CalamineWorkbook, PasswordError, SheetTypeEnum, SheetVisibleEnum
+
+from tools.catalog import Note, Problem
+from tools.cleaning.cells import counted
+from tools.errors import ToolError
+from tools.readers.cell_formats import Formats, read_formats
+from tools.readers.limits import GB, MAX_SHEET_CELLS
+from tools.readers.parts import Grid, Part
+
+_MAX_UNPACKED_BYTES = GB
+_LOCKED = "it is encrypted; save it again without a password"
+
+
+def read(path: Path, name: str, folder: Path) -> Iterable[Part]:
+    formats = _formats(path)
+    try:
+        # Given a path, calamine would go by its suffix.
+        with path.open("rb") as file:
+            workbook = CalamineWorkbook.from_filelike(file)
+    except PasswordError:
+        raise ToolError(_LOCKED) from None
+    for about in workbook.sheets_metadata:
+        if about.typ != SheetTypeEnum.WorkSheet:
+            continue
+        sheet = workbook.get_sheet_by_name(about.name)
+        if sheet.end and (sheet.end[0] + 1) * (sheet.end[1] + 1) > MAX_SHEET_CELLS:
+            cause = f"sheet {about.name} spans more than {MAX_SHEET_CELLS:,} cells; save it as CSV"
+            yield Problem(source=name, cause=cause)
+            continue
+        grid = _grid(sheet, formats.get(about.name, Formats()))
+        if about.visible != SheetVisibleEnum.Visible:
+            grid.notes.append(Note(text="the sheet is hidden in the workbook"))
+        yield grid
+
+
+def _formats(path: Path) -> dict[str, Formats]:
+    with path.open("rb") as file:
+        is_old_office = file.read(2) == b"\xd0\xcf"
+    if is_old_office:
+        data = path.read_bytes()
+        if "EncryptedPackage".encode("utf-16-le") in data:
+            raise ToolError(_LOCKED)
+        if not any(stream.encode("utf-16-le") in data for stream in ("Workbook", "Book", "WORKBOOK")):
+            raise ToolError("it is an old Office file that holds no workbook, or is corrupt; save it as .docx or PDF")
+        return {}
+    with ZipFile(path) as archive:
+        if sum(member.file_size for member in archive.infolist()) > _MAX_UNPACKED_BYTES:
+            raise ToolError(f"it unpacks to more than {_MAX_UNPACKED_BYTES // GB} GB; save its sheets as CSV")
+        return read_formats(archive)
+
+
+def _grid(sheet: CalamineSheet, formats: Formats) -> Grid:
+    values = sheet.to_python(skip_empty_area=False)
+    rows = [[value if type(value) is str else _text(value) for value in row] for row in values]
+    for (row, column), shown in formats.shown.items():
+        if row < len(rows) and column < len(rows[row]) and isinstance(value := values[row][column], int | float):
+            rows[row][column] = f"{_text(value * 100)}%" if shown == "%" else rows[row][column].zfill(len(shown))
+    for (top, left), (bottom, right) in sheet.merged_cell_ranges or ():
+        if top < len(rows) and left < len(rows[top]):
+            # A figure that is merged down several rows must still be counted once.
+            last = top if type(values[top][left]) is float and not _is_year(rows[top][left]) else bottom
+            for cells in rows[top : last + 1]:
+                cells[left : right + 1] = [rows[top][left]] * len(cells[left : right + 1])
+    typed = frozenset(at for row in values for at, value in enumerate(row) if type(value) is float and value % 1)
+    grid = Grid(rows, label=sheet.name, typed=typed)
+    if formats.uncomputed > 0:
+        text = f"{counted(formats.uncomputed, 'formula')} with no saved value read as null; save the workbook again"
+        grid.notes.append(Note(level="warning", text=text))
+    return grid
+
+
+def _is_year(text: str) -> bool:
+    return len(text) == 4 and text.startswith(("19", "20"))
+
+
+def _text(value: object) -> str:
+    match value:
+        case bool():
+            return str(value).lower()
+        case float() if value.is_integer() and abs(value) < 1e18:
+            return str(int(value))
+        case float():
+            return f"{value:.15g}"  # Spreadsheets keep 15 digits, and the rest is noise.
+        case dt.datetime():
+            return (value + dt.timedelta(microseconds=500)).isoformat(" ", "milliseconds").removesuffix(".000")
+        case dt.timedelta():
+            minutes, seconds = divmod(round(value.total_seconds()), 60)
+            return f"{minutes // 60:02}:{minutes % 60:02}:{seconds:02}"
+    return str(value)
