@@ -36,5 +36,5 @@ def prepare_file(payload: dict[str, Any]) -> str:
 def _draw(spec: ChartSpec, columns: list[str], read: Callable[[str], Column]) -> Drawing:
     sheet = Sheet(spec, {role: read(name) for role, name in roles.cast(spec, columns).items()})
     for field in roles.unused(spec):
-        sheet.warn(f"A {spec.kind} chart cannot show the {field} that was asked for.")
+        sheet.warn(f"A {spec.kind} chart has no use for {field!r}, and ignores it.")
     return _KINDS[spec.kind](sheet)

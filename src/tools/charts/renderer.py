@@ -23,7 +23,8 @@ from kaleido import Kaleido, PageGenerator
 from tools.chromium import is_root, launch_flags
 
 TABS = 2
-_RELOAD_EVERY = 40
+_COLLECT_EVERY = 10
+_RELOAD_EVERY = 100
 _POLICY = "default-src 'none'; script-src file:; style-src 'unsafe-inline'; img-src data: blob:"
 _UNSAFE_FLAGS = ("--disable-web-security", "--allow-file-access-from-files")
 _LEAN_FLAGS = (
@@ -61,10 +62,11 @@ class _Warm(Kaleido):  # type: ignore[misc]
 
     async def _return_kaleido_tab(self, tab: Any) -> None:
         self._uses[tab] += 1
-        if self._uses[tab] % _RELOAD_EVERY:
-            await self.tabs_ready.put(tab)
-        else:
-            await super()._return_kaleido_tab(tab)
+        if self._uses[tab] % _RELOAD_EVERY == 0:
+            await tab.reload()
+        if self._uses[tab] % _COLLECT_EVERY == 0:
+            await tab.tab.send_command("HeapProfiler.collectGarbage")
+        await self.tabs_ready.put(tab)
 
 
 async def _serve(chromium: str, folder: Path) -> None:

@@ -16,6 +16,11 @@ _FIELDS: dict[ChartKind, tuple[tuple[str, ...], tuple[str, ...]]] = {
     "heatmap": (("x", "y", "value"), ("facet",)),
     "network": (("x", "y"), ("value", "series")),
 }
+_SWITCHES: dict[str, tuple[ChartKind, ...]] = {
+    "regression": ("scatter", "line"),
+    "stacked": ("bar", "histogram"),
+    "horizontal": ("bar", "histogram", "box"),
+}
 
 
 def cast(spec: ChartSpec, columns: Sequence[str]) -> dict[str, str]:
@@ -42,10 +47,12 @@ def cast(spec: ChartSpec, columns: Sequence[str]) -> dict[str, str]:
 
 
 def unused(spec: ChartSpec) -> list[str]:
-    """What the spec asks for that its kind cannot show."""
+    """The fields that are set, and that this kind cannot show.
+
+    >>> unused(ChartSpec(kind="pie", x="city", y="fare", series="city", regression=True))
+    ['regression']
+    """
     needed, optional = _FIELDS[spec.kind]
-    usable = {*needed, *optional, *(("regression",) if spec.kind in ("scatter", "line") else ())}
-    fields = ("series", "facet", "value", "regression")
-    return [
-        name for name in fields if getattr(spec, name) not in (None, "", False, spec.x, spec.y) and name not in usable
-    ]
+    columns = [role for role in ("series", "facet", "value") if role not in (*needed, *optional)]
+    switches = [name for name, kinds in _SWITCHES.items() if spec.kind not in kinds]
+    return [name for name in columns + switches if getattr(spec, name) not in (None, "", False, spec.x, spec.y)]
