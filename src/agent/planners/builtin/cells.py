@@ -1,0 +1,106 @@
+"""Link the words of a question to the cell values that the profile lists."""
+
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+
+from agent.planners.builtin import vocabulary
+from agent.planners.builtin.fields import Field
+from agent.planners.builtin.query import Expression, literal
+from agent.planners.builtin.schema import Schema
+from agent.planners.builtin.terms import Condition
+from agent.planners.builtin.tokens import Token, plain_words, tokenise
+from agent.planners.builtin.vocabulary import Phrase, singular, stem
+
+_FEW = 30
+_LONGEST = 14
+_LIST_MARKS = frozenset(",;|/(")
+
+
+@dataclass(frozen=True)
+class Match:
+    size: int
+    cost: int
+    field: Field
+    values: tuple[str, ...]
+
+    @property
+    def condition(self) -> Condition:
+        cells = ", ".join(map(literal, self.values))
+        sql = f"{self.field.sql} = {cells}" if len(self.values) == 1 else f"{self.field.sql} IN ({cells})"
+        test = Expression(sql, f"{self.field.text} is {self.values[0]}")
+        return Condition(self.field, test, (test,))
+
+
+class Cells:
+    """The values of a table's text columns that share a word's start with a text."""
+
+    def __init__(self, schema: Schema, text: str) -> None:
+        starts = {word[:3] for word in plain_words(text)}
+        self._ways: dict[tuple[str, Phrase | int], dict[Field, list[str]]] = defaultdict(lambda: defaultdict(list))
+        self.words: set[str] = set()
+        for field in schema.columns:
+            if field.kind != "text" or field.truth:
+                continue
+            values = dict.fromkeys([value for value, _ in field.column.values] + field.column.matches)
+            for value in values:
+                if len(value) < 200 and (len(values) <= _FEW or any(word[:3] in starts for word in plain_words(value))):
+                    self._index(field, value, named=field is schema.label or field.is_entity)
+
+    def _index(self, field: Field, value: str, *, named: bool) -> None:
+        words = _words(tokenise(value))
+        self.words.update(words)
+        self._ways["exact", words][field].append(value)
+        self._ways["plural", tuple(map(singular, words))][field].append(value)
+        self._ways["stem", tuple(map(stem, words))][field].append(value)
+        group = vocabulary.same_values().get(tuple(map(singular, words)))
+        if group is not None and (len(value) > 1 or len(field.column.values) <= 3):
+            self._ways["same", group][field].append(value)
+        for start in range(len(words)):
+            for end in range(start + 1, min(start + 3, len(words)) + 1):
+                piece = tuple(map(singular, words[start:end]))
+                if len(piece) < len(words) and _LIST_MARKS & set(value):
+                    self._ways["listed", piece][field].append(value)
+                if len(piece) < len(words) and named and not field.column.values_cut:
+                    self._ways["piece", piece][field].append(value)
+
+    def matches(self, tokens: Sequence[Token], at: int) -> Iterator[Match]:
+        for size in range(1, min(_LONGEST, len(tokens) - at) + 1):
+            span = tokens[at : at + size]
+            if span[0].kind == "mark" or (span[-1].kind == "mark" and span[-1].text not in "+)"):
+                continue
+            words = _words(span)
+            plain = tuple(map(singular, words))
+            ways: list[tuple[int, tuple[str, Phrase | int]]] = [
+                (0, ("exact", words)),
+                (0, ("plural", plain)),
+                (1, ("same", vocabulary.same_values().get(plain, -1))),
+                (1, ("stem", tuple(map(stem, words)))),
+                (3, ("piece", plain)),
+            ]
+            seen = set()
+            for cost, way in ways:
+                for field, values in self._ways.get(way, {}).items():
+                    if field not in seen and self._is_whole(way[0], field, values, plain):
+                        yield Match(
+                            size, cost, field, tuple(self._ways["plural", plain][field] if cost == 0 else values)
+                        )
+                    seen.add(field)
+
+    def _is_whole(self, way: str, field: Field, values: list[str], words: Phrase) -> bool:
+        """Whether these values are all that the words could mean: "Drama" is also in "Drama, Comedy"."""
+        if field in self._ways.get(("listed", words), {}):
+            return False
+        if way == "piece":
+            return len(values) == 1 and words[0].isalpha() and len("".join(words)) > 2
+        return way != "stem" or len({value.lower() for value in values}) == 1
+
+
+def _words(tokens: Sequence[Token]) -> Phrase:
+    """Signs that tell grades and blood groups apart are kept; other punctuation is not."""
+    last = len(tokens) - 1
+    return tuple(
+        token.text
+        for at, token in enumerate(tokens)
+        if token.kind != "mark" or token.text in "+<>" or (token.text == "-" and at == last)
+    )

@@ -1,0 +1,368 @@
+"""Rules that gather a question's numbers, dates and values into conditions on its rows."""
+
+from dataclasses import dataclass, replace
+from decimal import Decimal
+from functools import partial
+
+from agent.planners.builtin.fields import Field
+from agent.planners.builtin.literals import Number, When, date_test
+from agent.planners.builtin.query import Expression, Misfit, Unclear, identifier
+from agent.planners.builtin.schema import Schema
+from agent.planners.builtin.terms import Condition, Rewritten, Term, of_kind, rewrite
+
+_MEASURING = ("aggregate", "extreme", "percentile", "running")
+
+
+@dataclass(frozen=True)
+class Bound:
+    """A comparison that still lacks its column. A range has two."""
+
+    limits: tuple[tuple[str, Number | When | str], ...]
+
+    @property
+    def field(self) -> Field | None:
+        return next((limit.field for _, limit in self.limits if isinstance(limit, Number) and limit.field), None)
+
+    @property
+    def is_time(self) -> bool:
+        return isinstance(self.limits[0][1], When)
+
+
+def gather_conditions(terms: list[Term], schema: Schema, clock: Field | None) -> list[Term]:
+    """`clock` is the date column that the question names, if it names just one."""
+    counting = bool(of_kind(terms, "count", "share"))
+    rules = (
+        _attach_unit,
+        _bound,
+        partial(_bind, schema, clock),
+        _name_value,
+        _join,
+        partial(_presence, counting),
+        _negate,
+        _either,
+    )
+    for rule in rules:
+        terms = rewrite(terms, rule)
+    return terms
+
+
+def _attach_unit(before: Term, terms: list[Term]) -> Rewritten:
+    match terms:
+        case [Term("number", Number(field=None) as number) as first, Term("field", field) as unit, *rest] if (
+            field.is_measure and not unit.glue and unit.via != "implied"
+        ):
+            percent = unit.words.startswith("percent")
+            return [replace(first, value=replace(number, field=field, percent=percent), via=unit.via)], rest
+        case [Term("number", Number(field=own)) as first, Term("field", field) as again, *rest] if (
+            own is field and again.glue <= {"of", "in", "the"}
+        ):
+            return [first], rest
+    return None
+
+
+def _bound(before: Term, terms: list[Term]) -> Rewritten:
+    def bound(*limits: tuple[str, Number | When | str]) -> list[Term]:
+        return [Term("bound", Bound(limits), glue=terms[0].glue)]
+
+    match terms:
+        case [Term("between"), Term("number" | "when") as low, Term("and" | "through"), high, *rest] | [
+            Term("number" | "when") as low,
+            Term("through"),
+            high,
+            *rest,
+        ] if high.kind == low.kind:
+            return bound(*_range(low.value, high.value)), rest
+        case [Term("number" | "when") as low, high, *rest] if high.kind == low.kind and "to" in high.glue:
+            return bound(*_range(low.value, high.value)), rest
+        case [Term("comparative", operator), Term("than"), *rest]:
+            return [Term("compare", operator, glue=terms[0].glue)], rest
+        case [Term("comparative") as more, Term("field") as field, Term("than") as than, *rest]:
+            return [replace(field, glue=more.glue), more, than], rest
+        case [Term("compare", operator), Term("number", number), *rest] | [
+            Term("number", number),
+            Term("onward", operator),
+            *rest,
+        ]:
+            return bound((operator, number)), rest
+        case [Term("timing", operator), Term("when", when), *rest] | [
+            Term("when", when),
+            Term("onward", operator),
+            *rest,
+        ]:
+            return bound((operator, when)), rest
+        case [Term("compare", operator) as word, Term("when", when), *rest] if word.words.startswith(
+            ("on or", "up to")
+        ) or (before.kind == "field" and before.value.is_time):
+            return bound((operator, when)), rest
+        case [Term("compare", operator), Term("aggregate", "mean" | "median" as middle), *rest]:
+            return bound((operator, middle)), rest
+        case [Term("when", when), *rest]:
+            return bound(("=", when)), rest
+    return None
+
+
+def _range(low: Number | When, high: Number | When) -> tuple[tuple[str, Number | When], ...]:
+    """What is said once holds for both ends: "between 1 and 2 million", "from March to May 2024"."""
+    if isinstance(low, When) and isinstance(high, When):
+        low = replace(low, year=low.year or high.year)
+        if (low.year or 0, low.month or 0) > (high.year or low.year or 0, high.month or 12):
+            raise Misfit
+    elif (
+        isinstance(low, Number)
+        and isinstance(high, Number)
+        and (low.value > high.value or (high.scaled and not low.scaled and low.value < 1000))
+    ):
+        raise Misfit
+    return (">=", low), ("<=", high)
+
+
+def _bind(schema: Schema, clock: Field | None, before: Term, terms: list[Term]) -> Rewritten:
+    def condition(field: Field | None, bound: Bound) -> list[Term]:
+        glue = terms[0].glue | ({"verb"} if terms[0].via == "said" else set())
+        return [Term("condition", _compare(schema, field, bound), glue=glue)]
+
+    measured = before.kind in _MEASURING or before.kind in ("amount", "count", "share", "by")
+    match terms:
+        case [Term("field") as field, Term("not") as negation, Term("bound") as bound, *rest] if (
+            not measured and not bound.value.is_time
+        ):
+            return [negation, field, bound], rest
+        case [Term("field", field), Term("bound", bound), *rest] if (
+            bound.is_time and field.is_time and before.kind not in ("by", "ask", "extreme", "count")
+        ):
+            return condition(field, bound), rest
+        case [Term("bound", bound), *rest] if bound.is_time:
+            return condition(clock, bound), rest
+        case [Term("field", field), Term("bound", bound), *rest] if (
+            not bound.is_time and field.kind == "number" and bound.field in (None, field)
+        ):
+            if before.kind in _MEASURING:
+                raise Misfit  # "Total sales over 100" tests groups, not rows.
+            return condition(field, bound), rest
+        case [Term("bound", bound), Term("field", field) as named, *rest] if (
+            bound.field is None and field.is_measure and named.glue <= {"in", "of", "the"}
+        ):
+            return condition(field, bound), rest
+        case [Term("bound", bound), *rest]:
+            return condition(bound.field or _unsaid(schema, before), bound), rest
+        case [Term("field" | "rows", Field() as field) as named, Term("number", number) as value, *rest] if _can_equal(
+            before, named, value
+        ):
+            field = field if field.kind == "number" else schema.identity(field) if named.kind == "field" else schema.key
+            if field and field.kind == "number":
+                return condition(field, Bound((("=", number),))), rest
+        case [Term("number", Number(field=Field() as field) as number), *rest] if before.kind != "levy":
+            # "A $2 bn film" is one that reached that figure.
+            return condition(
+                field, Bound(((">=" if number.scaled and rest and rest[0].kind == "rows" else "=", number),))
+            ), rest
+        case [Term("ordinal", place), Term("field", field), *rest] if (
+            field.kind == "number" and not field.adds and not field.is_time
+        ):
+            return condition(field, Bound((("=", Number(Decimal(place))),))), rest
+    return None
+
+
+def _can_equal(before: Term, named: Term, number: Term) -> bool:
+    asked = before.kind in _MEASURING and named.value.is_measure
+    return (
+        number.value.field in (None, named.value)
+        and not asked
+        and number.glue <= {"of", "be", "the", "in", "tail", "as"}
+    )
+
+
+def _unsaid(schema: Schema, before: Term) -> Field:
+    """The column that goes without saying: people "over 40" are that old, and an order "over 40" is worth that."""
+    people = any("person" in kind.traits for kind in schema.row_kinds)
+    fields = [
+        field for field in schema.fields if field.is_measure and (field.is_about("age") if people else field.is_money)
+    ]
+    if before.kind not in ("rows", "condition", "count") or len(fields) != 1:
+        raise Misfit
+    return fields[0]
+
+
+def _compare(schema: Schema, field: Field | None, bound: Bound) -> Condition:
+    tests = []
+    for operator, limit in bound.limits:
+        if isinstance(limit, When):
+            named = field.sources[0] if field and field.part and field.sources else field
+            tested, test = date_test(schema, named, operator, limit)
+        elif field is None:
+            raise Misfit
+        elif isinstance(limit, Number):
+            tested, value = field, f"{_in_column_units(limit, bound, field).normalize():f}"
+            test = Expression(f"{field.sql} {operator} {value}", f"{field.text} {operator} {value}")
+        else:
+            middle = f"(SELECT {limit}({field.sql}) FROM {identifier(schema.table.name)})"
+            tested, test = (
+                field,
+                Expression(f"{field.sql} {operator} {middle}", f"{field.text} {operator} its {limit} over all rows"),
+            )
+        tests.append(test)
+    whole = tests[0] if len(tests) == 1 else _combined(tests, "AND")
+    return Condition(tested, whole, (whole,) if bound.limits[0][0] == "=" else ())
+
+
+def _in_column_units(number: Number, bound: Bound, field: Field) -> Decimal:
+    if field.column.max is None:
+        return number.value
+    top = Decimal(field.column.max)
+    percent = any(isinstance(limit, Number) and limit.percent for _, limit in bound.limits)
+    if percent and top <= 1 and not field.column.unit:
+        return number.value / 100
+    if not percent and field.has("ratio") and top <= 1 < number.value:
+        raise Unclear(f"{field.text} runs from 0 to 1, so {number.value} may be a percentage")
+    if field.scale > 1 and (number.scaled or number.value > top * 10):
+        return number.value / field.scale
+    if number.scaled and number.value > top * 100:
+        raise Unclear(f"{field.text} is far below {number.value:,f}, so it may be in thousands or millions")
+    return number.value
+
+
+def _name_value(before: Term, terms: list[Term]) -> Rewritten:
+    """A column's name beside one of its values adds nothing: "the West region", "status is open"."""
+    match terms:
+        case [Term("field" | "rows", field) as name, Term("condition", value) as test, *rest] if (
+            value.field is field
+            and value.options
+            and (not test.glue or before.kind not in ("ask", "count", "by", "distinct"))
+            and (name.kind == "field" or not test.glue)
+            and not field.is_measure
+        ):
+            return [replace(test, glue=name.glue)], rest
+        case [Term("field", field) as name, Term("compare", "="), Term("condition", value) as test, *rest] if (
+            value.field is field
+        ):
+            return [replace(test, glue=name.glue)], rest
+        case [Term("condition", value) as test, Term("field", field) as name, *rest] if (
+            value.field is field and not name.glue and not field.is_measure
+        ):
+            return [test], rest
+        case (
+            [Term("condition", value) as test, Term("compare", "="), Term("truth" | "not" | "number") as truth, *rest]
+            | [Term("condition", value) as test, Term("truth" | "number") as truth, *rest]
+            | [Term("condition", value) as test, Term("not", "no") as truth, Term("pause"), *rest]
+        ) if value.field.truth:
+            said = truth.value.value if truth.kind == "number" else truth.value
+            if said in ("true", 1, "false", "no", 0):
+                return [test if said in ("true", 1) else replace(test, value=_negated(value))], rest
+    return None
+
+
+def _join(before: Term, terms: list[Term]) -> Rewritten:
+    """Values of one column in a list."""
+    match terms:
+        case [
+            Term("condition", one) as first,
+            Term("pause", "comma"),
+            Term("and" | "or") as word,
+            Term("condition", other) as second,
+            *rest,
+        ] if one.field.sql == other.field.sql:
+            return [first, word, second], rest
+        case [
+            Term("condition", one) as first,
+            Term("and" | "or" | "pause") as word,
+            Term("condition", other),
+            *rest,
+        ] if one.field.sql == other.field.sql and one.options and other.options and word.value != "stop":
+            options = one.options + other.options
+            return [
+                replace(first, value=Condition(one.field, _combined(list(options), "OR"), options, word.kind == "and"))
+            ], rest
+    return None
+
+
+def _presence(counting: bool, before: Term, terms: list[Term]) -> Rewritten:
+    """Rows that lack something, or have some of it: "no email", "days with rain"."""
+
+    def condition(field: Field, test: str, words: str) -> list[Term]:
+        return [
+            Term(
+                "condition",
+                Condition(field, Expression(f"{field.sql} {test}", f"{field.text} {words}")),
+                glue=terms[0].glue | {"have"},
+            )
+        ]
+
+    match terms:
+        case [Term("missing"), Term("field" | "rows", Field() as field), *rest] if (
+            terms[1].kind == "field" or terms[1].words in field.words
+        ):
+            return condition(field, "IS NULL", "is missing"), rest
+        case [Term("field", field), Term("missing"), *rest] if (
+            not of_kind(rest[:1], "field") and before.kind not in _MEASURING
+        ):
+            return condition(field, "IS NULL", "is missing"), rest
+        case [Term("not") as word, Term("field", field) as named, *rest] if (
+            (word.value == "no" or named.via == "said" or named.glue & {"have", "verb"} or word.value == "not")
+            and named.via != "echo"
+            and not of_kind(rest[:1], "condition")
+        ):
+            if _starts_at_zero(field) and not field.column.nulls:
+                return condition(field, "= 0", "is 0"), rest
+            if field.column.nulls and not _starts_at_zero(field):
+                return condition(field, "IS NULL", "is missing"), rest
+        case [Term("field", field) as named, *rest] if (
+            counting
+            and before.kind in ("rows", "field")
+            and (named.glue & {"have", "with", "do", "did", "verb"} or named.via == "said")
+            and named.via != "echo"
+        ):
+            if before.kind == "field" and before.value.is_measure:
+                return None
+            if _starts_at_zero(field):
+                return condition(field, "> 0", "is above 0"), rest
+            if field.column.nulls and named.glue & {"have", "with"} and not of_kind(rest, "condition"):
+                return condition(field, "IS NOT NULL", "is not missing"), rest
+    return None
+
+
+def _starts_at_zero(field: Field) -> bool:
+    return field.is_measure and field.column.min is not None and float(field.column.min) == 0
+
+
+def _negate(before: Term, terms: list[Term]) -> Rewritten:
+    match terms:
+        case [Term("not") as word, Term("rows"), Term("condition") as test, *rest] if word.value == "except":
+            return [word, test], rest
+        case [Term("not") as word, Term("field", field) as name, Term("condition", value) as test, *rest] if (
+            name.via and not (field.is_measure and value.field is not field and word.value != "not")
+        ):
+            return [replace(name, glue=word.glue), word, test], rest
+        case [Term("not") as word, Term("condition", value) as test, *rest]:
+            following = next((term for term in rest if term.kind != "rows"), None)
+            if following and following.kind == "condition" and word.words != "non":
+                raise Unclear(f'"{word.words}" may or may not cover the condition after "{value.test.text}"')
+            return [
+                replace(
+                    test,
+                    value=_negated(value),
+                    glue=word.glue | test.glue | {"not", word.words} | ({"be"} if word.words.endswith("nt") else set()),
+                )
+            ], rest
+    return None
+
+
+def _negated(condition: Condition) -> Condition:
+    """A blank cell is not "West", but neither is it "not over 5"."""
+    test = condition.test
+    sql = f"({test.sql}) IS NOT TRUE" if condition.options and condition.field.kind == "text" else f"NOT ({test.sql})"
+    return Condition(condition.field, Expression(sql, f"not ({test.text})"))
+
+
+def _either(before: Term, terms: list[Term]) -> Rewritten:
+    match terms:
+        case [Term("condition", one) as first, Term("or"), Term("condition", other), *rest] if (
+            "not" not in first.glue and before.kind not in ("condition", "and") and not of_kind(rest, "condition")
+        ):
+            return [replace(first, value=Condition(one.field, _combined([one.test, other.test], "OR")))], rest
+    return None
+
+
+def _combined(tests: list[Expression], word: str) -> Expression:
+    return Expression(
+        f"({f' {word} '.join(test.sql for test in tests)})", f" {word.lower()} ".join(test.text for test in tests)
+    )

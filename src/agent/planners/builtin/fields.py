@@ -1,0 +1,274 @@
+"""What a column is about, judged from its header and its profile, and the phrases that can name it."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+
+from agent.planners.builtin import vocabulary
+from agent.planners.builtin.query import Expression, identifier, literal
+from agent.planners.builtin.tokens import tokenise
+from agent.planners.builtin.vocabulary import Concept, Phrase, english, stem
+from tools.catalog import Column
+
+CURRENCIES = frozenset({"dollar", "euro", "pound", "rupee", "yen"})
+TIME_WORDS = frozenset({"date", "year", "time", "timestamp", "datetime", "day"})
+_PARTS = {
+    ("year",): "year",
+    ("quarter",): "quarter",
+    ("month",): "month",
+    ("week",): "week",
+    ("hour",): "hour",
+    ("weekday",): "weekday",
+    ("day", "of", "week"): "weekday",
+    ("day",): "day",
+}
+_YES_NO = ({"yes", "no"}, {"y", "n"}, {"true", "false"}, {"t", "f"})
+
+
+@dataclass(frozen=True)
+class Name:
+    """One way to say some of a header's words."""
+
+    covers: frozenset[int]
+    cost: int
+    via: str = ""
+    """Empty for a noun; `said` for a word that only points to the column; `echo` for one that cannot stand alone."""
+    alone: bool = False
+    """It serves only where the header says nothing else."""
+
+
+@dataclass(frozen=True, eq=False)
+class Field:
+    """A column, or a value computed from a row's columns."""
+
+    expression: Expression
+    column: Column
+    words: Phrase = ()
+    """The header's words without its unit, in the singular and spelled out."""
+    units: frozenset[str] = frozenset()
+    scale: int = 1
+    unique: bool = False
+    """Each row has a value of its own."""
+    part: str | None = None
+    """The part of a date that it holds."""
+    sources: tuple[Field, ...] = field(default=(), repr=False)
+
+    @property
+    def sql(self) -> str:
+        return self.expression.sql
+
+    @property
+    def text(self) -> str:
+        return self.expression.text
+
+    @property
+    def kind(self) -> str:
+        return self.column.kind
+
+    @cached_property
+    def stems(self) -> Phrase:
+        return tuple(map(stem, self.words))
+
+    @cached_property
+    def head(self) -> int:
+        """The place of the word that says what it is: `price` in "unit price" and in "price per unit"."""
+        links = (at for at, word in enumerate(self.words) if word in ("per", "of", "in", "at") and at)
+        end = next((at for at in links if self.words[at - 1] != "number"), len(self.words))
+        return max((at for at in range(end) if self.words[at].isalpha()), default=0)
+
+    @cached_property
+    def concepts(self) -> dict[Concept, frozenset[int]]:
+        """What its header names, and with which words."""
+        found = {concept: self.find(concept.names) for concept in vocabulary.concepts().values()}
+        return {
+            concept: covers
+            for concept, covers in found.items()
+            if covers
+            and ("time" not in concept.traits or self.is_time)
+            and (self.kind != "date" or "time" in concept.traits)
+        }
+
+    def is_about(self, name: str) -> bool:
+        return vocabulary.concepts()[name] in self.concepts
+
+    def has(self, trait: str) -> bool:
+        """Whether the thing itself has a trait: `customer_age` is no person, but `customer_name` is."""
+        return any(trait in concept.traits for concept in self.main_concepts)
+
+    @cached_property
+    def main_concepts(self) -> list[Concept]:
+        for at in range(self.head, -1, -1):
+            named = [concept for concept, covers in self.concepts.items() if at in covers]
+            if named or not self.words or (self.stems[at],) not in english("spare") | english("endings"):
+                return named
+        return []
+
+    @property
+    def is_time(self) -> bool:
+        return self.kind == "date" or self.part == "year"
+
+    @cached_property
+    def is_code(self) -> bool:
+        numbered = len(self.words) > 1 and self.words[-1] in ("number", "no") and (self.unique or self.kind == "text")
+        return (
+            numbered
+            or self.words[-1:] in (("id",), ("code",), ("sku",))
+            or (self.kind == "number" and self.has("code") and not self.units)
+        )
+
+    @property
+    def is_measure(self) -> bool:
+        return self.kind == "number" and not self.is_code and not self.part
+
+    @property
+    def is_money(self) -> bool:
+        return self.is_measure and (bool(self.units & CURRENCIES) or (not self.units and self.has("money")))
+
+    @property
+    def is_entity(self) -> bool:
+        """It names people or things that rows can be about, as against a quality such as a colour."""
+        return (
+            not self.is_measure
+            and not self.is_time
+            and any(is_row_kind(concept) for concept in self.concepts)
+            and all(
+                at in self.entity_words or (word,) in english("spare") or word in ("no", "full")
+                for at, word in enumerate(self.stems)
+            )
+        )
+
+    @property
+    def entity_words(self) -> set[int]:
+        return {at for concept, covers in self.concepts.items() if is_row_kind(concept) for at in covers}
+
+    @cached_property
+    def adds(self) -> bool | None:
+        """Whether a total of it is what people mean by "the X of a group"; None where the header does not tell."""
+        if self.is_about("rate") or "percent" in self.units or self.words[:2] == ("unit", "cost"):
+            return False
+        if "total" in self.words or self.words[:1] == ("number",):
+            return True
+        verdicts = {concept.adds for concept in self.main_concepts} - {None}
+        return verdicts.pop() if len(verdicts) == 1 else None
+
+    @cached_property
+    def truth(self) -> str | None:
+        """For a yes-or-no column, the test for yes."""
+        column = self.column
+        if column.kind == "boolean":
+            return self.sql
+        if "INT" in column.type and (column.min, column.max) == ("0", "1") and self.adds is None:
+            return f"{self.sql} = 1"
+        values = {value.lower(): value for value, _ in column.values}
+        if set(values) in _YES_NO and len(values) == len(column.values):
+            return f"{self.sql} = {literal(next(value for key, value in values.items() if key[0] in 'yt'))}"
+        return None
+
+    @cached_property
+    def names(self) -> dict[Phrase, list[Name]]:
+        found: dict[Phrase, list[Name]] = {}
+        for phrase, name in self._names():
+            found.setdefault(phrase, []).append(name)
+        return found
+
+    def _names(self) -> Iterator[tuple[Phrase, Name]]:
+        everything = frozenset(range(len(self.words)))
+        for at, word in enumerate(self.stems):
+            yield (word,), Name(frozenset({at}), 0)
+        if len(self.words) > 1:
+            yield (stem("".join(self.words)),), Name(everything, 0)
+        for concept in vocabulary.concepts().values():
+            for name in self.names_for(concept):
+                for phrase in concept.names if concept.synonymous else ():
+                    yield phrase, name
+                for phrase in concept.said:
+                    yield phrase, replace(name, via="said")
+                for phrase in concept.echoes:
+                    yield phrase, replace(name, via="echo")
+
+    def names_for(self, concept: Concept) -> list[Name]:
+        if covers := self.concepts.get(concept):
+            return [Name(covers, 2)]
+        covers = self.find(concept.stand_ins)
+        return [Name(covers, 3, alone=True)] if covers and self.is_time == ("time" in concept.traits) else []
+
+    def find(self, phrases: frozenset[Phrase]) -> frozenset[int]:
+        """The places of the header's words that spell any of the phrases."""
+        return frozenset(at for phrase in phrases & self._spans.keys() for at in self._spans[phrase])
+
+    @cached_property
+    def _spans(self) -> dict[Phrase, range]:
+        ends = range(len(self.stems) + 1)
+        return {self.stems[start:end]: range(start, end) for start in ends for end in ends[start + 1 : start + 4]}
+
+
+def is_row_kind(concept: Concept) -> bool:
+    return bool(concept.cues) or "person" in concept.traits or concept.name in ("sensor", "store")
+
+
+def read_column(column: Column, rows: int) -> Field:
+    words, units, scale = _split_header(column)
+    whole = "INT" in column.type
+    part = _PARTS.get(words)
+    if whole and "year" in words and all(len(end or "") == 4 for end in (column.min, column.max)):
+        part = "year"
+    elif column.kind == "date" or (column.kind == "number" and (not whole or column.name.lower().endswith("s"))):
+        part = None  # "Hours" and "days" measure something.
+    elif part == "day" and any(value.lower() in vocabulary.numbered("weekdays") for value, _ in column.values):
+        part = "weekday"
+    kind = (
+        "boolean"
+        if column.kind == "boolean"
+        else "string"
+        if column.kind != "number"
+        else "integer"
+        if whole
+        else "number"
+    )
+    # The distinct count of a large table is an estimate.
+    unique = not column.nulls and (column.distinct or 0) >= (rows if rows < 50_000 else rows * 0.97)
+    sql = identifier(column.name)
+    calendar = (
+        vocabulary.numbered({"month": "months", "weekday": "weekdays"}[part]) if part in ("month", "weekday") else {}
+    )
+    named = sorted(
+        (value for value, _ in column.values if value.lower() in calendar), key=lambda value: calendar[value.lower()]
+    )
+    sort = f"list_position([{', '.join(map(literal, named))}], {sql})" if named else None
+    return Field(Expression(sql, column.name, kind, sort), column, words, units, scale, unique, part)  # type: ignore[arg-type]
+
+
+def computed(
+    expression: Expression, *sources: Field, part: str | None = None, words: Phrase = (), unique: bool = False
+) -> Field:
+    kind = {"string": "VARCHAR", "integer": "BIGINT"}.get(expression.type, "DOUBLE")
+    return Field(expression, Column(name=expression.text, type=kind), words, unique=unique, part=part, sources=sources)
+
+
+def _split_header(column: Column) -> tuple[Phrase, frozenset[str], int]:
+    """A header's words, its unit and its scale: "Budget ($m)" is a budget in millions of dollars."""
+    typed = [token.text for token in tokenise(column.name) if token.kind != "mark" or token.text in "$€£₹¥"]
+    words = list(vocabulary.expanded(typed))
+    if column.kind != "number":
+        return tuple(words), frozenset(), 1
+    known = vocabulary.units(in_header=True)
+    stated = vocabulary.expanded(token.text for token in tokenise(column.unit or "") if token.text != "us")
+    units, scale = set(known.get(stated, ())), 1
+    in_years = all(len(end or "") == 4 for end in (column.min, column.max))
+    while len(words) > 1 and not (words[-1] == "year" and in_years) and words[-2] != "of":
+        size = next((size for size in (3, 2, 1) if len(words) > size and tuple(words[-size:]) in known), 0)
+        sized = {"height", "length", "distance", "depth", "width", "elevation", "altitude"} & set(words)
+        if words[-1] in vocabulary.scales() and not (size and sized) and words[-1] != "b":
+            scale = vocabulary.scales()[words.pop()]
+        elif size and words[-size - 1] != "per":
+            units |= known[tuple(words[-size:])]
+            del words[-size:]
+        elif words[-1] in ("in", "us", "degree", "deg"):
+            words.pop()
+        else:
+            break
+    for word in words if not units and not in_years else ():
+        units |= vocabulary.units(in_header=False).get((word,), set()) if "per" not in words else set()
+    return tuple(words), frozenset(units), scale

@@ -1,0 +1,143 @@
+"""Link the words of a question to columns, and to the table's rows."""
+
+from collections.abc import Iterator, Sequence
+
+from agent.planners.builtin import vocabulary
+from agent.planners.builtin.fields import CURRENCIES, TIME_WORDS, Field, Name
+from agent.planners.builtin.schema import Schema
+from agent.planners.builtin.vocabulary import Concept, Phrase, english, expanded, stem, stems
+
+_LONGEST = 7
+_BETWEEN_WORDS = frozenset({"of", "the", "s", "(", ")", "/", ".", "-"})
+_IDENTIFYING = frozenset({"name", "id", "number", "no", "code", "count", "total", "of", "full", "title"})
+_NEVER_ALONE = frozenset(
+    {
+        "of",
+        "the",
+        "in",
+        "at",
+        "on",
+        "per",
+        "is",
+        "has",
+        "to",
+        "from",
+        "for",
+        "by",
+        "and",
+        "a",
+        "total",
+        "number",
+        "average",
+        "max",
+        "min",
+        "first",
+        "last",
+        "no",
+    }
+)
+
+
+def named_fields(schema: Schema, words: Sequence[str], at: int) -> Iterator[tuple[int, int, Field, str]]:
+    """Each column that the words from `at` on can name: their count, the cost, the column, and how it was named."""
+    ahead = words[at : at + _LONGEST]
+    for field in schema.fields:
+        best: dict[tuple[int, str], int] = {}
+        for size, used in _cover(field, ahead, 0, ()):
+            cost = _cost(schema, field, used, expanded(ahead[:size]))
+            if cost is not None:
+                via = "" if any(not name.via for name in used) else used[0].via
+                best[size, via] = min(cost, best.get((size, via), cost))
+        for size in range(2, len(ahead) + 1):
+            initials = "".join(word[0] for word in ahead[:size]) if size > 2 else None
+            if field.words in ((initials,), expanded(["".join(ahead[:size])])):
+                best[size, ""] = 0
+        yield from ((size, cost, field, via) for (size, via), cost in best.items())
+
+
+def fields_in_unit(schema: Schema, units: set[str]) -> Iterator[tuple[int, Field]]:
+    """The columns that a unit can stand for. A column that states none is taken to be in its usual one."""
+    for field in schema.fields:
+        usual = {concept.unit for concept in field.main_concepts} | (CURRENCIES if field.is_money else set())
+        usual |= {"percent"} if field.has("ratio") else set()
+        if field.is_measure and (units & field.units or units & ({"degree"} & usual if field.units else usual)):
+            # Of a price and a total, "orders over $100" speaks of the total.
+            yield (2 if field.is_money and not _is_takings(field) else 1), field
+
+
+def fields_about(schema: Schema, concept: Concept) -> Iterator[tuple[int, Field]]:
+    """The columns that an adjective of this concept can describe."""
+    for field in schema.fields:
+        if field.is_time if "time" in concept.traits else field.is_measure:
+            costs = [_cost(schema, field, (name,), ()) for name in field.names_for(concept)]
+            if known := [cost for cost in costs if cost is not None]:
+                yield min(known), field
+
+
+def _is_takings(field: Field) -> bool:
+    return field.is_about("revenue") or field.is_about("spending") or field.words == ("total",)
+
+
+def _cover(
+    field: Field, words: Sequence[str], start: int, used: tuple[Name, ...]
+) -> Iterator[tuple[int, tuple[Name, ...]]]:
+    """The ways to spell some of a header's words, in any order, with the words from `start` on."""
+    covered = frozenset(at for name in used for at in name.covers)
+    if used and words[start : start + 1] and words[start] in _BETWEEN_WORDS:
+        yield from _cover(field, words, start + 1, used)
+    for end in range(start + 1, min(start + 3, len(words)) + 1):
+        said = expanded(words[start:end])
+        names = field.names.get(stems(words[start:end]), [])
+        if end == start + 1 and len(said) > 1 and (spelled_out := field.find(frozenset({stems(said)}))):
+            names = [Name(spelled_out, 0)]
+        for name in names:
+            if not name.covers & covered and not (used and "echo" in (name.via, used[0].via)):
+                if name.cost == 0 and len(name.covers) == 1 and field.words[min(name.covers)] != said[0]:
+                    name = Name(name.covers, 1, "said")
+                yield end, (*used, name)
+                yield from _cover(field, words, end, (*used, name))
+
+
+def _cost(schema: Schema, field: Field, used: tuple[Name, ...], said: Phrase) -> int | None:
+    """What it costs to leave the rest of a header unsaid; None if the rest makes it another thing."""
+    covered = {at for name in used for at in name.covers}
+    cost = sum(name.cost for name in used)
+    exact = cost == 0
+    missing = [at for at in range(len(field.words)) if at not in covered]
+    if missing and all(field.words[at] in _NEVER_ALONE or field.words[at].isdigit() for at in covered) and exact:
+        return None
+    # "Customers" are not a customer_type, nor "orders" an order_date.
+    things = covered <= field.entity_words or tuple(map(stem, said)) in schema.row_nouns
+    things = things and not any(name.via for name in used) and not field.is_about("payment")
+    for at in missing:
+        word, root = field.words[at], field.stems[at]
+        if things and at >= field.head and word not in _IDENTIFYING and not (field.is_measure and field.adds):
+            return None
+        if (root,) in english("spare") or word in ("no", "full") or (field.is_time and word in TIME_WORDS):
+            cost += (
+                2
+                if word in ("id", "code", "number", "no") and field.is_code
+                else word not in ("of", "the", "is", "has", "at")
+            )
+        elif (root,) in schema.row_nouns and at != field.head:
+            cost += 1
+        elif any(name.alone for name in used):
+            return None
+        elif at == field.head:
+            participle = word.endswith("ed") and field.is_measure
+            if not participle and not ((root,) in english("endings") and (exact or field.is_measure and cost <= 1)):
+                return None
+            cost += 2
+        elif not exact and (all((field.stems[at],) in english("spare") for at in covered) or _is_rival(field, at)):
+            return None
+        else:
+            cost += 2
+    return cost
+
+
+def _is_rival(field: Field, at: int) -> bool:
+    """Whether a word makes the column another sum of money: "bonus pay" is not what "salary" means."""
+    return (
+        any(at in covers and "money" in concept.traits for concept, covers in field.concepts.items())
+        and at < field.head
+    )

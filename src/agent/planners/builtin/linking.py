@@ -1,0 +1,269 @@
+"""Turn a question's tokens into terms. Each stretch of words has several candidates, and each candidate a cost."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+
+from agent.planners.builtin import vocabulary
+from agent.planners.builtin.cells import Cells, Match
+from agent.planners.builtin.fields import Field
+from agent.planners.builtin.headers import fields_about, fields_in_unit, named_fields
+from agent.planners.builtin.literals import read_literals
+from agent.planners.builtin.query import Expression
+from agent.planners.builtin.schema import Schema
+from agent.planners.builtin.spelling import corrected
+from agent.planners.builtin.terms import Condition, Term
+from agent.planners.builtin.tokens import Token
+from agent.planners.builtin.vocabulary import english, expanded, singular, stems
+
+_SPAN = 4
+"""What each stretch costs, so that one long name beats two short ones."""
+_DROPPED = 6
+"""What it costs to ignore a word that could have meant something."""
+_SLACK = 12
+_KEPT = 64
+_LONGEST_PHRASE = 6
+
+
+@dataclass(frozen=True)
+class Link:
+    size: int
+    cost: int
+    terms: tuple[Term, ...]
+
+
+class Linker:
+    def __init__(self, schema: Schema, cells: Cells, tokens: Sequence[Token]) -> None:
+        self.schema, self.cells = schema, cells
+        self._link(list(tokens))
+        if self.unknown:
+            unknown = set(self.unknown)
+            mended = [corrected(token, schema, cells) if token.typed in unknown else [token] for token in tokens]
+            self._link([token for group in mended for token in group])
+
+    def _link(self, tokens: list[Token]) -> None:
+        self.tokens, self.words = tokens, [token.text for token in tokens]
+        self._fields = [list(named_fields(self.schema, self.words, at)) for at in range(len(tokens))]
+        self._values = [
+            [match for match in self.cells.matches(tokens, at) if self._is_meant(match, at)]
+            for at in range(len(tokens))
+        ]
+        self.links = [self._links_at(at) for at in range(len(tokens))]
+        covered = {
+            at + step
+            for at, links in enumerate(self.links)
+            for link in links
+            if link.terms[0].via != "echo"
+            for step in range(link.size)
+        }
+        self.strange = [token.typed for at, token in enumerate(tokens) if at not in covered]
+        self.unknown = [token.typed for at, token in enumerate(tokens) if at not in covered and not self.links[at]]
+
+    def linkings(self) -> list[tuple[int, tuple[Term, ...]]]:
+        """The cheapest ways to account for every word, cheapest first."""
+        rest: list[list[tuple[int, tuple[Term, ...]]]] = [[] for _ in self.tokens] + [[(0, ())]]
+        for at in reversed(range(len(self.tokens))):
+            ways = [
+                (cost + link.cost + _SPAN, link.terms + terms)
+                for link in self.links[at]
+                for cost, terms in rest[at + link.size]
+            ]
+            rest[at] = sorted(ways, key=lambda way: way[0])[:_KEPT]
+        return [way for way in rest[0] if way[0] <= rest[0][0][0] + _SLACK]
+
+    def _links_at(self, at: int) -> list[Link]:
+        values = [
+            Link(match.size, match.cost + self._direction(match, at), (Term("condition", match.condition),))
+            for match in self._values[at]
+        ]
+        literals = [
+            Link(size, cost, self._signed(term, sign))
+            for size, cost, term in read_literals(self.tokens, at)
+            for sign in self._signs(term)
+        ]
+        meant = [*values, *self._columns(at), *self._rows(at), *self._units(at), *self._adjectives(at)]
+        named = any(link.cost == 0 for link in meant)
+        links = [
+            *meant,
+            *(replace(link, cost=link.cost + 2 * bool(values)) for link in literals),
+            *self._grammar(at, named),
+        ]
+        if not any(link.terms[0].kind == "condition" and link.size == 1 and link.cost < 3 for link in meant):
+            links += self._ignorable(at)
+        return [self._worded(link, at) for link in links if link.cost < _SLACK]
+
+    def _worded(self, link: Link, at: int) -> Link:
+        words = self.words[at : at + link.size]
+        plural = any(word in ("people", "staff") or (word.endswith("s") and singular(word) != word) for word in words)
+        return replace(link, terms=tuple(replace(term, words=" ".join(words), plural=plural) for term in link.terms))
+
+    def _grammar(self, at: int, named: bool) -> Iterator[Link]:
+        """The longest phrase; a shorter one too where the longer would swallow a column's name or a value."""
+        for size in range(min(_LONGEST_PHRASE, len(self.words) - at), 0, -1):
+            meanings = vocabulary.grammar().get(tuple(self.words[at : at + size]), [])
+            for kind, value in meanings:
+                weak = kind in ("glue", "tail", "decor")
+                if not (weak and size == 1 and any(match.size == 1 and match.cost == 0 for match in self._values[at])):
+                    cost = (
+                        _DROPPED
+                        if weak and named and size == 1
+                        else 1
+                        if kind in ("tail", "part", "decor") or named
+                        else 0
+                    )
+                    yield Link(size, cost, (Term(kind, value),))
+            inside = range(at + 1, at + size)
+            swallows = any(
+                self._values[place] or any(cost <= 2 and not via for _, cost, _, via in self._fields[place])
+                for place in inside
+            )
+            if meanings and (meanings[0][0] == "unsupported" or not swallows):
+                return
+
+    def _columns(self, at: int) -> Iterator[Link]:
+        for size, cost, field, via in self._fields[at]:
+            cost += bool(field.sources)
+            if field.truth and via != "echo":
+                yes = Expression(field.truth, f"{field.text} is true")
+                yield Link(size, cost, (Term("condition", Condition(field, yes)),))
+            if field.unique and field.kind != "date" and not field.is_measure and not field.part and not via:
+                nameless = field.is_code and cost > 0 and field is self.schema.key
+                yield Link(size, cost, (Term("rows", self.schema.label if nameless else field),))
+                continue
+            term = Term("field", field, via=via)
+            # In "the highest max temp" the header's first word is part of a name; in "the max temp" it also asks.
+            leads = [
+                meaning
+                for meaning in vocabulary.grammar().get((self.words[at],), [])
+                if meaning[0] in ("aggregate", "extreme")
+            ]
+            if leads and size > 1 and field.is_measure:
+                yield Link(size, cost, (Term(*leads[0]), term))
+            yield Link(size, cost + (bool(leads) and size > 1), (term,))
+
+    def _rows(self, at: int) -> Iterator[Link]:
+        for size in (1, 2):
+            if at + size > len(self.words) or stems(self.words[at : at + size]) not in self.schema.row_nouns:
+                continue
+            rivals = [
+                (cost, field)
+                for length, cost, field, via in self._fields[at]
+                if length == size and not via and cost <= 3
+            ]
+            if self.words[at].endswith("ed") or any(
+                not field.is_measure and (field.is_entity or cost == 0) for cost, field in rivals
+            ):
+                continue
+            measured = any(
+                length == size and field.is_measure and field.adds and via != "echo"
+                for length, _, field, via in self._fields[at]
+            )
+            counts = any(field.is_measure and not field.is_money for _, field in rivals)
+            yield Link(size, 5 if counts or (measured and rivals) else 1, (Term("rows", self.schema.label),))
+
+    def _units(self, at: int) -> Iterator[Link]:
+        for size in range(1, min(3, len(self.words) - at) + 1):
+            phrase = expanded(self.words[at : at + size])
+            units = vocabulary.units(in_header=at > 0 and self.tokens[at - 1].kind == "number").get(phrase, set())
+            for cost, field in fields_in_unit(self.schema, units | ({"degree"} & set(phrase) if size == 1 else set())):
+                yield Link(size, cost, (Term("field", field, via="unit"),))
+
+    def _signs(self, term: Term) -> list[Field | None]:
+        """The columns that the currency sign inside "$1.5 bn" can stand for."""
+        if not term.via:
+            return [None]
+        found = list(fields_in_unit(self.schema, vocabulary.units(in_header=False)[(term.via,)]))
+        return [field for _, field in found]
+
+    def _signed(self, term: Term, sign: Field | None) -> tuple[Term, ...]:
+        return (replace(term, via=""), Term("field", sign, via="unit")) if sign else (term,)
+
+    def _adjectives(self, at: int) -> Iterator[Link]:
+        for size in range(1, min(2, len(self.words) - at) + 1):
+            for adjective in vocabulary.adjectives().get(tuple(self.words[at : at + size]), []):
+                for cost, field in fields_about(self.schema, adjective.concept):
+                    # "Best" says which end, but not of what.
+                    vague = self.words[at + size - 1] in ("best", "worst", "better", "worse", "good", "bad")
+                    term = Term("field", field, via="echo" if vague else "implied")
+                    terms = {
+                        "plain": (Term("amount", "much"), term),
+                        "comparative": (term, Term("comparative", ">" if adjective.high else "<")),
+                        "superlative": (Term("extreme", "max" if adjective.high else "min", via="implied"), term),
+                    }[adjective.degree]
+                    yield Link(size, cost + 2 * field.is_time + bool(field.sources), terms)
+
+    def _ignorable(self, at: int) -> Iterator[Link]:
+        """A verb that only ties things together, or a word of the table's own title."""
+        # "Sold" is no idle word beside a sold_date that some rows lack.
+        if any(
+            size == 1 and cost <= 2 and field.is_time and field.column.nulls
+            for size, cost, field, _ in self._fields[at]
+        ):
+            return
+        for size in range(1, min(2, len(self.words) - at) + 1):
+            phrase = stems(self.words[at : at + size])
+            if phrase in english("light_verbs") and not self._is_noun(at):
+                yield Link(size, _DROPPED, (Term("glue", "verb"),))
+            elif phrase in english("event_verbs"):
+                times = [field for field in self.schema.columns if field.is_time]
+                if len(times) == 1 and self.schema.is_plain_time(times[0]):
+                    yield Link(size, 4, (Term("field", times[0], via="said"),))
+            elif size == 1 and phrase[0] in self.schema.title and not self._fields[at]:
+                yield Link(size, _DROPPED, (Term("glue", "the"),))
+
+    def _is_noun(self, at: int) -> bool:
+        """Many verbs are nouns too. "How many stores" must not lose its subject."""
+        after_opener = at > 0 and self.words[at - 1] in (
+            "many",
+            "which",
+            "each",
+            "per",
+            "by",
+            "of",
+            "most",
+            "fewest",
+            "total",
+            "average",
+            "highest",
+            "lowest",
+            "the",
+            "a",
+        )
+        exact = any(cost == 0 and not via for _, cost, _, via in self._fields[at])
+        return (
+            (after_opener or exact)
+            and not self.words[at].endswith(("ed", "ing"))
+            and singular(self.words[at]) in (self.words[at], self.words[at][:-1])
+        )
+
+    def _is_meant(self, match: Match, at: int) -> bool:
+        """A value that is also a small word ("A", "IT", "in") counts only if it is typed as one, or beside its column."""
+        token = self.tokens[at]
+        meanings = vocabulary.grammar().get(tuple(self.words[at : at + match.size]), [])
+        if match.cost == 3 and (
+            meanings or self._fields[at] or stems([token.text]) in english("light_verbs") | self.schema.row_nouns
+        ):
+            return at > 0 and token.typed.istitle() and not self._fields[at]
+        if not any(kind in ("glue", "not", "and", "or", "ask") for kind, _ in meanings) and token.text not in (
+            "m",
+            "f",
+            "w",
+            "l",
+        ):
+            return True
+        beside = at > 0 and any(field is match.field and not via for _, _, field, via in self._fields[at - 1])
+        return (at > 0 and token.typed.isupper() and token.typed != "I") or (
+            beside and token.text not in ("in", "is", "or", "s")
+        )
+
+    def _direction(self, match: Match, at: int) -> int:
+        """Between "from" and "to", a place belongs to the column of that end."""
+        previous = next((word for word in reversed(self.words[:at]) if word != "the"), "")
+        wrong = {"from": "destination", "of": "destination", "to": "origin", "into": "origin"}.get(previous)
+        return (
+            _SLACK
+            if wrong
+            and match.field.is_about(wrong)
+            and not match.field.is_about("country")
+            and (previous != "of" or self.words[at - 2] == "out")
+            else 0
+        )

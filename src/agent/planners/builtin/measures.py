@@ -1,0 +1,177 @@
+"""The figure that a question asks for: a count, an aggregate, or a value looked up."""
+
+from collections.abc import Sequence
+
+from agent.planners.builtin.fields import Field
+from agent.planners.builtin.query import Expression, Misfit, Unclear, literal
+from agent.planners.builtin.schema import Schema
+from agent.planners.builtin.terms import Term, of_kind, without
+
+_WORDS = {
+    "sum": "total",
+    "mean": "mean",
+    "median": "median",
+    "max": "highest",
+    "min": "lowest",
+    "stddev": "sample standard deviation of",
+    "stddev_pop": "population standard deviation of",
+    "variance": "sample variance of",
+    "var_pop": "population variance of",
+    "range": "range of",
+    "iqr": "interquartile range of",
+}
+
+
+def aggregate(function: str, field: Field, among: Expression | None = None) -> Expression:
+    """`function` is a value of the grammar's `aggregate`, or max, min, or a percentile from 0 to 100."""
+    value = f"CASE WHEN {among.sql} THEN {field.sql} END" if among else field.sql
+    text = f"{_WORDS.get(function, f'percentile {function} of')} {field.text}" + (
+        f" where {among.text}" if among else ""
+    )
+    if function in ("max", "min"):
+        return Expression(f"{function}({value})", text, field.expression.type if field.kind != "number" else "number")
+    if not field.is_measure and not (field.part and field.kind == "number" and function != "sum"):
+        raise Misfit
+    sql = {
+        "median": _percentile(value, "50"),
+        "range": f"(max({value}) - min({value}))",
+        "iqr": f"({_percentile(value, '75')} - {_percentile(value, '25')})",
+    }.get(function, f"{function}({value})" if function in _WORDS else _percentile(value, function))
+    exact = function == "mean" and field.column.type != "DOUBLE"
+    return Expression(sql, text, quotient=(f"sum({value})", f"count({value})") if exact else None)
+
+
+def _percentile(value: str, nth: str) -> str:
+    # On a DECIMAL, DuckDB would cut the interpolated value to the column's own places.
+    return f"quantile_cont(CAST({value} AS DOUBLE), {int(nth) / 100})"
+
+
+def count(field: Field | None = None, among: Expression | None = None) -> Expression:
+    """Of the rows, or of a field's distinct values."""
+    sql, text = (
+        (f"count(DISTINCT {field.sql})", f"number of distinct {field.text}")
+        if field
+        else ("count(*)", "number of rows")
+    )
+    if among:
+        sql, text = f"{sql} FILTER (WHERE {among.sql})", f"{text} where {among.text}"
+    return Expression(sql, text, "integer")
+
+
+def only(field: Field, among: Expression | None = None) -> Expression:
+    """A value that the matching rows must agree on."""
+    value = f"CASE WHEN {among.sql} THEN {field.sql} END" if among else field.sql
+    fault = literal(f"The matching rows hold several values of {field.text}. Ask for a total, an average or a list.")
+    sql = f"CASE WHEN count(DISTINCT {value}) > 1 THEN error({fault}) ELSE min({value}) END"
+    return Expression(sql, field.text + (f" where {among.text}" if among else ""), field.expression.type)
+
+
+def is_measure(term: Term) -> bool:
+    return term.kind == "field" and term.value.is_measure
+
+
+def is_thing(term: Term) -> bool:
+    """The rows, or the people and things that they are about: what "the price of a product" is a price of."""
+    return term.kind == "rows" or (
+        term.kind == "field" and not is_measure(term) and (term.value.is_entity or term.value.unique)
+    )
+
+
+def read_measure(terms: Sequence[Term], schema: Schema, among: Expression | None = None) -> Expression:
+    """The one figure that these terms spell. Conditions among them are left to the caller."""
+    if without(terms, "field", "rows", "aggregate", "count", "amount", "distinct", "condition"):
+        raise Misfit
+    functions = {term.value for term in of_kind(terms, "aggregate")}
+    named = of_kind(terms, "field", "rows")
+    measures = [term for term in named if is_measure(term)]
+    counting = of_kind(terms, "count", "distinct")
+    if len(functions) > 1 or len(measures) > 1:
+        raise Misfit
+    if of_kind(terms, "distinct") or (not measures and functions <= {"sum"}):
+        return _read_count(terms, named, schema, among)
+    measured = measures[0] if measures else named[0] if named and named[0].kind == "field" else None
+    if not measured:
+        raise Misfit
+    field = measured.value
+    for term in named:
+        if term is not measured and not (
+            is_thing(term) or ("all" in term.glue and (term.plural or functions == {"sum"}))
+        ):
+            raise Misfit
+    if counting:
+        counted = next(
+            term
+            for term in terms[terms.index(counting[0]) :]
+            if term.kind in ("field", "rows", "condition") or term is terms[-1]
+        )
+        if counting[0].value == "often" or (
+            counted is not measured and counted.kind != "condition" and terms.index(measured) > terms.index(counting[0])
+        ):
+            raise Misfit
+        if (field.is_money and measured.via != "unit") or (
+            counted.kind == "condition" and measured.via and not field.adds
+        ):
+            raise Misfit
+    if functions:
+        return aggregate(functions.pop(), field, among)
+    spent = field.is_money and measured.words in ("spend", "spent", "spending")
+    if (
+        field.adds
+        or spent
+        or (field.adds is None and (counting or "did" in {kind for term in terms for kind in term.glue}))
+    ):
+        return aggregate("sum", field, among)
+    if not among and not of_kind(terms, "condition"):
+        raise Misfit
+    return only(field, among)
+
+
+def _read_count(terms: Sequence[Term], named: list[Term], schema: Schema, among: Expression | None) -> Expression:
+    asked = of_kind(terms, "count")
+    conditions = [term.value for term in of_kind(terms, "condition")]
+    totalled = of_kind(terms, "aggregate") and named and all(term.plural and is_thing(term) for term in named)
+    if (
+        of_kind(terms, "amount")
+        or not (asked or totalled)
+        or any(term.value != "sum" for term in of_kind(terms, "aggregate"))
+    ):
+        raise Misfit
+    if not asked and named[0].words in ("sales", "expenses", "payments", "purchases", "charges", "claims", "donations"):
+        raise Misfit  # Their total is a sum of money.
+    if any(term.kind == "field" and "all" not in term.glue for term in named[1:]):
+        raise Misfit
+    if not named:
+        stocked = any(
+            field.is_measure and (field.is_about("quantity") or field.is_about("stock")) for field in schema.fields
+        )
+        if not (conditions or among) or of_kind(terms, "distinct"):
+            raise Misfit
+        if (
+            stocked
+            and asked[0].value == "many"
+            and any(
+                test.field.is_about("product") or test.field.is_about("category") or test.field is schema.label
+                for test in conditions
+            )
+        ):
+            raise Unclear("it could count rows or add up their quantities")
+        return count(among=among)
+    field = named[0].value
+    if named[0].kind == "rows":
+        return count(field if of_kind(terms, "distinct") and field and not field.unique else None, among)
+    if field.truth or asked and asked[0].value == "often" or (field.is_time and named[0].via):
+        raise Misfit
+    check_per_row(field, terms)
+    return count(schema.identity(field), among)
+
+
+def check_per_row(field: Field, terms: Sequence[Term]) -> None:
+    """A condition tests rows. Of something that has many rows, the question may have meant all of them together."""
+    for term in of_kind(terms, "condition") if not field.unique else ():
+        tested = term.value.field
+        if tested is field or tested in field.sources:
+            continue
+        if tested.is_measure and (tested.adds is not False or not (field.is_entity or field.is_time or field.part)):
+            raise Unclear(f'"{term.value.test.text}" could test each row or each {field.text} as a whole')
+        if term.value.both or ("not" in term.glue and not tested.truth) or "never" in term.glue:
+            raise Unclear(f'"{term.value.test.text}" could test each row or each {field.text} as a whole')

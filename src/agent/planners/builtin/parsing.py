@@ -1,0 +1,221 @@
+"""Parse one linking of a question into a query. Every term must find its place, or there is no query."""
+
+from dataclasses import replace
+
+from agent.planners.builtin import comparisons
+from agent.planners.builtin.conditions import gather_conditions
+from agent.planners.builtin.drawing import asks_for_chart, read_chart
+from agent.planners.builtin.fields import Field
+from agent.planners.builtin.measures import aggregate, check_per_row, count, is_measure, is_thing, only, read_measure
+from agent.planners.builtin.phrases import Phrased, phrase, stronger
+from agent.planners.builtin.query import Expression, Misfit, Query, Unclear
+from agent.planners.builtin.rankings import Ranking
+from agent.planners.builtin.schema import Schema
+from agent.planners.builtin.terms import Rewritten, Term, fold, of_kind, rewrite, without
+
+_YES_OR_NO = ("is", "are", "was", "were", "does", "do", "did", "has", "have")
+
+
+def parse(linked: list[Term], schema: Schema, *, drawn: bool) -> Query:
+    """`drawn` says that the answer has to be an image."""
+    if of_kind(linked, "unsupported"):
+        raise Misfit
+    phrased = phrase(linked, schema)
+    terms, rate = comparisons.take_rate(phrased.terms)
+    terms = _drop_repeats(gather_conditions(terms, schema, phrased.clock), phrased)
+    base = Query(shown=(), where=tuple(term.value.test for term in of_kind(terms, "condition")))
+    if drawn or asks_for_chart(terms):
+        query = read_chart(terms, base, schema, phrased.clock)
+    else:
+        if linked[0].words in _YES_OR_NO and not of_kind(terms, "ask", "count", "amount", "comparative"):
+            raise Misfit
+        query = _read_question(terms, base, schema)
+    if rate is not None:
+        query = comparisons.at_rate(query, rate)
+    used = " ".join(part.sql for part in (*query.shown, *query.where, *query.groups, query.order) if part)
+    if any(field.sql not in used for field in phrased.hinted):
+        raise Misfit
+    return query if phrased.places is None or query.chart else _rounded(query, phrased.places)
+
+
+def _drop_repeats(terms: list[Term], phrased: Phrased) -> list[Term]:
+    """Keep one mention of each column, and none of one that only served a condition or a date part."""
+    tests = [term.value for term in of_kind(terms, "condition")]
+    picked = [test.field.sql for test in tests if test.options]
+    if len(set(picked)) < len(picked) and not of_kind(terms, "than", "ratio"):
+        raise Misfit
+    fields = [test.field for test in tests] + [term.value for term in of_kind(terms, "field") if term.value.part]
+    served = {test.field for test in tests} | {source for field in fields if field.part for source in field.sources}
+    kept: list[Term] = []
+    for at, term in enumerate(terms):
+        if term.kind != "field" or of_kind(terms, "difference"):
+            kept.append(term)
+            continue
+        before = terms[at - 1] if at else Term("start")
+        wanted = before.kind in ("aggregate", "extreme", "commonest", "by", "distinct", "amount", "limit") or (
+            before.kind in ("ask", "count", "start") and not term.via
+        )
+        if earlier := next((other for other in kept if other.kind == "field" and other.value is term.value), None):
+            place = kept.index(earlier)
+            if before.kind != "extreme":
+                kept[place] = replace(stronger(earlier, term), glue=earlier.glue)
+                continue
+            # "The age of the oldest" asks for the figure itself.
+            asks = not earlier.via and earlier.value.is_measure and "of" in before.glue
+            kept[place : place + 1] = [Term("amount", "much")] if asks else []
+            kept.append(replace(term if asks else stronger(earlier, term), glue=term.glue))
+        elif (
+            term.value not in served
+            or (wanted and not (term.value.is_time and term.via == "said"))
+            or (of_kind(terms, "amount") and term.value.is_measure and not any(map(is_measure, kept)))
+        ):
+            kept.append(term)
+        elif before.kind == "extreme":
+            kept.append(Term("rows", None, term.words))
+    return kept
+
+
+def _read_question(terms: list[Term], base: Query, schema: Schema) -> Query:
+    asks = of_kind(terms, "ask")
+    if len(asks) > 1:
+        raise Misfit
+    ask = asks[0].value if asks else ""
+    if (
+        ask == "what"
+        and (following := terms[terms.index(asks[0]) + 1 :])
+        and following[0].kind in ("field", "rows")
+        and not following[0].glue
+    ):
+        ask = "which"
+    terms = fold(terms, lambda term: term.kind in ("ask", "pause", "and", "between", "use"))
+    if of_kind(terms, "pair"):
+        return comparisons.read_pair(terms, base)
+    if of_kind(terms, "share"):
+        return comparisons.read_share(terms, schema)
+    if of_kind(terms, "difference", "ratio", "than"):
+        return comparisons.read_difference(terms, schema)
+    terms = comparisons.as_superlative(terms)
+    terms = rewrite(terms, _grouping)
+    groups = of_kind(terms, "group")
+    terms = without(terms, "group", "aim") if groups else terms
+    if of_kind(terms, "extreme", "commonest"):
+        if any(
+            group.via == "per" and (group.value.is_time or group.value.part) and not group.value.unique
+            for group in groups
+        ):
+            raise Unclear("it could mean the highest of the periods' totals, or the highest row in each period")
+        kept = tuple(group.value.expression for group in groups if not (group.value.unique and group.via == "per"))
+        return Ranking.of(terms, ask, replace(base, groups=kept), schema).query()
+    if ask == "any" and base.where and all(map(is_thing, without(terms, "condition"))) and not groups:
+        return replace(base, shown=(Expression("count(*) > 0", "whether there is any row", "boolean"),))
+    if groups and ask not in ("who", "when", "where", "any"):
+        return _read_grouped(terms, groups, base, schema)
+    if ask in ("which", "who", "when", "where", "any") or not (
+        of_kind(terms, "aggregate", "count", "amount") or any(map(is_measure, terms))
+    ):
+        return _read_lookup(terms, ask, base, schema)
+    figure = read_measure(without(terms, "single") if of_kind(terms, "aggregate") else terms, schema)
+    if any(term.value.both for term in of_kind(terms, "condition")) and not figure.sql.startswith(("sum", "count")):
+        raise Unclear('"and" could ask for one figure or for one each; say "or" for one, "by" for each')
+    return replace(base, shown=(figure,))
+
+
+def _grouping(before: Term, terms: list[Term]) -> Rewritten:
+    match terms:
+        case [Term("by", word), Term("field" | "rows", field) as named, *rest] if not is_measure(named) or (
+            _has_few_values(field) and word != "per" and (word != "by" or not named.via)
+        ):
+            if field is None and word != "by":
+                return [], rest
+            if field is not None and (
+                before.kind not in ("field", "rows") or not is_measure(named) or word != "by" or is_measure(before)
+            ):
+                return [Term("group", field, via=word)], rest
+            return [replace(named, glue=named.glue | {"by"})], rest
+        case [Term("field", field) as named, *rest] if (
+            before.kind == "group" and "and" in named.glue and not is_measure(named)
+        ):
+            return [Term("group", field, via=before.via)], rest
+        case [Term("by", "by"), following, *rest]:
+            return [replace(following, glue=following.glue | {"by"})], rest
+    return None
+
+
+def _has_few_values(field: Field) -> bool:
+    return "INT" in field.column.type and (field.column.distinct or 99) <= 12 and not field.unique and not field.adds
+
+
+def _read_grouped(terms: list[Term], groups: list[Term], base: Query, schema: Schema) -> Query:
+    functions = [term.value for term in of_kind(terms, "aggregate")]
+    first = groups[0].value
+    if "mean" in functions and len(groups) == 1 and groups[0].via == "per":
+        inner = [term for term in terms if term.kind != "aggregate" or term.value != "mean"]
+        measures = [term.value for term in terms if is_measure(term)]
+        if first.unique and measures:
+            return replace(base, shown=(read_measure(terms, schema),))
+        if not measures or (measures[0].adds is not False and (first.is_entity or first.is_time or first.part)):
+            if measures and first.part != "day" and first.kind != "date" and len(functions) == 1 and not first.is_code:
+                raise Unclear(f"it could mean one average for each {first.text}, or the average of their totals")
+            total = (
+                aggregate("sum", measures[0])
+                if measures and read_measure(inner + [Term("aggregate", "sum")], schema)
+                else read_measure([Term("count", "many"), *without(inner, "count")], schema)
+            )
+            if not total.sql.startswith(("sum", "count(*)")):
+                raise Misfit
+            return replace(base, shown=(comparisons.quotient(total, count(schema.identity(first))),))
+    if not of_kind(terms, "aggregate", "count", "amount") and not any(map(is_measure, terms)):
+        if not all(term.kind in ("rows", "condition") for term in terms) or not terms:
+            raise Misfit
+        terms = [Term("count", "many"), *terms]
+    running = of_kind(terms, "running")
+    keys = tuple(group.value.expression for group in groups)
+    measures = [term.value for term in terms if is_measure(term)]
+    if first.unique and measures and not functions and len(without(terms, "condition", "rows", "amount")) == 1:
+        figure = only(measures[0])
+    else:
+        figure = read_measure(without(terms, "running"), schema)
+    if running and (len(keys) > 1 or not (first.is_time or first.part)):
+        raise Misfit
+    if first.unique and figure.sql == "count(*)":
+        raise Misfit
+    return replace(
+        base, shown=(*keys, comparisons.running(figure, keys[0]) if running else figure), groups=keys, form="table"
+    )
+
+
+def _read_lookup(terms: list[Term], ask: str, base: Query, schema: Schema) -> Query:
+    """The values of one column in the rows that match."""
+    named = of_kind(terms, "field", "rows")
+    if without(terms, "field", "rows", "condition", "distinct") or ask == "any":
+        raise Misfit
+    wanted = {
+        "when": [term for term in named if term.value and term.value.is_time],
+        "where": [term for term in named if term.value and term.value.has("place")],
+        "who": [term for term in named if term.value and term.value.has("person")],
+    }.get(ask, [term for term in named[1:] if "s" in term.glue or (not term.glue and term.kind == "field")] or named)
+    unsaid = {"when": schema.clock, "where": schema.place, "who": schema.person}.get(ask)
+    field = wanted[0].value if wanted else unsaid() if unsaid else None
+    others = [term for term in named if term not in wanted[:1]]
+    if field is None or not all(is_thing(term) and "and" not in term.glue for term in others):
+        raise Misfit
+    tests = [term.value for term in of_kind(terms, "condition")]
+    several = bool(wanted and (wanted[0].plural or "all" in wanted[0].glue)) or bool(of_kind(terms, "distinct"))
+    if (not tests and (not several or others)) or any(test.field is field and len(test.options) > 0 for test in tests):
+        raise Misfit
+    check_per_row(field, terms)
+    if several or (
+        ask == "who" and not any(test.options and (test.field.unique or test.field.is_time) for test in tests)
+    ):
+        keys = tuple(dict.fromkeys((field.expression, schema.identity(field).expression)))
+        return replace(base, shown=(field.expression,), groups=() if field.unique else keys, form="list")
+    return replace(base, shown=(only(field),))
+
+
+def _rounded(query: Query, places: int) -> Query:
+    figure = query.shown[-1]
+    if figure.type != "number":
+        return query
+    sql = f"div_round({', '.join(figure.quotient)}, {places})" if figure.quotient else f"round({figure.sql}, {places})"
+    shown = (*query.shown[:-1], Expression(sql, f"{figure.text} to {places} decimal places"))
+    return replace(query, shown=shown, rival=query.rival and _rounded(query.rival, places))

@@ -1,0 +1,291 @@
+"""Questions with a superlative: the highest value, the row or group that has it, and the top few."""
+
+from dataclasses import dataclass, replace
+
+from agent.planners.builtin.fields import Field
+from agent.planners.builtin.measures import aggregate, count, is_measure, is_thing
+from agent.planners.builtin.query import Expression, Misfit, Query, Unclear
+from agent.planners.builtin.schema import Schema
+from agent.planners.builtin.terms import Term, of_kind, without
+from agent.planners.builtin.vocabulary import english, stems
+
+_KINDS = (
+    "extreme",
+    "commonest",
+    "limit",
+    "ordinal",
+    "field",
+    "rows",
+    "condition",
+    "aggregate",
+    "count",
+    "amount",
+    "single",
+    "distinct",
+)
+
+
+@dataclass
+class Ranking:
+    """A superlative question taken apart."""
+
+    schema: Schema
+    ask: str
+    terms: list[Term]
+    extreme: Term
+    base: Query
+    """Its conditions, groups, direction and limits."""
+
+    @classmethod
+    def of(cls, terms: list[Term], ask: str, base: Query, schema: Schema) -> "Ranking":
+        extremes, limits, ordinals = (
+            of_kind(terms, "extreme", "commonest"),
+            of_kind(terms, "limit"),
+            of_kind(terms, "ordinal"),
+        )
+        if (
+            without(terms, *_KINDS)
+            or len(extremes) != 1
+            or len(limits + ordinals) > 1
+            or len(of_kind(terms, "aggregate")) > 1
+        ):
+            raise Misfit
+        if ordinals and terms.index(ordinals[0]) != terms.index(extremes[0]) - 1:
+            raise Misfit
+        base = replace(
+            base,
+            descending=extremes[0].value in ("max", "most", "latest"),
+            limit=limits[0].value if limits else 1,
+            offset=ordinals[0].value - 1 if ordinals else 0,
+            form="list" if limits and limits[0].value > 1 else "value",
+        )
+        return cls(schema, ask, without(terms, "limit", "ordinal"), extremes[0], base)
+
+    @property
+    def after(self) -> list[Term]:
+        return self.terms[self.terms.index(self.extreme) + 1 :]
+
+    def query(self) -> Query:
+        if counted := self._counted():
+            return self._by_count(counted)
+        key = self._key()
+        subjects = [term for term in of_kind(self.terms, "field", "rows") if term is not key]
+        if any("and" in term.glue for term in subjects) or of_kind(self.terms, "distinct"):
+            raise Misfit
+        if self._asks_for_value(key, subjects):
+            return self._value(key, subjects)
+        if self.base.groups:
+            raise Misfit
+        shown, others = self._subject(subjects)
+        return self._by_key(key, shown, others)
+
+    def _counted(self) -> Term | None:
+        """What is counted, in "the most orders", "the highest number of flights" and "the most common"."""
+        if self.extreme.kind == "commonest":
+            return self.extreme
+        following = without(self.after, "aggregate", "distinct")
+        counts = of_kind(self.terms, "count")
+        if counts and counts[0] in following:
+            following = following[following.index(counts[0]) + 1 :]
+            if not following or counts[0].value == "often" or "by" in following[0].glue:
+                return counts[0]
+        elif self.extreme.value not in ("most", "fewest") or not following:
+            return None
+        first = following[0]
+        if first.kind == "condition":
+            first = next((term for term in following if term.kind != "condition"), first)
+            first = first if not first.glue else following[0]
+        if is_measure(first) or (first.kind == "condition" and any(map(is_measure, self.terms))):
+            return None
+        return first if first.kind in ("rows", "field", "condition") and first.glue <= {"of", "the"} else None
+
+    def _by_count(self, counted: Term) -> Query:
+        subjects = [term for term in of_kind(self.terms, "field", "rows") if term is not counted]
+        if self.extreme.kind == "commonest" and any(term.kind == "field" for term in subjects):
+            subjects = of_kind(subjects, "field")
+        if (
+            self.base.groups
+            or of_kind(self.terms, "amount", "single")
+            or any(term.value != "sum" for term in of_kind(self.terms, "aggregate"))
+        ):
+            raise Misfit
+        if any(term not in self.after for term in of_kind(self.terms, "count")):
+            raise Misfit
+        shown, others = self._subject(subjects)
+        if others or shown.unique or (shown.is_measure and (counted is not self.extreme or subjects[0].via)):
+            raise Misfit
+        distinct = self.schema.identity(counted.value) if counted.kind == "field" else None
+        if distinct and distinct.truth:
+            raise Misfit
+        query = self._grouped(shown, count(distinct))
+        if self.extreme.words.endswith(("popular", "busiest")):
+            sizes = [
+                field
+                for field in self.schema.fields
+                if field.is_measure and any(map(field.is_about, ("quantity", "visitors", "crowd", "views")))
+            ]
+            return replace(query, rival=self._grouped(shown, aggregate("sum", sizes[0])) if sizes else None)
+        if not query.descending and query.where:
+            # A group with no matching row has the fewest of all, if it is meant to take part.
+            tests = [term.value for term in of_kind(self.terms, "condition")]
+            own = tuple(test.test for test in tests if test.field is shown or test.field in shown.sources)
+            among = Expression(" AND ".join(test.sql for test in query.where), "the conditions hold")
+            return replace(query, rival=replace(query, where=own, order=count(distinct, among)))
+        return query
+
+    def _key(self) -> Term:
+        """What the rows are ordered by."""
+        fields = of_kind(self.terms, "field")
+        if self.extreme.value in ("latest", "earliest"):
+            times = [term for term in fields if term.value.is_time and not term.value.sources]
+            return times[-1] if times else Term("field", self.schema.clock(), via="implied")
+        keys = [term for term in fields if is_measure(term) or (term.value.is_time and term.via == "implied")]
+        keys = keys or [
+            term
+            for term in self.after[:1]
+            if term in fields and term.value.is_time and self.extreme.words.startswith(("max", "min"))
+        ]
+        following = [term for term in keys if term in self.after]
+        if not keys or len(following) > 2:
+            raise Misfit
+        key = following[0] if following else keys[-1]
+        if key.value.has("rank") and not self.extreme.via and not self.extreme.words.startswith(("max", "min")):
+            raise Unclear(f'the "{self.extreme.words}" {key.value.text} could be its largest number or its smallest')
+        if len(following) == 2 and "by" in following[1].glue:
+            raise Misfit
+        for term in of_kind(self.terms, "aggregate"):
+            if following and term not in self.after and term.words not in ("on average", "in total"):
+                raise Misfit  # "The total of the top three" takes two steps.
+        return key
+
+    def _asks_for_value(self, key: Term, subjects: list[Term]) -> bool:
+        if self.ask == "when":
+            return (
+                key.value.is_time
+                and all(map(is_thing, subjects))
+                and not any(term.value and term.value.is_time for term in subjects)
+            )
+        if not all(map(is_thing, subjects)) and not all("all" in term.glue for term in subjects):
+            return False
+        if self.ask in ("who", "where") or (self.ask == "which" and (subjects or not key.value.is_time)):
+            return False
+        if of_kind(self.terms, "amount") or any(term not in self.after for term in of_kind(self.terms, "count")):
+            return True
+        if key.via == "implied" or (key.via == "said" and subjects and not subjects[0].glue):
+            return False
+        return key in self.terms and all(
+            term.glue - {"s"} and self.terms.index(term) > self.terms.index(key) or "s" in self.extreme.glue
+            for term in subjects
+        )
+
+    def _value(self, key: Term, subjects: list[Term]) -> Query:
+        field = key.value
+        if of_kind(self.terms, "aggregate"):
+            raise Misfit
+        for term in of_kind(subjects, "field"):
+            if (
+                not term.value.unique
+                and field.adds is not False
+                and not field.is_time
+                and not ("all" in term.glue and term.plural)
+            ):
+                raise Unclear(f"it could mean one row's {field.text} or the total for one {term.value.text}")
+        if self.base.limit == 1 and not self.base.offset:
+            figure = aggregate("max" if self.base.descending else "min", field)
+            return replace(
+                self.base,
+                shown=(*self.base.groups, figure),
+                limit=None,
+                descending=False,
+                form="table" if self.base.groups else "value",
+            )
+        if self.base.groups:
+            raise Misfit
+        query = replace(self.base, shown=(field.expression,), order=field.expression)
+        return replace(query, rival=replace(query, groups=query.shown)) if query.offset else query
+
+    def _subject(self, subjects: list[Term]) -> tuple[Field, list[Term]]:
+        """What to show of the winner, and the other things that the question names."""
+        fields = of_kind(subjects, "field")
+        wanted = {
+            "when": [term for term in fields if term.value.is_time or term.value.part],
+            "where": [term for term in fields if term.value.has("place")],
+            "who": [term for term in subjects if term.value and term.value.has("person")],
+        }.get(self.ask)
+        if of_kind(self.terms, "amount") or any(term not in self.after for term in of_kind(self.terms, "count")):
+            wanted = [term for term in fields if is_measure(term)]
+            if not wanted:
+                raise Misfit
+        if wanted is None:
+            wanted = [term for term in subjects if "s" in term.glue and term is not subjects[0]] or subjects
+        if wanted:
+            chosen = wanted[0]
+            if chosen.value is None or (
+                chosen.plural and self.base.limit == 1 and not is_measure(chosen) and self.ask != "which"
+            ):
+                raise Misfit
+            return chosen.value, [term for term in subjects if term is not chosen]
+        choices = [
+            term.value.field
+            for term in of_kind(self.terms, "condition")
+            if len(term.value.options) > 1 and not term.value.field.is_time
+        ]
+        if choices and self.ask != "when":
+            return choices[0], subjects
+        unsaid = {
+            "when": self.schema.clock,
+            "where": self.schema.place,
+            "who": self.schema.person,
+            "which": lambda: self.schema.label,
+        }.get(self.ask)
+        if not unsaid or not (field := unsaid()):
+            raise Misfit
+        return field, subjects
+
+    def _by_key(self, key: Term, shown: Field, others: list[Term]) -> Query:
+        field, functions = key.value, [term.value for term in of_kind(self.terms, "aggregate")]
+        by_row = replace(self.base, shown=(shown.expression,), order=field.expression)
+        if not all(map(is_thing, others)):
+            raise Misfit
+        if field.is_time:
+            if functions or (shown.is_measure and not field.unique and field.column.type != "TIMESTAMP" and not others):
+                raise Misfit
+            return by_row
+        if any(term.kind == "field" and not term.value.unique for term in others) and field.adds is not False:
+            raise Misfit
+        # In "the largest order" the rows themselves are ranked; in "the highest total of all orders" they are not.
+        of_rows = [
+            term for term in others if term in self.after and (not term.plural or self.base.limit != 1 or not term.glue)
+        ]
+        if functions and (shown.is_measure and others or of_kind(self.terms, "single")):
+            raise Misfit
+        if shown.unique or (
+            not functions and (of_rows or of_kind(self.terms, "single") or (others and shown.is_measure))
+        ):
+            return by_row
+        if shown.is_measure and (shown.column.distinct or 0) > 30:
+            raise Misfit
+        if functions:
+            return self._grouped(shown, aggregate(functions[0], field))
+        best = self._grouped(shown, aggregate("max" if self.base.descending else "min", field))
+        total, mean = (self._grouped(shown, aggregate(function, field)) for function in ("sum", "mean"))
+        plenty = self.extreme.value in ("most", "fewest")
+        if field.adds is False:
+            if plenty and key.words in ("spend", "spent", "spends"):
+                return total
+            return (
+                replace(mean, rival=total)
+                if plenty and not key.via
+                else replace(best, rival=mean)
+                if key.via or plenty or self.extreme.via
+                else best
+            )
+        doubtful = field.adds is None or (
+            not key.via and not key.plural and stems(key.words.split())[-1:] in english("per_row")
+        )
+        doubtful |= key.via == "implied" and self.extreme.words.endswith(("expensive", "cheapest"))
+        return replace(total, rival=best) if doubtful and not plenty else total
+
+    def _grouped(self, shown: Field, order: Expression) -> Query:
+        groups = tuple(dict.fromkeys((shown.expression, self.schema.identity(shown).expression)))
+        return replace(self.base, shown=(shown.expression,), groups=groups, order=order)

@@ -1,0 +1,75 @@
+"""Compile a query to DuckDB SQL, and to the sentence that says how the question was read."""
+
+from agent.plan import OutputType
+from agent.planners.builtin.query import Expression, Query, Reading, identifier, literal
+
+
+def compile_query(query: Query, table: str) -> Reading:
+    program, sentence = _select(query, identifier(table)), _describe(query)
+    if query.rival:
+        other = _describe(query.rival)
+        fault = literal(f"The question has two readings with different answers: {sentence}, or {other}. Say which.")
+        program = (
+            f"SELECT CASE WHEN one IS NOT DISTINCT FROM other THEN one ELSE error({fault}) END AS answer "
+            f"FROM (SELECT ({program}) AS one, ({_select(query.rival, identifier(table))}) AS other)"
+        )
+        sentence += f" (checked against {other})"
+    kind: OutputType = "png_base64" if query.chart else query.shown[0].type if query.form == "value" else "json"
+    return Reading(program, f"{sentence[0].upper()}{sentence[1:]}, in {table}.", kind, query.chart)
+
+
+def _select(query: Query, table: str) -> str:
+    tests = [test.sql for test in query.where]
+    if query.order or query.chart or query.form == "list":
+        # A blank is neither a winner nor a category.
+        present = query.groups or ((query.order,) if query.order else query.shown)
+        tests += [f"{column.sql} IS NOT NULL" for column in present]
+    clauses = [f"FROM {table}"]
+    if tests:
+        clauses.append(f"WHERE {' AND '.join(tests)}")
+    if query.groups:
+        clauses.append(f"GROUP BY {', '.join(group.sql for group in query.groups)}")
+    order = _order(query)
+    if query.form == "list":
+        ranked = f"SELECT {query.shown[0].sql} AS item, row_number() OVER ({order}) AS place {' '.join(clauses)}"
+        return f"SELECT list(item ORDER BY place) AS answer FROM ({ranked})" + (
+            f" WHERE place <= {query.limit}" if query.limit else ""
+        )
+    if order:
+        clauses.append(order)
+    if query.limit:
+        clauses.append(f"LIMIT {query.limit}" + (f" OFFSET {query.offset}" if query.offset else ""))
+    shown = (_named(column) if query.form == "table" else f"{column.sql} AS answer" for column in query.shown)
+    return f"SELECT {', '.join(shown)} {' '.join(clauses)}"
+
+
+def _named(column: Expression) -> str:
+    name = identifier(column.text)
+    return name if name == column.sql else f"{column.sql} AS {name}"
+
+
+def _order(query: Query) -> str:
+    if query.order:
+        return f"ORDER BY {query.order.sql} {'DESC' if query.descending else 'ASC'}"
+    keys = [f"min({group.sort})" if group.sort else group.sql for group in query.groups]
+    return f"ORDER BY {', '.join(keys)}" if keys else ""
+
+
+def _describe(query: Query) -> str:
+    first, last = query.shown[0].text, query.shown[-1].text
+    if query.chart:
+        spec = query.chart
+        roles = {"x": spec.x, "y": spec.y, "value": spec.value, "colour": spec.series, "panels": spec.facet}
+        text = f"a {spec.kind} chart with " + ", ".join(f"{role} = {name}" for role, name in roles.items() if name)
+        text += ", and a regression line" * spec.regression + f", for the first {query.limit} by {last}" * bool(
+            query.limit
+        )
+    elif query.order:
+        end = "highest" if query.descending else "lowest"
+        place = f"{query.limit} {end}" if query.form == "list" else f"{end} but {query.offset}" if query.offset else end
+        text = f"the {first} {'with' if query.groups else 'of the rows with' if query.form == 'list' else 'of the row with'} the {place} {query.order.text}"
+    elif query.form == "table":
+        text = f"the {last} for each {' and '.join(group.text for group in query.groups)}"
+    else:
+        text = f"every {first}" if query.form == "list" else f"the {first}"
+    return text + (f", where {' and '.join(test.text for test in query.where)}" if query.where else "")

@@ -1,0 +1,92 @@
+"""Split questions, headers and cell values into words, numbers, dates and marks. Every regular expression is here."""
+
+import re
+import unicodedata
+from dataclasses import dataclass
+from decimal import Decimal
+from functools import lru_cache
+
+_TOKEN = re.compile(
+    r"(?P<date>\d{4}[-/]\d\d?[-/]\d\d?(?!\d)|\d{4}-(?:0[1-9]|1[0-2])(?![\d-]))"
+    r"|(?P<ordinal>\d{1,3}(?:st|nd|rd|th)\b)"
+    r"|(?P<decade>(?:19|20)\d0'?s\b)"
+    r"|(?P<currency>[$€£₹¥])?(?P<number>(?:(?<![\w)%])-)?(?:\d{1,3}(?:,\d{3})+(?!\d)|\d{1,30}|(?<![\w.])(?=\.\d))(?:\.\d+)?)"
+    r"|(?P<word>[^\W\d_][^\W_]*)"
+    r"|(?P<mark>[<>!=]=|[^\s\w\"'`])"
+)
+_SPELLINGS = (
+    (re.compile(r"[‘’“”]"), "'"),
+    (re.compile(r"[–—−]"), "-"),
+    (re.compile(r"n't\b", re.I), "nt"),
+    (re.compile(r"(?<=[^\W\d])-(?=\w)|(?<=\d)-(?=[^\W\d])|\*\*"), " "),
+    (re.compile(r"\b(vs|avg|std|no|approx)\.(?= [a-z])|\b(vs)\.", re.I), r"\1\2"),
+    (re.compile(r"#(?= ?of\b)|^#"), "number "),
+    (re.compile(r"#(?=\d)"), ""),
+    (re.compile(r"°|º"), " degree "),
+    (re.compile(r"%|\bper cent\b"), " percent "),
+    (re.compile(r"([$€£₹¥]) (?=\d)"), r"\1"),
+)
+_CAMEL = re.compile(r"(?<=[a-z]{2})(?=[A-Z])|(?<=\b[a-z])(?=[A-Z][a-z]{2})|(?<=[A-Z])(?=[A-Z][a-z]{2})")
+_LOCATION = re.compile(r"\b(?:https?|s3)://\S*[^\s.,;)]")
+_FILE = re.compile(
+    r"[`'\"]?[\w./$-]+\.(?:csv|tsv|xlsx?|ods|jsonl?|parquet|txt|html?|md|pdf|docx|zip|gz|db|sqlite)\b[`'\"]?", re.I
+)
+_ENCODING = re.compile(
+    r"[`'\"]*data:image\S*|(?:under|below|less than|smaller than|at most|no more than|within|max|<)\s*"
+    r"(?:\d[\d,_.]*\s*(?:kib|kb|kilobytes?)|\d[\d,_]{3,}\s*(?:bytes|char\w*)|\d\s*mb(?=\W*$))",
+    re.I,
+)
+_SENTENCE_END = re.compile(r"(?<=[.?!])(?<!\bvs\.)\s+(?=[A-Z(`])|(?<=\?)\s+|\n+")
+_WORD = re.compile(r"[^\W_]+")
+
+
+@dataclass(frozen=True)
+class Token:
+    kind: str
+    """word, number, ordinal, decade, date or mark."""
+    text: str
+    """In lower case."""
+    typed: str
+
+    @property
+    def number(self) -> Decimal:
+        return Decimal(self.text.replace(",", "").rstrip("stndrh'"))
+
+
+@lru_cache(maxsize=4096)
+def tokenise(text: str) -> tuple[Token, ...]:
+    """A currency sign follows its number, as a unit would.
+
+    >>> [token.text for token in tokenise("Top-rated unitPrice over $1,200.50?")]
+    ['top', 'rated', 'unit', 'price', 'over', '1,200.50', '$', '?']
+    """
+    for pattern, spelling in _SPELLINGS:
+        text = pattern.sub(spelling, text)
+    tokens = []
+    for found in _TOKEN.finditer(_CAMEL.sub(" ", _unaccented(text))):
+        kind = found.lastgroup or "mark"
+        tokens.append(Token(kind, found[kind].lower(), found[kind]))
+        if found["currency"]:
+            tokens.append(Token("mark", found["currency"], found["currency"]))
+    return tuple(tokens)
+
+
+def sentences(text: str) -> list[str]:
+    """The sentences of a text, without addresses, file names and what only says how an image is encoded.
+
+    >>> sentences("Plot `a.csv`. Keep it under 100kB.")
+    ['Plot file.', 'Keep it .']
+    """
+    plain = _FILE.sub("file", _ENCODING.sub("", _LOCATION.sub("file", text)))
+    return [sentence.strip() for sentence in _SENTENCE_END.split(plain) if _WORD.search(sentence)]
+
+
+def plain_words(text: str) -> list[str]:
+    """A quick, rough split, for sifting many cell values."""
+    return _WORD.findall(_unaccented(text).lower())
+
+
+def _unaccented(text: str) -> str:
+    if text.isascii():
+        return text
+    return "".join(letter for letter in unicodedata.normalize("NFKD", text) if not unicodedata.combining(letter))
