@@ -1,3 +1,4 @@
+import asyncio
 import json
 import os
 import signal
@@ -116,3 +117,24 @@ async def test_the_browser_outlives_a_page_that_spins_and_is_replaced_when_kille
     os.kill(pid, signal.SIGKILL)
     catalog = await load(site.add("/fine", f"{SHELL}<script>{FILL}</script>"))
     assert rows(catalog.tables[0]) == [("Alta", 4), ("Bodo", 5)]
+
+
+async def test_an_endless_scroll_is_followed_to_its_end(web, workers, site, tmp_path, rows):
+    page = """<style>.port { height: 500px }</style><div id=list></div><script>let n = 0;
+        const more = () => { for (const _ of "abc") if (n < 7)
+          list.insertAdjacentHTML("beforeend", `<div class=port><h3>P${++n}</h3><p class=fee>${n}</p></div>`); };
+        addEventListener("scroll", more); more();</script>"""
+    options = {"follow": "next", "links": "", "table": "", "pages": 9, "question": "", "timeout": 90}
+    table, warnings = await web.scrape(workers, site.add("/feed", page), tmp_path, name="ports", **options)
+    assert ([row[:2] for row in rows(table)], warnings) == ([(f"P{n}", n) for n in range(1, 8)], [])
+
+
+async def test_cancelling_a_load_closes_its_page(load, web, site):
+    site.route("/never", lambda _: site.closing.wait())
+    loading = asyncio.create_task(load(site.add("/slow", f"{SHELL}<script>fetch('/never')</script>")))
+    while "/never" not in site.hits and not loading.done():
+        await asyncio.sleep(0.02)
+    loading.cancel()
+    with pytest.raises(asyncio.CancelledError):
+        await loading
+    assert (await (await web.browser())._running()).contexts == []

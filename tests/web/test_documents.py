@@ -31,7 +31,8 @@ def passages(reader, path):
 def test_markdown(path):
     path.write_bytes(
         b"---\r\ntitle: Fees\r\n---\r\n# Fees\r\nBoats pay *daily*.\r\n\r\n```\r\n# not a heading\r\n```\r\n"
-        b"## Rates\r\n| Kind | Fee |\r\n|---|--:|\r\n| [Ferry](x) \\| tug | **4**<sup>a</sup> |\r\n| a_b_c | 2*3*4 |\r\n"
+        b"## Rates\r\n| Kind | Fee |\r\n|---|--:|\r\n"
+        b"| [Ferry](x) \\| tug | **4**<sup>a</sup> |\r\n| a_b_c | 2*3*4 |\r\n"
     )
     (grid,) = parts(markdown, path, Grid)
     assert (grid.caption, grid.rows) == ("Rates", [["Kind", "Fee"], ["Ferry | tug", "4"], ["a_b_c", "2*3*4"]])

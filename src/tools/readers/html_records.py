@@ -11,7 +11,7 @@ from urllib.parse import urljoin
 
 from lxml.html import HtmlElement
 
-from tools.readers.html_text import HEADINGS, heading_before, in_chrome, is_chrome, text_of
+from tools.readers.html_text import BLOCKS, HEADINGS, heading_before, in_chrome, is_chrome, text_of
 from tools.readers.parts import Grid
 
 MAX_TABLES = 10
@@ -175,7 +175,7 @@ def _fields(element: HtmlElement, path: str, name: str) -> Iterator[tuple[str, s
     own = " ".join(" ".join(element.xpath("text()")).split())
     if not text:
         yield f"{path}|{name}", _unwritten(element)
-    elif not len(element) or (own and all(c.tag in _EMPHASIS and not _class_name(c) for c in element)):
+    elif not len(element) or _is_prose(element, own):
         yield f"{path}|{name}", _in_full(element, text)
     else:
         if re.search(r"\w", own):
@@ -189,6 +189,12 @@ def _fields(element: HtmlElement, path: str, name: str) -> Iterator[tuple[str, s
             many = child.tag == "li" or (named and child.tag in ("a", "span"))
             inherited = name if name != "text" and len(element) == 1 else _TAG_NAMES.get(child.tag, "text")
             yield from _fields(child, f"{path}/{step}{'' if many else seen[step]}", named or inherited)
+
+
+def _is_prose(element: HtmlElement, own: str) -> bool:
+    """Whether an element's children are parts of its sentence, and not fields."""
+    plain = all(child.tag in _EMPHASIS and not _class_name(child) for child in element)
+    return bool(own) and (plain or (len(own.split()) > 8 and not any(child.tag in BLOCKS for child in element)))
 
 
 def _unwritten(element: HtmlElement) -> str:
@@ -249,4 +255,4 @@ def _grid(run: list[tuple[HtmlElement, _Record]]) -> Grid:
         start = first.getparent().get("start", "")
         places = ["position", *(str(at) for at, _ in enumerate(records, int(start) if start.isdecimal() else 1))]
         rows = [[place, *row] for place, row in zip(places, rows, strict=True)]
-    return Grid(rows, caption=heading_before(first)[:200], header_rows=1)
+    return Grid(rows, caption=heading_before(first), header_rows=1)

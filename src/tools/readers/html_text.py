@@ -30,6 +30,7 @@ _CHROME_NAME = re.compile(
 _CHROME_IF_LINKS = re.compile(r"\b(nav|navigation|menu|dropdown|sidebar|social|share)\b", re.I)
 _UNIT = re.compile(r"(?<![^\W\d_])([kcdmµμn]?m|mi|ft|in|yd|s|[Rrxyzχσ])$")
 _ORDINAL = re.compile(r"st|nd|rd|th|er|re|ème|[ºª°]")
+_UNDER = "data-under-heading"
 _BREAK, _ITEM = "\x01", "\x02"
 
 
@@ -46,6 +47,13 @@ def prune(root: HtmlElement) -> None:
                 option.drop_tree()
     for raised in list(root.iter("sup")):
         _settle_superscript(raised)
+    # Looking back from each of a page's thousand lists would take quadratic time.
+    heading = ""
+    for element in root.iter():
+        if element.tag in HEADINGS:
+            heading = text_of(element)[:200]
+        elif element.tag not in ("td", "th", "tr"):
+            element.set(_UNDER, heading)
 
 
 def text_of(element: HtmlElement) -> str:
@@ -89,12 +97,8 @@ def in_chrome(element: HtmlElement) -> bool:
 
 
 def heading_before(element: HtmlElement) -> str:
-    """The nearest heading above an element."""
-    for level in (element, *element.iterancestors()):
-        for sibling in level.itersiblings(preceding=True):
-            if found := list(sibling.iter(*HEADINGS)):
-                return text_of(found[-1])
-    return ""
+    """The nearest heading above a table, a list or a card, as `prune` noted it."""
+    return str(element.get(_UNDER, ""))
 
 
 def main_text(root: HtmlElement) -> Text:

@@ -12,13 +12,13 @@ from pathlib import Path
 import pdfplumber
 from pdfplumber.page import Page
 from pdfplumber.table import Table
-from pdfplumber.utils import cluster_objects
+from pdfplumber.utils.clustering import cluster_objects
 
 from tools.catalog import Note
 from tools.errors import ToolError
 from tools.readers.parts import Grid
 
-SECONDS = 40
+SECONDS = 30
 _MARGIN = 0.1
 """The share of a page's height, at its top and its foot, where running heads and page numbers are."""
 _FIGURE = re.compile(r"[-−+($€£ ]*\d[\d.,/: -]*[%)€]?")

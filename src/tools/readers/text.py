@@ -30,7 +30,8 @@ def decode(path: Path) -> str:
 
 def assemble(blocks: Iterable[tuple[Passage, bool]]) -> Text:
     """A document from its blocks, each with whether it is a passage: a heading is only part of the text."""
-    texts, passages = [], []
+    texts: list[str] = []
+    passages: list[Passage] = []
     for block, is_passage in blocks:
         texts.append(block.text)
         if is_passage:

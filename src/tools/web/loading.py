@@ -5,7 +5,7 @@ from __future__ import annotations
 import asyncio
 
 from tools import readers
-from tools.catalog import Attachment, Catalog, Note, Problem
+from tools.catalog import Attachment, Catalog, Document, Note, Problem, Table
 from tools.errors import ToolError
 from tools.web.pages import Page, Survey, Visit
 
@@ -39,7 +39,8 @@ async def read(visit: Visit, page: Page, url: str, prefix: str, question: str) -
     catalog = await readers.load_page(
         visit.workers, file, prefix, visit.folder, question=question, timeout=visit.left, content_type=page.content_type
     )
-    for found in (*catalog.tables, *catalog.documents, *catalog.pictures, *catalog.problems):
+    everything: list[Table | Document | Problem] = [*catalog.tables, *catalog.documents, *catalog.problems]
+    for found in everything:
         found.source = url if found.source == file.name else found.source
     return catalog
 

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import hashlib
 import re
+from itertools import islice
 from pathlib import Path
 from urllib.parse import unquote, urldefrag
 
@@ -22,8 +23,8 @@ _LOADING = re.compile(r"(loading|please wait)\b.{0,20}", re.I)
 _FETCHES = re.compile(r"\bfetch\s*\(|XMLHttpRequest|\.(ajax|getJSON)\s*\(|document\.write|innerHTML|\.append(Child)?\(")
 _MOUNTS = frozenset(("root", "app", "__next", "__nuxt"))
 _PAGE_NUMBER = re.compile(r"(?:\bpage|\bpaged|\bpg|\bp)[=/_-]?(\d{1,6})\b", re.I)
-_CONTROLS = """//button | //*[@role='button' or @onclick] | //input[@type='button']
-    | //a[not(string(@href)) or starts-with(@href, '#') or starts-with(@href, 'javascript:')]"""
+_CONTROLS = """//*[self::button or @role='button' or @onclick or @type='button'
+    or self::a[not(string(@href)) or starts-with(@href, '#') or starts-with(@href, 'javascript:')]]"""
 _OFF = """ancestor-or-self::*[@disabled or @aria-disabled='true' or contains(concat(' ', @class, ' '), ' disabled ')
     or contains(@class, 'carousel') or contains(@class, 'slider')]"""
 
@@ -36,7 +37,8 @@ def survey(payload: dict[str, str]) -> object:
     prune(root)
     text = " ".join(" ".join(body.text_content() for body in root.iter("body")).split())
     base = link_base(root, url)
-    links = [(link, _target(link, base, url)) for link in root.xpath("//a[@href] | //link[@rel='next']")]
+    anchors = root.xpath("//a[@href] | //link[@rel='next']")
+    links = [(link, _target(link, base, url)) for link in anchors if "links" in payload or _may_lead_on(link)]
     following = _next(links, url)
     controls = root.xpath(_CONTROLS)
     sourced = any(script.get("src") for script in scripts)
@@ -52,10 +54,10 @@ def survey(payload: dict[str, str]) -> object:
 
 def _is_unfilled(root: HtmlElement, text: str, code: str, *, sourced: bool, framed: bool) -> bool:
     """Whether the data is yet to be put there by a script. Having scripts is no sign: nearly every page does."""
-    for body in root.xpath("//tbody[not(tr)] | //table[not(.//td)][count(.//tr) < 2] | //tbody[count(.//td) = 1]"):
-        waiting = body.find(".//td") is None or _LOADING.fullmatch(text_of(body))
-        if waiting and not in_chrome(body) and not body.xpath("parent::table/tbody[count(.//td) > 1]"):
-            return True
+    if any(map(_awaits_rows, root.iter("table"))):
+        return True
+    if any(not in_chrome(table) for table in root.xpath("//table[(tr | */tr)[1][count(th) > 1]][(tr | */tr)[3]]")):
+        return False
     holders = root.xpath("//*[self::div or self::ul or self::ol or self::main or self::section or self::p][not(*)]")
     empty = [node for node in holders if not text_of(node) and not in_chrome(node)]
     names = {name for node in empty for name in (node.get("id"), *node.get("class", "").split()) if name}
@@ -74,6 +76,17 @@ def _is_unfilled(root: HtmlElement, text: str, code: str, *, sourced: bool, fram
     return not any(len(grid.rows) > 2 for grid in grids)
 
 
+def _awaits_rows(table: HtmlElement) -> bool:
+    """Whether a table has no rows of data, and is not merely the header of the table that follows it."""
+    cells = list(islice(table.iter("td"), 2))
+    if len(cells) > 1 or (cells and not _LOADING.fullmatch(text_of(cells[0]))) or len(table.findall(".//tr")) > 3:
+        return False
+    if in_chrome(table) or not (table.xpath("boolean(.//th | descendant-or-self::*/@id)") or cells):
+        return False
+    body = table.xpath("following::table[1]/descendant::tr[1][td]")
+    return not (body and len(body[0]) == len(table.findall(".//th")))
+
+
 def _target(link: HtmlElement, base: str, url: str) -> str:
     """Where a link goes, if that is another web page."""
     target = absolute(base, link.get("href", ""))
@@ -85,6 +98,12 @@ def _target(link: HtmlElement, base: str, url: str) -> str:
 def _says_next(control: HtmlElement) -> bool:
     labels = (control.text_content(), *(control.get(name, "") for name in ("aria-label", "title", "value")))
     return any(NEXT_LABEL.search(" ".join(label.split())) for label in labels) and not control.xpath(_OFF)
+
+
+def _may_lead_on(link: HtmlElement) -> bool:
+    """A cheap first test, since resolving each of a long page's links costs more than parsing it."""
+    marks = f"{link.get('rel')} {link.get('class')} {link.getparent().get('class')}".lower()
+    return "next" in marks or link.text_content().strip().isdecimal() or _says_next(link)
 
 
 def _next(links: list[tuple[HtmlElement, str]], url: str) -> str | None:

@@ -172,7 +172,7 @@ class Tab:
 
     async def _settle(self, stale: int | None, *, first: bool = False) -> int | None:
         """Wait until nothing is being fetched and the text stands still; for longer if it looks unfilled or stale."""
-        seen = None
+        seen: int | None = None
         changed = started = time.monotonic()
         while (now := time.monotonic()) < started + SECONDS_TO_SETTLE:
             if self._failure:
