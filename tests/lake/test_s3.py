@@ -34,6 +34,14 @@ async def test_answers_match_and_only_needed_files_are_touched(make_lake, meter,
         assert len(meter.requests) == requests and all(part in request for request in meter.requests)
 
 
+async def test_a_misspelt_partition_value_is_pointed_out(make_lake, s3, freight):
+    lake = make_lake(endpoint=s3)
+    await lake.open(freight.location, "lake1", question="", timeout=60)
+    result = await lake.query("SELECT count(*) FROM lake1 WHERE depot = '33~10'", {}, dialect="duckdb", timeout=60)
+    assert result.plain() == 0
+    assert "matches no file" in result.warnings[0] and "33_10" in result.warnings[0]
+
+
 async def test_steps_share_a_scan(make_lake, meter, freight):
     lake = make_lake(endpoint=meter.url)
     await lake.open(f"s3://{freight.bucket}/shipments/", "lake1", question="", timeout=60)

@@ -12,7 +12,8 @@ from tools.errors import ToolError
 QUESTIONS = {
     "busiest depot": ["SELECT depot, count(*) AS n FROM lake1 WHERE year BETWEEN 2019 AND 2022 GROUP BY 1 ORDER BY n"],
     "trend of the wait": [
-        f"SELECT regr_slope(wait, year) FROM (SELECT year, avg({wait}) AS wait FROM lake1 WHERE depot = '33_10' GROUP BY 1)"
+        f"WITH waits AS (SELECT year, avg({wait}) AS days FROM lake1 WHERE depot = '33_10' GROUP BY 1) "
+        "SELECT regr_slope(days, year) FROM waits"
         for wait in (
             "delivered_on - try_strptime(booked_on, '%d-%m-%Y')::DATE",
             "datediff(delivered_on, try_to_date(booked_on, 'dd-MM-yyyy'))",
@@ -56,6 +57,7 @@ async def test_spark_and_duckdb_agree(open_lake, tmp_path):
     [
         ("SELECT wieght FROM lake1", "UNRESOLVED_COLUMN.*weight"),
         ("SELECT sum(weight) FROM lake1", "different types"),
+        ("SELECT max(delivered_on) - min(delivered_on) FROM lake1", "is an interval"),
         ("SELECT id FROM range(1000001)", "Aggregate on the cluster"),
     ],
 )

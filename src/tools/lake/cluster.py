@@ -56,6 +56,9 @@ def run(url: str, sql: str, views: Sequence[View], uploads: Mapping[str, Path], 
         raise ToolError(_explain(str(error))) from None
     if result.num_rows > MAX_RESULT_ROWS:
         raise ToolError(f"The query returns more than {MAX_RESULT_ROWS:,} rows. Aggregate on the cluster.")
+    for field in result.schema:
+        if pa.types.is_duration(field.type) or pa.types.is_interval(field.type):  # it would arrive as microseconds
+            raise ToolError(f"The result's column {field.name} is an interval. Make it a number, as datediff does.")
     pq.write_table(result, target)
 
 
@@ -94,7 +97,7 @@ def _explain(message: str) -> str:
     if re.search('S3AFileSystem not found|No FileSystem for scheme "?s3a', message):
         return "The Spark cluster cannot read s3a://. Add hadoop-aws to it, or map the bucket in ANALYST_SPARK_PATHS."
     if "PARQUET_COLUMN_DATA_TYPE_MISMATCH" in message:
-        detail = re.search(r"Column: .*", message)
-        return f"A column has different types in different files, which Spark cannot combine. {detail[0] if detail else ''}"
+        detail = "".join(re.findall(r"Column: .*", message)[:1])
+        return f"A column has different types in different files, which Spark cannot combine. {detail}"
     cause = re.split(r"\n\nJVM stacktrace|;\n", message)[0]
     return f"Spark: {cause.strip()[:800]}"

@@ -23,16 +23,24 @@ on_stop: list[Callable[[], object]] = []
 """In the child: what to do before a forced exit."""
 
 _GRACE_SECONDS = 3
+_AT_ONCE = 4
+# Arrow's own allocator keeps memory for each of a scan's many threads: five times the peak, and no faster.
+_TUNING = {"ARROW_DEFAULT_MEMORY_POOL": "system", "MALLOC_ARENA_MAX": "8", "OPENBLAS_NUM_THREADS": "1"}
 _PASSED_ON = ("PATH", "PYTHONPATH", "LANG", "LC_ALL", "TMPDIR", "SSL_CERT_FILE", "SSL_CERT_DIR", "LD_LIBRARY_PATH")
 
 
 class Children:
     def __init__(self, memory_mb: int) -> None:
         self._memory_mb = memory_mb
+        self._turns = asyncio.Semaphore(_AT_ONCE)
         self._reapers: set[asyncio.Task[None]] = set()
 
     async def call(self, target: str, *arguments: Any, variables: tuple[str, ...] = ()) -> Any:
         """The JSON form of `module:function(*arguments)`. `variables` are prefixes of the environment it may see."""
+        async with self._turns:
+            return await self._call(target, arguments, variables)
+
+    async def _call(self, target: str, arguments: tuple[Any, ...], variables: tuple[str, ...]) -> Any:
         environment = {
             name: text for name, text in os.environ.items() if name in _PASSED_ON or name.startswith(variables)
         }
@@ -43,7 +51,7 @@ class Children:
             stdin=asyncio.subprocess.PIPE,
             stdout=asyncio.subprocess.PIPE,
             stderr=asyncio.subprocess.DEVNULL,
-            env=environment | {"OPENBLAS_NUM_THREADS": "1"},
+            env=environment | _TUNING,
             start_new_session=True,  # Ctrl-C goes to the parent, which then stops the child in good order
         )
         assert child.stdin and child.stdout

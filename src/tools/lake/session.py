@@ -93,9 +93,11 @@ class Lake:
         sql = self.rewrite(sql)
         advice = "No answer is given from part of the data. Filter on partition columns, or name fewer columns."
         async with _within(timeout, "The query on remote data did not finish", advice):
-            if dialect == "spark":
-                return await self._query_cluster(sql, tables, timeout)
-            return await self._query_here(sql, tables, timeout)
+            needs = await asyncio.to_thread(self._needs, sql, tables, dialect)
+            run = self._query_cluster if dialect == "spark" else self._query_here
+            result = await run(sql, tables, needs, timeout)
+        unmatched = [_no_files(self._sources[name].dataset, need) for name, need in needs.items() if not need.files]
+        return dataclasses.replace(result, warnings=[*unmatched, *result.warnings])
 
     async def fetch(self, name: str, *, timeout: float) -> Path:
         """All of a small remote table, as a local Parquet file."""
@@ -115,14 +117,12 @@ class Lake:
             await source.scans.aclose()
         await self._children.aclose()
 
-    async def _query_here(self, sql: str, tables: Mapping[str, Path], timeout: float) -> Result:
-        needs = await asyncio.to_thread(self._needs, sql, tables, "duckdb")
-        extracts = {}
-        for name, need in needs.items():
-            others = await asyncio.to_thread(lambda: [self._needs(other, {}, "duckdb") for other in self._expected])
-            extracts[name] = await self._sources[name].scans.get(
-                need, [other[name] for other in others if name in other]
-            )
+    async def _query_here(self, sql: str, tables: Mapping[str, Path], needs: dict[str, Need], timeout: float) -> Result:
+        others = await asyncio.to_thread(lambda: [self._needs(other, {}, "duckdb") for other in self._expected])
+        extracts = {
+            name: await self._sources[name].scans.get(need, [other[name] for other in others if name in other])
+            for name, need in needs.items()
+        }
         warnings = [warning for extract in extracts.values() for warning in extract.warnings]
         try:
             result = await self._run_locked(
@@ -132,7 +132,9 @@ class Lake:
             raise ToolError(" ".join([str(error), *warnings, *self._hints(sql, str(error), needs)])) from None
         return dataclasses.replace(result, warnings=[*warnings, *result.warnings])
 
-    async def _query_cluster(self, sql: str, tables: Mapping[str, Path], timeout: float) -> Result:
+    async def _query_cluster(
+        self, sql: str, tables: Mapping[str, Path], needs: dict[str, Need], timeout: float
+    ) -> Result:
         if not self._spark_url:
             raise ToolError("This step is in Spark SQL, but ANALYST_SPARK_URL is not set. Set it, or plan again.")
         if find_spec("pyspark") is None:
@@ -142,7 +144,7 @@ class Lake:
 
         sql = await asyncio.to_thread(check_query, sql, [*tables, *self._sources])
         views, uploads = [], dict(tables)
-        for name, need in (await asyncio.to_thread(self._needs, sql, tables, "spark")).items():
+        for name, need in needs.items():
             source = self._sources[name]
             if is_s3(source.access.location):
                 views.append(view_of(source.access, source.dataset, need, self._spark_paths))
@@ -186,6 +188,13 @@ class Lake:
 
     def _new_file(self) -> Path:
         return self._folder / f"lake-{uuid4().hex}.parquet"
+
+
+def _no_files(dataset: Dataset, need: Need) -> str:
+    """The SQL worker's own check for a misspelt value cannot see the partitions that were left out."""
+    keys = [column for column in dataset.table.columns if column.name in need.columns & dataset.partitions.keys()]
+    known = (f" {key.name} has values such as {', '.join(value for value, _ in key.values[:5])}." for key in keys)
+    return f"The filter on partition columns matches no file of {dataset.table.name}.{''.join(known)}"
 
 
 def _variables(access: Access) -> tuple[str, ...]:

@@ -5,7 +5,7 @@ from collections.abc import Collection
 
 import sqlglot
 from sqlglot import exp
-from sqlglot.tokens import Token, TokenType
+from sqlglot.tokenizer_core import Token, TokenType
 
 from tools.errors import ToolError
 from tools.lake.syntax import cte_of

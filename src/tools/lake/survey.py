@@ -1,11 +1,13 @@
 """Profiling a data set from its listing, a few footers and a few small row groups."""
 
 import datetime as dt
+import random
 import re
 from collections import Counter
 from collections.abc import Sequence
 from concurrent.futures import Executor, ThreadPoolExecutor
 from functools import partial
+from itertools import pairwise
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -107,13 +109,16 @@ def _profiled_type(column: str, kinds: list[pa.DataType]) -> pa.DataType:
 
 
 def _spread(items: Sequence[T], count: int) -> list[T]:
-    """
-    >>> _spread(range(10), 4)
-    [0, 3, 6, 9]
+    """The first, the last, and one from each stretch between. Even steps can fall in with the folders' own rhythm.
+
+    >>> _spread(range(100), 2), len(set(_spread(range(9), 8)))
+    ([0, 99], 8)
     """
     if len(items) <= count:
         return list(items)
-    return [items[round(step * (len(items) - 1) / (count - 1))] for step in range(count)]
+    edges = [step * len(items) // count for step in range(count + 1)]
+    choose = random.Random(0).randrange
+    return [items[0], *(items[choose(start, end)] for start, end in pairwise(edges[1:-1])), items[-1]]
 
 
 def _some_footers(store: Store, files: list[File], pool: Executor) -> tuple[list[Footer], list[Note]]:
