@@ -31,6 +31,7 @@ def table(*rows, attributes=""):
         ('Oslo<sup class="reference"><a href="#n">[3]</a></sup>', "Oslo"),
         ('<span style="display: none">0042</span>42', "42"),
         ('<span class="sortkey">Dahl, Ida</span>Ida Dahl', "Ida Dahl"),
+        ('<div style="font-size:0"><i style="font-size:9px">7</i><i style="font-size:0">007</i></div>', "7"),
         ("12 km<sup>2</sup>", "12 km2"),
         ("21<sup>st</sup>", "21st"),
         ("3×10<sup>8</sup>", "3×10^8"),
@@ -89,7 +90,7 @@ def test_tables_that_are_built_in_other_ways(read):
         f"<table><tr>{parts[0]}</table><table><tr>{parts[1]}<tr>{parts[2]}</table>",
         "<table>" + "".join(f"<tr><td><table><tr>{part}</table>" for part in parts) + "</table>",
         "<div role=table>" + "".join(f"<div role=row>{row}</div>" for row in cells) + "</div>",
-        f"<div hidden><table><tr>{parts[0]}<tr>{parts[1]}<tr style='display:none'>{parts[2]}</table></div>",
+        f"<div hidden role=tablist><table><tr>{parts[0]}<tr>{parts[1]}<tr style='display:none'>{parts[2]}</table></div>",
         f"<html><body></body></html><table><tfoot><tr>{parts[2]}</tfoot><thead><tr>{parts[0]}<tbody><tr>{parts[1]}</table>",
     ):
         assert [grid.rows for grid in read(markup)] == [wanted], markup

@@ -18,10 +18,11 @@ BLOCKS |= {"figcaption", "figure", "footer", "form", "header", "hr", "li", "main
 BLOCKS |= {"summary", "table", "tbody", "td", "tfoot", "th", "thead", "tr", "ul"}
 
 _UNSEEN = ("script", "style", "template", "svg", "iframe", "object", "canvas", "textarea", "datalist", "rt", "rp")
-_HIDING_STYLE = re.compile(r"display\s*:\s*none|visibility\s*:\s*hidden|font-size\s*:\s*0(px|%)?\s*(;|$)", re.I)
+_HIDING_STYLE = re.compile(r"display\s*:\s*none|visibility\s*:\s*hidden", re.I)
+_NO_SIZE = re.compile(r"font-size\s*:\s*0(px|%)?\s*(;|$)", re.I)
 _HIDING_CLASSES = frozenset(("sortkey", "sr-only", "visually-hidden", "screen-reader-text", "mw-editsection", "navbar"))
 _NOTE_CLASSES = frozenset(("reference", "footnote", "footnote-ref", "headerlink", "mw-cite-backlink"))
-_CHROME_ROLES = frozenset(("navigation", "banner", "contentinfo", "menu", "menubar", "search", "dialog", "tablist"))
+_CHROME_ROLES = frozenset(("navigation", "banner", "contentinfo", "menu", "menubar", "search", "dialog"))
 _CHROME_NAME = re.compile(
     r"(^|\s)((site|main|page|top|global|vertical|primary|mw)[-_]?)?(navbar|navbox|footer|toc|pager|pagination"
     r"|breadcrumbs?|catlinks|reflist|references|cookie[-_](banner|notice|consent)|[a-z]mbox|succession-box)(\s|$)",
@@ -159,6 +160,8 @@ def _is_hidden(element: HtmlElement) -> bool:
     if element.tag in ("span", "a", "sup", "small") and not _NOTE_CLASSES.isdisjoint(classes):
         return element.tag != "span" or len(element.text_content()) < 12
     if element.tag == "span" and not {"hidden", "d-none"}.isdisjoint(classes) and len(classes) == 1:
+        return True
+    if not len(element) and _NO_SIZE.search(element.get("style", "")):  # on a container, it only closes gaps
         return True
     hidden = element.get("hidden") is not None or not _HIDING_CLASSES.isdisjoint(classes)
     return hidden or bool(_HIDING_STYLE.search(element.get("style", "")))
