@@ -14,6 +14,7 @@ import os
 import socket
 import subprocess
 import sys
+import threading
 import time
 from contextlib import asynccontextmanager, nullcontext
 from dataclasses import dataclass
@@ -23,6 +24,8 @@ import httpx
 from agent.services import Services
 from api.http.dispatcher import Dispatcher
 from api.http.server import make_server
+from tests.support.model_server import Fault
+from tests.support.runs import TRIPS, plan_of, step
 
 
 def form(question, files=None, plan=None):
@@ -121,3 +124,33 @@ class ServerProcess:
     @property
     def log(self):
         return [json.loads(line) for line in self.log_text.splitlines() if line[:1] + line[-1:] == "{}"]
+
+
+KEYED = """Return a JSON object with keys:
+- `total_fare`: number
+- `trip_count`: integer
+
+1. What is the total fare?
+2. How many trips are there?"""
+FILES = {"trips.csv": TRIPS}
+RIGHT = {"total_fare": 89.5, "trip_count": 5}
+PLAN = plan_of(step("total_fare", "SELECT sum(fare) FROM trips"), step("trip_count", "SELECT count(*) FROM trips"))
+
+
+class Gate:
+    """A scripted model's `respond` that holds every reply back until it is opened."""
+
+    def __init__(self, reply):
+        self.reply, self._opened = reply, threading.Event()
+
+    def __call__(self, request):
+        return Fault(self._hold, self.reply)
+
+    def open(self):
+        self._opened.set()
+
+    def _hold(self, exchange):
+        while not self._opened.is_set():
+            if not exchange.wait(0.02):
+                return
+        exchange.proceed()

@@ -5,6 +5,7 @@ import logging
 from collections.abc import AsyncIterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import asynccontextmanager
+from typing import Any
 
 from fastapi import FastAPI
 
@@ -52,7 +53,21 @@ def create_app(services: Services) -> FastAPI:
     handle_refusals(app)
     for router in (answers.router, runs.router, status.router):
         app.include_router(router, responses=documented(401, 403))
+    _describe_token(app, required=services.settings.api_token is not None)
     return app
+
+
+def _describe_token(app: FastAPI, *, required: bool) -> None:
+    """The door checks the token, so no route declares it."""
+    generate = app.openapi
+
+    def openapi() -> dict[str, Any]:
+        document = generate()
+        document["components"]["securitySchemes"] = {"token": {"type": "http", "scheme": "bearer"}}
+        document["security"] = [{"token": []}] if required else []
+        return document
+
+    app.openapi = openapi  # type: ignore[method-assign]
 
 
 async def _warm(services: Services) -> None:

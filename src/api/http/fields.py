@@ -1,8 +1,9 @@
-"""The parts of a body that is not multipart: a JSON object's entries, a form's fields, or the body as the question."""
+"""The parts of a body that is not multipart: a JSON object's entries, a form's fields, a zip, or the question."""
 
 import json
 import re
 from collections import Counter
+from dataclasses import replace
 from typing import Any
 from urllib.parse import parse_qsl
 
@@ -19,6 +20,10 @@ MOST_MB = 32
 def split_body(spool: Spool, media_type: str) -> None:
     """Replace the spool's one part, the whole body, with the parts that it stands for. Blocks."""
     body = spool.parts.pop()
+    with body.path.open("rb") as file:
+        if file.read(4) == b"PK\x03\x04":
+            spool.parts.append(replace(body, filename="body.zip"))
+            return
     if body.size > MOST_MB * MB:
         raise HTTPException(413, f"A body that is not multipart or a zip may have {MOST_MB} MB. Use curl -F.")
     data = body.path.read_bytes()

@@ -3,6 +3,7 @@
 from collections import OrderedDict
 from dataclasses import replace
 
+from agent.contract.binding import bind
 from agent.plan import Plan
 from agent.run import Event, Run
 
@@ -25,13 +26,15 @@ class Plans:
         if key not in self._texts:
             return
         run.job = replace(run.job, plan=Plan.model_validate_json(self._texts[key]))
-        run.record.reused_plan = True
+        run.record.reused_plan, asked = True, run.contract
 
         def credit_the_model(event: Event, _: str | None) -> None:
-            if event == "plan":
+            """The graph takes it for a saved plan, which would outrank the types that the question gives."""
+            if event == "plan" and run.record.planner == "saved":
+                run.contract = bind(asked, run.plan, saved=False)[0]
                 run.record.planner = "model"
                 for entry in run.record.steps:
-                    entry.planner = "model" if entry.planner == "saved" else entry.planner
+                    entry.planner = "model"
 
         run.listeners.insert(0, credit_the_model)
 

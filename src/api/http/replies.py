@@ -56,7 +56,7 @@ def _explained(record: Record) -> dict[str, Any]:
     none: dict[str, Any] = {"program": None, "sources": []}
     steps = {step.id: {"program": step.program, "sources": step.sources} for step in record.steps}
     evidence = [Evidence(**dict(answer), **steps.get(answer.step or "", none)) for answer in record.answers]
-    fields = dict(record) | {"warnings": record.all_warnings, "run": record.id, "evidence": evidence}
+    fields: dict[str, Any] = dict(record) | {"warnings": record.all_warnings, "run": record.id, "evidence": evidence}
     wrapped = Explained.model_construct(**fields).model_dump(mode="json")
     return {
         name: wrapped[name] for name in ("answer", "status", "run", "warnings", "assumptions", "evidence")

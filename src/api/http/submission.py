@@ -25,6 +25,7 @@ from api.http.fields import split_body
 from api.http.names import PLAN, SCHEMA, find_question, name_files
 from api.http.options import Options
 from api.http.refusals import RETRY_SECONDS
+from api.http.workspaces import open_workspace
 from api.inputs import decode_question
 
 log = logging.getLogger("analyst.http")
@@ -32,7 +33,7 @@ log = logging.getLogger("analyst.http")
 MOST_PLAN_BYTES = 8 * MB
 
 _NO_QUESTION = (
-    "The request has no question. Send it as the part questions.txt, as in: "
+    "The request has no question, or an empty one. Send it as the part questions.txt, as in: "
     'curl URL -F "questions.txt=@question.txt" -F "data.csv=@data.csv"'
 )
 
@@ -57,7 +58,11 @@ async def receive(request: Request, options: Options, services: Services) -> Sub
             else:
                 await spool_whole(request, spool, limit, deadline)
                 await asyncio.to_thread(split_body, spool, media_type(request))
-        return await asyncio.to_thread(_submission, services, spool, options, deadline)
+        # A browser sends an empty part for a field that was left alone.
+        parts = [part for part in spool.parts if part.size or part.filename or "." in part.field]
+        parts = await open_workspace(parts, services.workers, deadline)
+        run, key = await asyncio.to_thread(_prepare, services, parts, options, deadline)
+        return Submission(run, folder, key, options.fresh)
 
 
 @asynccontextmanager
@@ -80,14 +85,12 @@ async def discard(folder: Path) -> None:
     await asyncio.to_thread(shutil.rmtree, folder, ignore_errors=True)
 
 
-def _submission(services: Services, spool: Spool, options: Options, deadline: Deadline) -> Submission:
+def _prepare(services: Services, parts: list[Part], options: Options, deadline: Deadline) -> tuple[Run, str]:
     settings = services.settings
-    # A browser sends an empty part for a field that was left alone.
-    parts = [part for part in spool.parts if part.size or part.filename or find_question([part])]
     plan, schema = _take(parts, PLAN), _take(parts, SCHEMA)
     if not (question := find_question(parts)):
         raise BadRequest(_NO_QUESTION)
-    parts.remove(question)
+    parts = [part for part in parts if part.digest != question.digest]
     if len(parts) > settings.max_files:
         raise too_many_files(settings.max_files)
     _refuse_misplaced_options(parts)
@@ -101,7 +104,7 @@ def _submission(services: Services, spool: Spool, options: Options, deadline: De
         missing=options.missing,
         use_model=options.model,
     )
-    return Submission(Run(services, job), spool.folder, _key(services, job, parts), options.fresh)
+    return Run(services, job), _key(services, job, parts)
 
 
 def _take(parts: list[Part], name: str) -> bytes | None:

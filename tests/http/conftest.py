@@ -1,0 +1,31 @@
+from contextlib import AsyncExitStack
+
+import pytest
+
+from agent.services import Services
+from agent.settings import Settings
+from tests.support.service import serving
+
+
+@pytest.fixture(scope="module")
+async def service(workers, tmp_path_factory):
+    """The service with its default settings and no model."""
+    services = Services(Settings(home=tmp_path_factory.mktemp("home"), chromium="none"), workers)
+    async with serving(services) as running:
+        yield running
+    await services.close_clients()
+
+
+@pytest.fixture
+async def serve(make_services):
+    """Start a service with the given settings."""
+    async with AsyncExitStack() as stack:
+        yield lambda **settings: stack.enter_async_context(serving(make_services(**settings)))
+
+
+@pytest.fixture
+def temporary(tmp_path, monkeypatch):
+    """The folder in which the service makes its temporary files."""
+    (folder := tmp_path / "temporary").mkdir()
+    monkeypatch.setattr("tempfile.tempdir", str(folder))
+    return folder
