@@ -1,12 +1,17 @@
+import bm25s
 import pytest
 
 from agent.settings import Settings
-from tests.support.documents import library
+from tests.support.documents import LIBRARY, document, library
 from tests.support.needs import need
+from tools.catalog import Passage
 from tools.errors import ToolError
 from tools.passages import embeddings
 from tools.passages.collection import Collection
+from tools.passages.index import Index
+from tools.passages.outline import with_outline
 from tools.passages.reader import Reader
+from tools.passages.words import stems
 
 MODELS = Settings().home / "models"
 
@@ -66,3 +71,33 @@ def test_a_failed_download_names_its_cause_and_leaves_no_model(tmp_path, monkeyp
     with pytest.raises(ToolError, match="no route"):
         embeddings.download(tmp_path)
     assert embeddings.load(tmp_path) is None
+
+
+def test_the_index_scores_as_bm25s_itself_does():
+    texts = [paragraph for text in LIBRARY.values() for paragraph in text.split("\n\n")]
+    bare = bm25s.BM25(k1=1.2)
+    bare.index([stems(text) for text in texts], show_progress=False)
+    asked = stems("the last crossing and a child ticket")
+    assert Index(texts).get_scores(asked) == pytest.approx(bare.get_scores(asked), rel=1e-5)
+
+
+@pytest.mark.parametrize(
+    ("text", "headings"),
+    [
+        (
+            "# Fares\n## Day pass\n### Price\nTen.\n### Hours\nAll.\n## Help\nCall.",
+            ["Fares > Day pass > Price", "Fares > Day pass > Hours", "Fares > Help"],
+        ),
+        (
+            "Fares\n\nDay pass\n\nPrice\n\nTen.\n\nHours\n\nAll.\n\nHelp\n\nCall.",
+            ["Fares > Day pass > Price", "Fares > Hours", "Fares > Help"],
+        ),
+        ("Other words.", ["Price", "Hours", "Help"]),
+    ],
+)
+def test_a_passage_knows_the_headings_above_its_own(tmp_path, text, headings):
+    passages = [
+        Passage(text=body, heading=head) for head, body in (("Price", "Ten."), ("Hours", "All."), ("Help", "Call."))
+    ]
+    given = document(tmp_path, "fares.md", text).model_copy(update={"passages": passages})
+    assert [passage.heading for passage in with_outline(given).passages] == headings

@@ -8,9 +8,10 @@ from dataclasses import dataclass
 
 from agent.contract.terms import Slot
 from agent.documents.fields import asks_for_evidence, role
-from agent.documents.questions import Question, named_list, questions_in, read_list
+from agent.documents.questions import Question, evidence, named_list, questions_in, read_list
 from tools.catalog import Catalog, Document
 from tools.errors import ToolError
+from tools.passages.outline import with_outline
 from tools.passages.words import stems
 
 REPLY = "reply"
@@ -54,7 +55,7 @@ class Assignment:
 def assign(program: str, task: str, slots: Sequence[Slot], catalog: Catalog) -> Assignment:
     """Blocks on the disk."""
     listed = named_list(program, catalog)
-    documents = [document for document in catalog.documents if document is not listed and document.passages]
+    documents = [with_outline(document) for document in evidence(catalog, listed)]
     if not documents:
         causes = "".join(f" {problem.source}: {problem.cause}" for problem in catalog.problems[:3])
         raise ToolError(f"There is no document with text to answer from. Attach one.{causes}")

@@ -37,7 +37,7 @@ def show(places: list[Place]) -> list[tuple[str, str]]:
             skips = last is None or place.number != last.number + 1
             if last is None and place.outdated:
                 lines.append("[This document calls itself archived, superseded or a draft.]")
-            if last is None and place.title not in (place.heading, place.text, ""):
+            if last is None and not place.heading.startswith(place.title) and place.title != place.text:
                 lines.append(f"# {place.title}")
             if last and skips:
                 lines.append("[…]")

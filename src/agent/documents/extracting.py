@@ -14,6 +14,7 @@ from tools.passages.collection import Collection
 from tools.passages.reader import Reader
 
 _TIME_TO_ASSEMBLE = 0.5
+_MARKUP = re.compile(r"^[-*•>] |\*\*")
 _TWO_PARTS = re.compile(r"\band (?:what|which|who|whom|when|where|why|how)\b.*", re.I)
 
 
@@ -44,7 +45,8 @@ def _find(reader: Reader, question: Question) -> Finding:
     found = reader.read(question.text)
     if found.quote is None:
         return Finding(question, "insufficient", quotes=found.related, missing=[found.missing])
-    answered = Finding(question, "answered", " ".join(found.quote.text.split()), [found.quote])
+    sentence = " ".join(_MARKUP.sub("", found.quote.text).split())
+    answered = Finding(question, "answered", sentence, [found.quote])
     if _TWO_PARTS.search(question.text):
         return replace(answered, status="partial", missing=["One sentence may not answer every part of the question."])
     return answered

@@ -7,6 +7,7 @@ from pathlib import PurePosixPath
 from agent.documents.questions import Question
 from agent.documents.reply import Cited, Draft, Status
 from tools.passages.collection import Collection, Place
+from tools.passages.outline import SEPARATOR
 from tools.passages.quotes import Quote, find_quote, joined
 from tools.passages.support import Objection, check_answer, check_topic, false_quotation
 
@@ -29,10 +30,11 @@ class Finding:
     def section(self, place: Place) -> str:
         if place.number in self.sections:
             return self.sections[place.number]
+        heading = place.heading.rpartition(SEPARATOR)[2]
         named = re.match(rf"\W*({_SECTION_ID})[:.)\]]", place.text) or re.search(
-            rf"(?<!\w)({_SECTION_ID})", f"{place.label} {place.heading}"
+            rf"(?<!\w)({_SECTION_ID})", f"{place.label} {heading}"
         )
-        return named[1] if named else place.label or place.heading
+        return named[1] if named else place.label or heading
 
 
 def verify(draft: Draft, question: Question, collection: Collection, task: str) -> tuple[Finding, Objection | None]:

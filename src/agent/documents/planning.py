@@ -4,7 +4,7 @@ import re
 
 from agent.contract.terms import Contract, Slot
 from agent.documents.fields import asks_for_evidence
-from agent.documents.questions import Question, as_program, question_list, questions_in
+from agent.documents.questions import Question, as_program, evidence, question_list, questions_in
 from agent.plan import IMAGE_TYPES, Output, Plan, Step
 from tools.catalog import Catalog, Table
 
@@ -24,7 +24,7 @@ _WORKS_THROUGH = re.compile(
 def plan_documents(question: str, contract: Contract, catalog: Catalog, *, anyway: bool = False) -> Plan | None:
     """None when the job is, or may be, of another kind. `anyway` plans whatever tables stand beside the documents."""
     listed = question_list(catalog)
-    sources = {document.source for document in catalog.documents if document is not listed}
+    sources = {document.source for document in evidence(catalog, listed)}
     if listed and not (_WORKS_THROUGH.search(question) or listed.source in question):
         listed = None
     if not sources or any(map(_is_image, contract.slots)):
@@ -38,7 +38,7 @@ def plan_documents(question: str, contract: Contract, catalog: Catalog, *, anywa
         return None
 
     # Beside a list of questions, a table inside one of the documents is only part of that document.
-    data = [table for table in catalog.tables if table is not listed and not (listed and table.source in sources)]
+    data = [table for table in catalog.tables if not (listed and table.source in {*sources, listed.source})]
     if not anyway and (data or catalog.pictures):
         return None
     if not listed and any(_COMPUTING.search(item.text) for item in asked):

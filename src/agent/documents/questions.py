@@ -42,6 +42,12 @@ def named_list(program: str, catalog: Catalog) -> Table | Document | None:
     return catalog.table(name) or next((file for file in files if file.source == name), None)
 
 
+def evidence(catalog: Catalog, listed: Table | Document | None) -> list[Document]:
+    """The documents to answer from. The list's own file is one only if it is the only one, and more than the list."""
+    documents = [document for document in catalog.documents if document is not listed and document.passages]
+    return [document for document in documents if not listed or document.source != listed.source] or documents
+
+
 def read_list(source: Table | Document) -> list[Question]:
     """Blocks on the disk."""
     questions = _from_table(source) if isinstance(source, Table) else _from_document(source)

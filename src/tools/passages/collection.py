@@ -7,13 +7,16 @@ import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from itertools import chain
 from pathlib import PurePosixPath
-from typing import Any
+from typing import TYPE_CHECKING
 
 from tools.catalog import Document
+from tools.passages.outline import SEPARATOR
 from tools.passages.sentences import sentence_spans
 from tools.passages.words import stems, synonyms
+
+if TYPE_CHECKING:
+    from tools.passages.index import Index
 
 _LONGEST = 4000
 _OUTDATED_NAME = re.compile(r"(?<![a-z])(?:archived|superseded|obsolete|deprecated|outdated|old|draft)(?![a-z])", re.I)
@@ -71,10 +74,7 @@ class Collection:
         return [self.places[at] for at in sorted(best, key=lambda at: (-scores[at], at)) if scores[at] > 0]
 
     def frequency(self, term: str) -> int:
-        """How many passages hold a stem."""
-        column = self._index.vocab_dict.get(term)
-        starts = self._index.scores["indptr"]
-        return 0 if column is None else int(starts[column + 1] - starts[column])
+        return self._index.frequency(term)
 
     def rarity(self, term: str) -> float:
         """From near 0 for a stem that is everywhere, to 1 for one that is in one passage or none."""
@@ -82,26 +82,10 @@ class Collection:
         return math.log(1 + count / max(1, self.frequency(term))) / math.log(1 + count)
 
     @cached_property
-    def _index(self) -> Any:
-        import bm25s
+    def _index(self) -> Index:
+        from tools.passages.index import Index
 
-        ids = _TermIds()
-        texts = (f"{place.heading} {place.label} {place.text}" for place in self.places)
-        rows = [list(chain.from_iterable(map(ids.__getitem__, text.split()))) or [0] for text in texts]
-        index = bm25s.BM25(k1=1.2)
-        index.index(bm25s.tokenization.Tokenized(ids=rows or [[0]], vocab=ids.vocabulary), show_progress=False)
-        return index
-
-
-class _TermIds(dict[str, list[int]]):
-    """The term ids in each run of characters between spaces. Runs repeat, so each is analysed once."""
-
-    def __init__(self) -> None:
-        self.vocabulary = {"": 0}
-
-    def __missing__(self, run: str) -> list[int]:
-        ids = self[run] = [self.vocabulary.setdefault(term, len(self.vocabulary)) for term in stems(run)]
-        return ids
+        return Index(f"{place.heading} {place.label} {place.text}" for place in self.places)
 
 
 def is_label(text: str) -> bool:
@@ -112,7 +96,7 @@ def _places(document: Document, number: int) -> Iterator[Place]:
     passages = [passage for passage in document.passages if passage.text.strip()]
     if not passages:
         return
-    title = passages[0].heading or (passages[0].text if is_label(passages[0].text) else "")
+    title = passages[0].heading.partition(SEPARATOR)[0] or (passages[0].text if is_label(passages[0].text) else "")
     opening = " ".join(passage.text[:400] for passage in passages[:2])
     outdated = bool(_OUTDATED_NAME.search(f"{document.source} {title}") or _OUTDATED_NOTICE.search(opening))
     label = heading = ""

@@ -21,7 +21,7 @@ _ABSENCE = re.compile(
     rf"|\b{_TEXT} (?:\w+ly )?(?:(?:does|do|did)(?: not|n['’]t) (?:record|list|define|document|give|identify|contain|"
     r"evaluate|describe|address|discuss)|omits?|(?:is|are) silent|(?:gives?|names?|lists?|records?|states?) no)\b"
     r"|(?:\bnot|n['’]t|\bnever) (?:yet |been |\w+ly )*(?:stated|specified|mentioned|disclosed|documented|"
-    r"known\b(?! as)|determined|decided|announced|(?P<verb>recorded|listed|published|named|defined))\b"
+    r"known\b(?! as| if| whether)|determined|decided|announced|(?P<verb>recorded|listed|published|named|defined))\b"
     r"|\bno [^.;,]{1,60} (?:(?:is|are|was|were|has been) (?:stated|specified|mentioned|disclosed|documented|named)|"
     r"(?:is|are) (?:recorded|listed|given|on file))\b"
     r"|\bno (?:record|mention|information|details?) (?:of|on|about)\b"

@@ -81,9 +81,10 @@ def _siblings(topic: Topic, quotes: list[Quote], rivals: list[Quote], collection
     for pair in topic.swaps(quotes) if topic.is_open else ():
         reason = f"the quotations are about something other than {topic.spell(*pair)!r}"
         lacking = [term for term in pair if not likeness(term, around)]
-        if topic.specific.intersection(lacking) or any(pair in pairs(rival.text) for rival in rivals):
+        fits = [topic.coverage([rival]) for rival in rivals if pair in pairs(rival.text)]
+        if topic.specific.intersection(lacking) or (fits and (lacking or max(fits) >= topic.coverage(quotes))):
             yield Objection(reason)
-        elif any(collection.frequency(term) or not synonyms(term) for term in lacking):
+        elif fits or any(collection.frequency(term) or not synonyms(term) for term in lacking):
             yield Objection(reason, certain=False)
 
 

@@ -16,11 +16,11 @@ def _set(words: str) -> frozenset[str]:
 
 
 STOP_WORDS = _set(
-    """a about also am an and any are as at be because been being both but by can could d did do does doing don doesn
-    didn during each for from had has have having he her here him his how i if in into is isn it its ll many may me
-    might much must my no nor not of on onto or other our per re s shall she should so some such t than that the their
-    them then there these they this those to upon us ve was we were what when where whether which while who whom whose
-    why will with would yes you your"""
+    """a about also am an and another any are as at be because been being both but by can could d did do does doing
+    don doesn didn during each for from had has have having he her here him his how i if in into is isn it its ll
+    many may me might much must my no nor not of on onto or other our per re s shall she should so some such t
+    than that the their them then there these they this those to upon us ve was we were what when where whether
+    which while who whom whose why will with within would yes you your"""
 )
 _MONTHS = "january february march april may june july august september october november december"
 _DAYS = "monday tuesday wednesday thursday friday saturday sunday"
