@@ -8,11 +8,13 @@ from collections.abc import Callable, Iterable, Sequence
 from dataclasses import replace
 
 from tools.cleaning.cells import FOOTNOTES, NULL_WORDS, Cells, Habits, Reading
-from tools.cleaning.dates import read_dates, shows_day_first
+from tools.cleaning.dates import read_dates, read_serial_dates, shows_day_first
 from tools.cleaning.numbers import read_numbers, shows_decimal_comma
 from tools.sql.engine import quote_text
 
 _STARS = re.compile(r" ?\*{1,3}$")
+_WIDE, _NARROW = "０１２３４５６７８９．，－＋％／：", "0123456789.,-+%/:"
+_WIDE_DIGIT = re.compile("[０-９]")
 
 
 def _remove(cells: Cells, marks: re.Pattern[str], endings: str) -> Cells:
@@ -38,6 +40,17 @@ def strip_stars(cells: Cells) -> Cells:
     return _remove(cells, _STARS, "*")
 
 
+def narrow_digits(cells: Cells) -> Cells:
+    """East Asian keyboards type digits and signs at full width."""
+    if not any(map(_WIDE_DIGIT.search, cells.counts)):
+        return cells
+    counts = Counter[str]()
+    for cell, count in cells.counts.items():
+        counts[cell.translate(str.maketrans(_WIDE, _NARROW))] += count
+    sql = f"translate({cells.sql}, '{_WIDE}', '{_NARROW}')"
+    return replace(cells, sql=sql, counts=counts, notes=(*cells.notes, cells.note("full-width digits read as digits")))
+
+
 def blank_null_words(cells: Cells) -> Cells:
     words = [cell for cell in cells.counts if cell.lower() in NULL_WORDS]
     if not words:
@@ -59,8 +72,13 @@ def read_text(cells: Cells) -> Reading:
     return Reading(strip_footnotes(cells), "VARCHAR", cells.ref)
 
 
-VALUE_PASSES: tuple[Callable[[Cells], Cells], ...] = (strip_footnotes, strip_stars, blank_null_words)
-READINGS: tuple[Callable[[Cells, Habits], Reading | None], ...] = (read_booleans, read_dates, read_numbers)
+VALUE_PASSES: tuple[Callable[[Cells], Cells], ...] = (strip_footnotes, strip_stars, narrow_digits, blank_null_words)
+READINGS: tuple[Callable[[Cells, Habits], Reading | None], ...] = (
+    read_booleans,
+    read_dates,
+    read_serial_dates,
+    read_numbers,
+)
 
 
 def choose_readings(columns: Sequence[Cells], semicolons: bool = False) -> list[Reading]:

@@ -48,7 +48,8 @@ _SPELLINGS = tuple(
     )
 )
 _COMPACT = re.compile(r"(?P<Y>(?:1[89]|20)[0-9]{2})(?P<m>[01][0-9])(?P<d>[0-3][0-9])")
-_DATE_NAME = re.compile(r"(?i)dat(?:e|um)|(?:^|[^a-z])(?:day|dt|dob)$")
+_DATE_NAME = re.compile(r"(?i:(?<![a-z])(?<!to[-_ ])(?:date(?:time)?|datum|dob)(?![a-z])|^day$)|[a-z](?<!To)Date\b")
+_SERIAL = re.compile(r"[2-5][0-9]{4}(?:\.[0-9]+)?")
 _FIELD_PATTERNS = {"Y": "[0-9]{4}", "y": "[0-9]{2}", "f": "[0-9]{1,9}", "p": "[ap]m", "z": "[-+][0-9:]{2,5}"}
 _ISO_DATE = "%Y-%m-%d"
 
@@ -114,6 +115,18 @@ def read_dates(cells: Cells, habits: Habits) -> Reading | None:
     if not notes and not all(spelling.format.startswith(_ISO_DATE) for spelling in spellings):
         notes.append(cells.note("read as dates"))
     return Reading(cells, type_, f"CASE {' '.join(branches)} END", notes=tuple(notes), tolerant=not compact)
+
+
+def read_serial_dates(cells: Cells, _: Habits) -> Reading | None:
+    """Spreadsheets count days from 1899, and show the count when a cell loses its format."""
+    if not _DATE_NAME.search(cells.name) or not all(map(_SERIAL.fullmatch, cells.counts)):
+        return None
+    timed = any(float(cell) % 1 for cell in cells.counts)
+    type_, pattern = ("TIMESTAMP", _SERIAL.pattern) if timed else ("DATE", r"[2-5][0-9]{4}(?:\.0+)?")
+    value = f"TIMESTAMP '1899-12-30' + to_seconds(round(try_cast({cells.ref} AS DOUBLE) * 86400))"
+    sql = f"CASE WHEN regexp_full_match({cells.ref}, '{pattern}') THEN CAST({value} AS {type_}) END"
+    note = Note(level="assumption", text="five-digit numbers read as a spreadsheet's dates", column=cells.name)
+    return Reading(cells, type_, sql, notes=(note,), tolerant=False)
 
 
 def _has_time(fields: dict[str, str]) -> bool:

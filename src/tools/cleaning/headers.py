@@ -115,7 +115,8 @@ def _continues(upper: Row, row: Row, below: Sequence[Row]) -> bool:
     labels = [text for column in columns if (text := row.text(column))]
     if not labels or row.spans_all() or row.cells == upper.cells:
         return False
-    if all(_UNIT_LABEL.fullmatch(text) and kind_of(text) == "text" for text in row.filled()):
+    units = [text for text in row.filled() if kind_of(text) != "null"]
+    if units and all(_UNIT_LABEL.fullmatch(text) and kind_of(text) == "text" for text in units):
         return True
     names = [upper.text(column) for column in range(len(row.cells))]
     merged = any(row.text(at) and name in ("", names[at - 1]) for at, name in enumerate(names) if at)
@@ -129,6 +130,7 @@ def name_columns(sheet: Sheet) -> Sheet:
     levels = [[_tidy(row.text(column)) for column in range(width)] for row in header]
     if len(header) == 1 and _lacks_index_name(header[0], rows):
         levels = [["", *levels[0][:-1]]]
+    levels[1:] = [["" if name in ("-", "–", "—") else name for name in level] for level in levels[1:]]
     for level, lower in pairwise(levels):
         for column in range(1, width):
             if not level[column] and lower[column] and lower[column - 1] and not _UNIT_LABEL.fullmatch(lower[column]):

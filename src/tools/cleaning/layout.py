@@ -4,14 +4,13 @@ from __future__ import annotations
 
 import re
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import replace
 from itertools import pairwise
 
 from tools.catalog import Note
 from tools.cleaning.cells import BLANKS, counted, quoted
 from tools.cleaning.headers import count_header_rows, drop_titles, is_header, name_columns
 from tools.cleaning.sheet import Row, Sheet, kind_of, value_columns
-from tools.cleaning.totals import set_aside_totals
+from tools.cleaning.totals import set_aside_totals, set_aside_unlabelled_total
 
 _MAX_FOOTER_ROWS = 30
 _REMARK = re.compile(
@@ -100,6 +99,7 @@ PASSES: tuple[Callable[[Sheet], Sheet], ...] = (
     set_aside_repeated_headers,
     set_aside_footers,
     set_aside_totals,
+    set_aside_unlabelled_total,
     set_aside_banners,
     report_ragged_rows,
 )

@@ -20,7 +20,7 @@ from tools.sql.engine import quote_name, quote_text
 
 SAMPLE_ROWS = 2000
 MISFIT_SHARE = 0.05
-"""The most cells of a column that may become NULL for not fitting. One cell in ten or more may, too."""
+"""The most cells of a column that may become NULL for not fitting. So may one word among ten cells or more."""
 RAW_ROWS = 500_000
 """A longer table that cleaning did not change is its own raw twin, which saves writing it twice."""
 _ROUNDS = 4
@@ -143,7 +143,8 @@ def _judge(cells: Cells, reading: Reading, misfits: _Misfits) -> Reading:
     if not reading.tolerant:
         return read_text(cells)
     kind, examples = _KINDS.get(reading.type, "numbers"), quoted(misfits.examples)
-    if misfits.count <= MISFIT_SHARE * misfits.filled or (misfits.count == 1 and misfits.filled >= 10):
+    lone_word = misfits.count == 1 and misfits.filled >= 10 and not any(map(str.isdigit, misfits.examples[0]))
+    if misfits.count <= MISFIT_SHARE * misfits.filled or lone_word:
         text = f"{counted(misfits.count, 'cell')} among the {kind} would not parse and became null: {examples}"
         warning = Note(level="warning", text=text, column=cells.name, shows_cells=True)
         return replace(reading, notes=(*reading.notes, warning))

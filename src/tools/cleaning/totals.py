@@ -11,7 +11,10 @@ from tools.cleaning.cells import FOOTNOTES, counted, quoted
 from tools.cleaning.numbers import amount
 from tools.cleaning.sheet import Row, Sheet, kind_of, value_columns
 
-_WORDS = r"(?:sub-? ?)?totals?|sum|summe|gesamt(?:summe)?|insgesamt|totale|totaal|totalt|suma|итого|всего|合计|总计|合計|小计"
+_WORDS = (
+    r"(?:sub-? ?)?totals?|sum|summe|gesamt(?:summe)?|insgesamt|totale|totaal|totalt|suma"
+    r"|итого|всего|合计|总计|合計|小计"
+)
 _HINT = re.compile(_WORDS + "|overall")
 _LABEL = re.compile(rf"(?:{_WORDS}|overall)(?:[ :(].{{0,40}})?|.{{1,40}} (?:{_WORDS}):?")
 _BARE_LABEL = re.compile(rf"(?:{_WORDS}):?")
@@ -39,7 +42,7 @@ def set_aside_totals(sheet: Sheet) -> Sheet:
     above: list[Row] = []
     group: list[Row] = []
     for row in rows:
-        label = labels.get(row.line)
+        label = labels.get(row.line, "")
         if label and (_is_total(row, label, group, above, numeric, sheet.partial and row is last)):
             totals.append(row)
             group = []
@@ -55,6 +58,23 @@ def set_aside_totals(sheet: Sheet) -> Sheet:
     elif _BARE_LABEL.fullmatch(labels.get(last.line, "")) and _is_largest(last, rows, numeric):
         text = "the last row is labelled as a total, but is not the sum of the rows above, so it was kept as data"
         sheet = sheet.noting(Note(level="warning", text=text))
+    return _without(sheet, totals)
+
+
+def set_aside_unlabelled_total(sheet: Sheet) -> Sheet:
+    """A last row of sums, which has nothing where the others have a name, or a word where they have a year."""
+    rows = sheet.body()
+    if len(rows) < 4 or sheet.partial:
+        return sheet
+    *above, last = rows
+    columns = value_columns(above)
+    kind = kind_of(last.text(0))
+    nameless = all(row.text(0) for row in above) and (not last.text(0) or (kind == "text" and 0 in columns))
+    numeric = [column for column, kind in columns.items() if column and kind == "number"]
+    return _without(sheet, [last]) if nameless and _adds_up(last, above, numeric) else sheet
+
+
+def _without(sheet: Sheet, totals: list[Row]) -> Sheet:
     text = f"{counted(len(totals), 'total row')} set aside: {quoted(' '.join(row.filled()) for row in totals)}"
     return sheet.without(totals, Note(text=text, shows_cells=True))
 
@@ -74,7 +94,7 @@ def _is_total(row: Row, label: str, group: list[Row], above: list[Row], columns:
     if not _BARE_LABEL.fullmatch(label):
         return False
     if ends_part:
-        return any(abs(_value(row, column, False) or 0) >= abs(_sum(above, column, False)) > 0 for column in columns)
+        return any(abs(_sum([row], column, False)) >= abs(_sum(above, column, False)) > 0 for column in columns)
     # No firm stands in a column of dates, or is merged across columns.
     place = next(at for at in range(len(row.cells)) if label in row.text(at).lower())
     return all(kind_of(other.text(place)) in ("number", "date") for other in above[-5:]) or (
@@ -87,7 +107,7 @@ def _value(row: Row, column: int, comma: bool) -> Decimal | None:
 
 
 def _sum(rows: Sequence[Row], column: int, comma: bool) -> Decimal:
-    return sum((_value(row, column, comma) or 0 for row in rows), Decimal())
+    return sum(filter(None, (_value(row, column, comma) for row in rows)), Decimal())
 
 
 def _adds_up(total: Row, rows: Sequence[Row], columns: Sequence[int]) -> bool:
@@ -102,6 +122,6 @@ def _adds_up(total: Row, rows: Sequence[Row], columns: Sequence[int]) -> bool:
 
 def _is_largest(total: Row, rows: Sequence[Row], columns: Sequence[int]) -> bool:
     return any(
-        (_value(total, column, False) or 0) > max((_value(row, column, False) or 0 for row in rows[:-1]), default=0)
+        all(_sum([total], column, False) > _sum([row], column, False) for row in rows if row is not total)
         for column in columns
     )

@@ -69,7 +69,7 @@ def _zip_name(entry: zipfile.ZipInfo) -> str:
 
 def read_tar(path: Path, name: str, folder: Path) -> Iterable[Part]:
     with path.open("rb") as file:
-        return list(_untar(file, _Unpacker(path, folder)))
+        yield from list(_untar(file, _Unpacker(path, folder)))  # All of it or none: a part would pass for the whole.
 
 
 def _untar(stream: IO[bytes], unpacker: _Unpacker) -> Iterator[Part]:

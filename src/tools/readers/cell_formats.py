@@ -1,4 +1,4 @@
-"""What a workbook's values alone do not tell: which cells show as percentages or padded ids, and which have no value."""
+"""What a workbook's values do not tell: which cells show as percentages or padded ids, and which have no value."""
 
 from __future__ import annotations
 

@@ -55,7 +55,7 @@ def is_table(text: str) -> bool:
     regular = [row for row in rows if len(row) == width]
     if width < 2 or len(regular) < max(2, 0.8 * (len(rows) - 3)):
         return False
-    if any(len(name.split()) > 6 or name.endswith((".", "?", "!")) and " " in name for name in regular[0]):
+    if any(len(name.split()) > 6 or (name.endswith((".", "?", "!")) and " " in name) for name in regular[0]):
         return False
     if any(set("".join(row)) <= set("-:= ") for row in regular[:3]) and dialect.delimiter == "|":
         return False  # A Markdown table, which the text reader finds.
@@ -74,13 +74,11 @@ def _warnings(splitter: Splitter) -> list[Note]:
 
 
 def _read_long(path: Path, encoding: Encoding, dialect: Dialect) -> LongGrid:
-    splitter, head, starts = Splitter(dialect), [], [int(dialect.hinted)]
+    splitter = Splitter(dialect)
     with encoding.open(path) as file:
-        for row in islice(splitter.split(file), SAMPLE_ROWS):
-            head.append(row)
-            starts.append(splitter.line)
+        head = list(islice(splitter.split(file), SAMPLE_ROWS))
     grid = Grid(head, notes=encoding.notes(), semicolons=dialect.delimiter == ";")
-    one_line_rows = starts[-1] - starts[0] == len(head)
+    one_line_rows = splitter.line == len(head) + dialect.hinted  # DuckDB pads short rows only if none has a line break.
 
     def rows() -> Iterator[list[str]]:
         splitter = Splitter(dialect)
@@ -93,7 +91,8 @@ def _read_long(path: Path, encoding: Encoding, dialect: Dialect) -> LongGrid:
         escape = "\\" if dialect.backslashes else dialect.quote
         return (
             f"FROM read_csv({quote_text(path)}, auto_detect=false, header=false, hive_partitioning=false, "
-            f"compression='none', columns={{{columns}}}, skip={starts[first_row]}, null_padding={one_line_rows}, "
+            f"compression='none', columns={{{columns}}}, skip={first_row + dialect.hinted}, "
+            f"null_padding={one_line_rows}, "
             f"delim={quote_text(dialect.delimiter)}, quote={quote_text(dialect.quote)}, escape={quote_text(escape)})"
         )
 

@@ -39,10 +39,10 @@ def read(path: Path, name: str, folder: Path) -> Iterable[Part]:
         yield from parts
     if not parts:
         yield from plain_text.read(path, name, folder)  # Queries, not a dump.
-    elif failures:
-        offset, error = failures[0]
+    if failures:
+        offset, reason = failures[0]
         line = text.count("\n", 0, offset) + 1
-        cause = f"{len(failures)} of its statements failed, so rows may be missing; the first, on line {line}: {error}"
+        cause = f"{len(failures)} of its statements failed, so rows may be missing; first, on line {line}: {reason}"
         yield Problem(source=name, cause=cause)
 
 
@@ -78,7 +78,7 @@ def _sql(tokens: Iterable[str]) -> str:
     pieces, previous = [], " "
     for token in tokens:
         apart = (previous[-1].isalnum() or previous[-1] in "_'\"`]") and (token[0].isalnum() or token[0] in "_'\"`[")
-        pieces.append(" " * (apart and previous not in ("X", "x")) + token)
+        pieces.append(" " * (apart and (previous.lower(), token[0]) != ("x", "'")) + token)
         previous = token
     return "".join(pieces)
 

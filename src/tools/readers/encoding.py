@@ -30,10 +30,13 @@ _SYMBOLS = "€£¥°±²³µ§©®™–—‘’“”„«»…•·×½¼¾�
 _RARE_LETTERS = "ÐðÞþÿŸƒˆıﬁﬂ"
 _STRAY_BYTES = "analyst-cp1252"
 
-codecs.register_error(
-    _STRAY_BYTES,
-    lambda error: (error.object[error.start : error.end].decode("cp1252", "replace"), error.end),  # type: ignore[attr-defined]
-)
+
+def _as_windows(error: UnicodeError) -> tuple[str, int]:
+    assert isinstance(error, UnicodeDecodeError)
+    return error.object[error.start : error.end].decode("cp1252", "replace"), error.end
+
+
+codecs.register_error(_STRAY_BYTES, _as_windows)
 
 
 @dataclass(frozen=True)
@@ -113,7 +116,7 @@ def _is_everyday(char: str, name: str) -> bool:
 
 def _is_word(word: str, latin: bool) -> bool:
     core = word.strip(_SYMBOLS)
-    if len(word) - len(core) > 2:
+    if len(word) - len(core) > 2 or (not core.isascii() and re.search("[£¥±²³§¼½¾]", word)):
         return False
     for part in filter(None, re.split("[’–—\u00a0]", core)):
         plain = sum(char.isascii() for char in part)
@@ -121,7 +124,7 @@ def _is_word(word: str, latin: bool) -> bool:
             continue
         if not part.isalpha() or not (part.isupper() or part[1:] == part[1:].lower()):
             return False
-        if latin and (len(part) - plain > 2 * plain + (len(part) == 1) or any(c in _RARE_LETTERS for c in part)):
+        if latin and (len(part) - plain > 3 * plain + (len(part) == 1) or any(c in _RARE_LETTERS for c in part)):
             return False
         if not latin and plain:
             return False

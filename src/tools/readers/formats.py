@@ -39,7 +39,7 @@ class Format:
             raise ToolError(f"it is over the limit of {self.max_bytes // MB:,} MB for {self.name}; send it in parts")
         module, _, function = self.reader.partition(":")
         read: Callable[[Path, str, Path], Iterable[Part]] = getattr(import_module(module), function)
-        return read(path, name, folder)
+        yield from read(path, name, folder)
 
 
 _ANY = MAX_FILE_BYTES
@@ -63,20 +63,36 @@ FORMATS = (
     Format("Word", "tools.readers.word:read", ".docx", zipped="word/document.xml"),
     Format("PDF", "tools.readers.pdf:read", ".pdf", magic=rb"\s*%PDF-", max_bytes=_ANY),
     Format("image", "tools.readers.image:read", ".png .jpg .jpeg .gif .webp .tif .tiff .bmp", magic=_IMAGE),
-    Format("Parquet", "tools.readers.databases:read_parquet", ".parquet .pq", magic=rb"PAR[1E][\0-\x1f]", max_bytes=_ANY),
-    Format("SQLite", "tools.readers.databases:read_sqlite", ".sqlite .sqlite3 .db", magic=b"SQLite format 3\0", max_bytes=_ANY),
-    Format("DuckDB", "tools.readers.databases:read_duckdb", ".duckdb", magic=rb".{8}DUCK.\0", max_bytes=_ANY),
+    Format(
+        "Parquet", "tools.readers.databases:read_parquet", ".parquet .pq", magic=rb"PAR[1E][\0-\x1f]", max_bytes=_ANY
+    ),
+    Format(
+        "SQLite",
+        "tools.readers.databases:read_sqlite",
+        ".sqlite .sqlite3 .db",
+        magic=b"SQLite format 3\0",
+        max_bytes=_ANY,
+    ),
+    Format("DuckDB", "tools.readers.databases:read_duckdb", ".duckdb", magic=rb".{8}DUCK...\0", max_bytes=_ANY),
     Format("zip", "tools.readers.archives:read_zip", ".zip", magic=rb"PK(?:\x03\x04|\x05\x06)", max_bytes=_ANY),
     Format("tar", "tools.readers.archives:read_tar", ".tar", magic=rb".{257}ustar[\0 ]", max_bytes=_ANY),
-    Format("compressed", "tools.readers.archives:read_compressed", ".gz .tgz .bz2 .xz", magic=rb"\x1f\x8b|BZh[1-9][1\x17]|\xfd7zXZ", max_bytes=_ANY),
+    Format(
+        "compressed",
+        "tools.readers.archives:read_compressed",
+        ".gz .tgz .bz2 .xz",
+        magic=rb"\x1f\x8b|BZh[1-9][1\x17]|\xfd7zXZ",
+        max_bytes=_ANY,
+    ),
     Format("HTML", "tools.readers.html:read", ".html .htm .xhtml", opening=_HTML),
-    Format("XML", "tools.readers.xml_files:read", ".xml", opening=r"\s*<(?:\?xml|!doctype|!--|[\w:.-]+(?:\s[^<>]*)?>\s*<)"),
+    Format(
+        "XML", "tools.readers.xml_files:read", ".xml", opening=r"\s*<(?:\?xml|!doctype|!--|[\w:.-]+(?:\s[^<>]*)?>\s*<)"
+    ),
     Format("JSON", "tools.readers.json_files:read", ".json .jsonl .ndjson .geojson", opening=_JSON, max_bytes=_ANY),
     Format("SQL", "tools.readers.dumps:read", ".sql", opening=_SQL),
     Format("CSV", "tools.readers.delimited:read", ".csv .tsv .tab .psv", max_bytes=_ANY),
     Format("Markdown", "tools.readers.markdown:read", ".md .markdown"),
     Format("text", "tools.readers.text:read", ".rst .yaml .yml .toml .ini .cfg .py .js .log"),
-)  # fmt: skip
+)
 _NAMED = {each.name: each for each in FORMATS}
 _MEDIA_SUFFIXES = {"csv": ".csv", "tab-separated-values": ".tsv", "markdown": ".md", "json": ".json", "html": ".html"}
 _CONTROLS = re.compile("[\x00\x02-\x08\x0e-\x19]")

@@ -60,11 +60,13 @@ def _is_list(path: Path) -> bool:
 
 
 def parse(text: str) -> Any:
-    """Several values in a row are a list. Comments, trailing commas and Python's spelling are forgiven.
+    """Several values in a row are a list. Fences, comments, trailing commas and Python's spelling are forgiven.
 
     >>> parse('{"a": 1}\\n{"a": 2,} // two')
     [{'a': 1}, {'a': 2}]
     """
+    if fenced := re.fullmatch(r"\s*```\w*\s(.*)```\s*", text, re.DOTALL):
+        text = fenced[1]
     try:
         return _parse_values(text)
     except RecursionError:

@@ -35,7 +35,7 @@ def tables_in(value: Any) -> list[Records]:
     """
     found = _Found()
     _search(value, (), found)
-    tables = []
+    tables: list[Records] = []
     for keys, records in found.tables:
         records.label = "_".join(keys) if len(found.tables) > 1 else ""
         records.caption = ".".join(keys)

@@ -7,8 +7,11 @@ from collections.abc import Iterator
 from itertools import groupby
 
 from tools.cleaning.sheet import kind_of
+from tools.errors import ToolError
 from tools.readers.delimited import is_table, split
 from tools.readers.dialects import Dialect, sample_rows
+from tools.readers.json_files import parse
+from tools.readers.nesting import tables_in
 from tools.readers.parts import Grid, TablePart
 
 _FENCE = re.compile(r"(?ms)^ *```(\w*)[^\n]*\n(.*?)^ *```")
@@ -31,10 +34,6 @@ def pasted_tables(question: str) -> Iterator[TablePart]:
 
 def _records(block: str) -> Iterator[TablePart]:
     """One object is an example or an answer's template, and so are objects that hold no figure."""
-    from tools.errors import ToolError
-    from tools.readers.json_files import parse
-    from tools.readers.nesting import tables_in
-
     try:
         tables = tables_in(parse(block))
     except ToolError:

@@ -10,7 +10,7 @@ from itertools import islice
 from pathlib import Path
 from typing import Any
 
-from duckdb import DuckDBPyConnection
+from duckdb import DuckDBPyConnection, InvalidInputException
 
 from tools.cleaning.cells import BLANKS
 from tools.cleaning.headers import distinct_names
@@ -34,7 +34,7 @@ def stage_grid(grid: Grid, scratch: Path) -> Iterator[Source]:
         yield _source(grid, sheet, columns, scan, keep=f"c{len(sheet.names)} = 'True'")
 
 
-def stage_long_grid(long: LongGrid, scratch: Path, direct: bool) -> Iterator[Source]:
+def stage_long_grid(con: DuckDBPyConnection, long: LongGrid, scratch: Path, direct: bool) -> Iterator[Source]:
     """`direct` has DuckDB read the file itself. Otherwise Python evens its rows out first."""
     head, odd = long.head, [] if direct else _odd_rows(long)
     sheets = find_tables(head.rows + odd + long.tail, partial=True)
@@ -45,6 +45,10 @@ def stage_long_grid(long: LongGrid, scratch: Path, direct: bool) -> Iterator[Sou
     first, width = sheet.rows[0].line, len(sheet.names)
     if direct and long.scan:
         scan = long.scan(first, width)
+        # DuckDB miscounts the rows to skip when lines end in different ways, and says nothing.
+        expected = tuple(cell or None for cell in _padded(sheet.rows[0].cells, width))
+        if con.execute(f"{scan} LIMIT 1").fetchall() != [expected]:
+            raise InvalidInputException("the scan does not begin at the first row of data")
     else:
         scan = _spool((_padded(row, width) for row in islice(long.rows(), first, None)), width, scratch)
     # Rows are set aside by what they hold, since only those at the ends have a known place.
@@ -177,5 +181,6 @@ def _spool(rows: Iterable[Sequence[object]], width: int, scratch: Path) -> str:
     columns = ", ".join(f"c{index}: 'VARCHAR'" for index in range(width))
     return (
         f"FROM read_csv({quote_text(scratch)}, auto_detect=false, header=false, hive_partitioning=false, delim=',', "
-        f"""quote='"', escape='"', new_line='\\n', max_line_size={line}, buffer_size={2 * line}, columns={{{columns}}})"""
+        f"""quote='"', escape='"', new_line='\\n', max_line_size={line}, buffer_size={2 * line}, """
+        f"columns={{{columns}}})"
     )

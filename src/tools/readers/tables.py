@@ -7,7 +7,7 @@ from contextlib import suppress
 from pathlib import Path
 from uuid import uuid4
 
-from duckdb import DuckDBPyConnection, InvalidInputException
+from duckdb import DuckDBPyConnection, Error
 
 from tools.catalog import Table
 from tools.cleaning.storage import Source, store
@@ -34,9 +34,9 @@ def make_tables(con: DuckDBPyConnection, part: TablePart, source: str, folder: P
                 return make([stage_query(con, part)])
             case LongGrid():
                 if part.scan:
-                    with suppress(InvalidInputException):  # An irregular row, which Python can mend.
-                        return make(stage_long_grid(part, scratch, direct=True))
-                return make(stage_long_grid(part, scratch, direct=False))
+                    with suppress(Error):  # An irregular row, which Python can mend.
+                        return make(stage_long_grid(con, part, scratch, direct=True))
+                return make(stage_long_grid(con, part, scratch, direct=False))
     finally:
         scratch.unlink(missing_ok=True)
 

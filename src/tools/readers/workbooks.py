@@ -9,12 +9,12 @@ from zipfile import ZipFile
 
 from python_calamine import CalamineSheet, CalamineWorkbook, PasswordError, SheetTypeEnum, SheetVisibleEnum
 
-from tools.catalog import Note, Problem
+from tools.catalog import Note, Passage, Problem
 from tools.cleaning.cells import counted
 from tools.errors import ToolError
 from tools.readers.cell_formats import Formats, read_formats
 from tools.readers.limits import GB, MAX_SHEET_CELLS
-from tools.readers.parts import Grid, Part
+from tools.readers.parts import Grid, Part, Text
 
 _MAX_UNPACKED_BYTES = GB
 _LOCKED = "it is encrypted; save it again without a password"
@@ -28,6 +28,7 @@ def read(path: Path, name: str, folder: Path) -> Iterable[Part]:
             workbook = CalamineWorkbook.from_filelike(file)
     except PasswordError:
         raise ToolError(_LOCKED) from None
+    remarks: list[Passage] = []
     for about in workbook.sheets_metadata:
         if about.typ != SheetTypeEnum.WorkSheet:
             continue
@@ -39,7 +40,23 @@ def read(path: Path, name: str, folder: Path) -> Iterable[Part]:
         grid = _grid(sheet, formats.get(about.name, Formats()))
         if about.visible != SheetVisibleEnum.Visible:
             grid.notes.append(Note(text="the sheet is hidden in the workbook"))
-        yield grid
+        if len(workbook.sheet_names) > 1 and (lines := _prose(grid)):
+            remarks += [Passage(text=line, heading=about.name) for line in lines]
+        else:
+            yield grid
+    if remarks:
+        yield Text("\n\n".join(remark.text for remark in remarks), remarks)
+
+
+def _prose(grid: Grid) -> list[str]:
+    """The lines of a cover or a read-me sheet, which is no table."""
+    lines = []
+    for row in grid.rows:
+        cells = set(row) - {""}
+        if len(cells) > 1:
+            return []
+        lines += cells
+    return lines if len(lines) == 1 or sum(len(line.split()) for line in lines) > 5 * len(lines) else []
 
 
 def _formats(path: Path) -> dict[str, Formats]:

@@ -1,0 +1,110 @@
+"""Titles, headers, totals and footers."""
+
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from tests.support.reading import column, names, notes, query, read, read_table
+from tools.cleaning.headers import distinct_names
+from tools.cleaning.layout import find_tables
+
+
+def layout(text):
+    [sheet] = find_tables([line.split(",") for line in text.split("/")])
+    return ",".join(distinct_names(sheet.names)), "/".join(",".join(row.cells) for row in sheet.body())
+
+
+@pytest.mark.parametrize(
+    ("text", "header", "body"),
+    [
+        ("Stock report//item,n/nut,4/bolt,6///Source: the depot", "item,n", "nut,4/bolt,6"),
+        ("Stock,,/Printed:,2024-01-02,/,,/item,n,m/nut,4,1/bolt,6,2", "item,n,m", "nut,4,1/bolt,6,2"),
+        ("# made by a script/item,n/nut,4/bolt,6/(2 rows)", "item,n", "nut,4/bolt,6"),
+        ("a,a,,A/1,2,3,4", "a,a_2,column3,A_3", "1,2,3,4"),
+        (",n/nut,4/bolt,6", "column1,n", "nut,4/bolt,6"),
+        (",2023,,2024,/shop,in,out,in,out/x,1,2,3,4/y,5,6,7,8", "shop,2023 in,2023 out,2024 in,2024 out", None),
+        ("shop,Sales,Sales/shop,Q1,Q2/x,1,2/y,3,4", "shop,Sales Q1,Sales Q2", "x,1,2/y,3,4"),
+        ("item,mass,n/,kg,-/nut,4,1/bolt,6,2", "item,mass kg,n", "nut,4,1/bolt,6,2"),
+        ("land,2019,2020/x,1.5,2/y,3,4", "land,2019,2020", "x,1.5,2/y,3,4"),
+        ("nut,4/bolt,6/pin,9", "column1,column2", "nut,4/bolt,6/pin,9"),
+        ("a,b/r1,1,2/r2,3,4", "column1,a,b", "r1,1,2/r2,3,4"),
+        ("item,n/nut,4/item,n/bolt,6", "item,n", "nut,4/bolt,6"),
+        ("item,n/nut,4//bolt,6/pin,", "item,n", "nut,4/bolt,6/pin,"),
+        ("name,town/Ann,Oslo/Bo,/Cy,", "name,town", "Ann,Oslo/Bo,/Cy,"),
+        ("firm,n/a,10/b,20/Total,30/Average,15", "firm,n", "a,10/b,20"),
+        ("firm,n/Total,30/a,10/b,20", "firm,n", "a,10/b,20"),
+        ("firm,n/a,10/b,20/c,5/,35", "firm,n", "a,10/b,20/c,5"),
+        ("firm,n/a,1/b,2/East total,3/c,4/d,5/West total,9/Total,12", "firm,n", "a,1/b,2/c,4/d,5"),
+        ("firm,n/Shell,10/BP,20/Total,17", "firm,n", "Shell,10/BP,20/Total,17"),
+        ("firm,n/Shell,10/BP,20/Total,30/Eni,5", "firm,n", "Shell,10/BP,20/Total,30/Eni,5"),
+    ],
+)
+def test_layouts(text, header, body):
+    found = layout(text)
+    assert found == (header, body or found[1])
+
+
+def test_a_total_is_set_aside_and_stays_reachable(tmp_path):
+    table = read_table(tmp_path, "item,n\na,10\nb,20\nTotal,30\n")
+    assert query(table, "SELECT sum(n) FROM t") == [(30,)]
+    assert "1 total row set aside" in notes(table)
+    assert query(table, raw=True) == [("a", "10"), ("b", "20"), ("Total", "30")]
+
+
+def test_a_total_that_does_not_add_up_is_kept_with_a_warning(tmp_path):
+    table = read_table(tmp_path, "item,n\na,10\nb,20\nTotal,45\n")
+    assert table.rows == 3
+    assert "not the sum" in notes(table, "warning")
+
+
+def test_ragged_rows_lose_nothing(tmp_path):
+    table = read_table(tmp_path, "a,b,c\n1,2,3\n4,5\n6,7,8,9\n1,1,1\n")
+    assert query(table) == [(1, 2, 3, None), (4, 5, None, None), (6, 7, 8, 9), (1, 1, 1, None)]
+    assert "more cells than the header" in notes(table, "warning")
+
+
+def test_stacked_tables_are_parted(tmp_path):
+    catalog = read(tmp_path, "two.csv", "item,n\nnut,4\nbolt,6\n\nStaff\nname,age\nAnn,31\n")
+    assert [(table.name, names(table), table.rows) for table in catalog.tables] == [
+        ("two_table1", ["item", "n"], 2),
+        ("two_table2", ["name", "age"], 1),
+    ]
+
+
+def test_names_like_those_that_cleaning_uses_inside(tmp_path):
+    table = read_table(tmp_path, 'c1,c0,vc0,keep,"a""b",cell,n\n1,x,3,4,5,y,z\n')
+    assert query(table) == [(1, "x", 3, 4, 5, "y", "z")]
+    assert column(table, 'a"b') == [5]
+
+
+seeded = settings(derandomize=True, max_examples=100, deadline=None)
+
+
+@seeded
+@given(st.lists(st.sampled_from(["", "a", "A", "a_2", "column1", "column2", "b"]), max_size=8))
+def test_names_are_distinct_and_printed_ones_survive(printed):
+    found = distinct_names(printed)
+    assert len({name.lower() for name in found}) == len(printed) and all(found)
+    assert all(
+        name == was
+        for name, was in zip(found, printed, strict=True)
+        if was and str(printed).lower().count(f"'{was.lower()}'") == 1
+    )
+
+
+@seeded
+@given(
+    width=st.integers(2, 6),
+    figures=st.lists(st.integers(1, 999), min_size=2, max_size=9),
+    above=st.lists(st.sampled_from(["", "Quarterly report", "Prepared for the board"]), max_size=4),
+    below=st.sampled_from([[], [""], ["", "Figures are provisional"], ["Source: our survey"]]),
+    padded=st.booleans(),
+    total=st.booleans(),
+)
+def test_the_table_is_found_whatever_surrounds_it(width, figures, above, below, padded, total):
+    header = ["name", *(f"m{at}" for at in range(1, width))]
+    body = [[f"row{at}", *[str(figure)] * (width - 1)] for at, figure in enumerate(figures)]
+    totals = [["Total", *[str(sum(figures))] * (width - 1)]] * total
+    above, below = ([[line, *[""] * (width - 1) * padded] for line in lines] for lines in (above, below))
+    [sheet] = find_tables([*above, header, *body, *totals, *below])
+    assert (sheet.names, [row.cells for row in sheet.body()]) == (header, body)
