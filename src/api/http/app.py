@@ -10,6 +10,7 @@ from typing import Any
 from fastapi import FastAPI
 
 from agent.services import Services
+from api import page
 from api.http.dispatcher import Dispatcher
 from api.http.door import Door
 from api.http.metrics import Metrics
@@ -53,6 +54,7 @@ def create_app(services: Services) -> FastAPI:
     handle_refusals(app)
     for router in (answers.router, runs.router, status.router):
         app.include_router(router, responses=documented(401, 403))
+    app.include_router(page.router)
     _describe_token(app, required=services.settings.api_token is not None)
     return app
 

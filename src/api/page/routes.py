@@ -1,0 +1,103 @@
+"""The page, its static files and samples, and previews of a run's deliverables."""
+
+import gzip
+from functools import cache
+from importlib.metadata import distribution
+from pathlib import Path
+
+from fastapi import APIRouter, HTTPException, Request, Response
+from fastapi.staticfiles import StaticFiles
+
+from api.http.routes.runs import TheRecord
+from api.page import samples
+from api.page.previews import preview
+
+router = APIRouter(include_in_schema=False)
+
+POLICY = "; ".join(
+    [
+        "default-src 'none'",
+        "script-src 'self'",
+        # The hash is that of the empty text: plotly.js adds an empty <style>, and fills it through the CSSOM.
+        "style-src 'self' 'sha256-47DEQpj8HBSa+/TImW+5JCeuQeRkm5NMpJWZG3hSuFU='",
+        "img-src 'self' data: blob:",
+        "font-src 'self'",
+        "connect-src 'self'",
+        "base-uri 'none'",
+        "form-action 'none'",
+        "frame-ancestors 'none'",
+        "require-trusted-types-for 'script'",
+        "trusted-types plotly-loader",
+    ]
+)
+
+# Without revalidation, a browser could mix the modules of two releases.
+_HEADERS = {"Content-Security-Policy": POLICY, "Cache-Control": "no-cache"}
+_STATIC = StaticFiles(directory=Path(__file__).parent / "static")
+_SAMPLES = StaticFiles(directory=samples.FOLDER)
+_READ = ["GET", "HEAD"]
+
+
+@router.api_route("/", methods=_READ)
+async def page(request: Request) -> Response:
+    return await _file(_STATIC, "index.html", request)
+
+
+@router.get("/static/plotly.min.js")
+def plotly(request: Request) -> Response:
+    """The copy that comes with the plotly package, which is also the one that draws the images."""
+    tag, script = _plotly()
+    headers = _HEADERS | {"ETag": tag, "Vary": "Accept-Encoding"}
+    if tag in request.headers.get("if-none-match", ""):
+        return Response(status_code=304, headers=headers)
+    if "gzip" in request.headers.get("accept-encoding", ""):
+        return Response(script, media_type="text/javascript", headers=headers | {"Content-Encoding": "gzip"})
+    return Response(gzip.decompress(script), media_type="text/javascript", headers=headers)
+
+
+@router.get("/static/samples.json")
+def sample_list() -> list[samples.Sample]:
+    return samples.list_samples()
+
+
+@router.api_route("/static/samples/{name}/{path:path}", methods=_READ)
+async def sample_file(name: str, path: str, request: Request) -> Response:
+    return await _file(_SAMPLES, f"{name}/{path}", request)
+
+
+@router.api_route("/static/{path:path}", methods=_READ)
+async def static_file(path: str, request: Request) -> Response:
+    return await _file(_STATIC, path, request)
+
+
+@router.get("/runs/{run_id}/previews/{position}")
+def deliverable_preview(position: int, record: TheRecord) -> Response:
+    """`null` for a file that has no richer form than its text."""
+    answer = record.answers[position] if 0 <= position < len(record.answers) else None
+    if not (answer and answer.answered and answer.type == "file"):
+        raise HTTPException(404, "The run has no file at that position. Its record lists its answers.")
+    match record.shape:
+        case "files":
+            text = record.answer["files"][answer.name]
+        case "object":
+            text = record.answer[answer.name]
+        case "array":
+            text = record.answer[position]
+        case _:
+            text = record.answer
+    found = preview(answer.name, text)
+    return Response(found.model_dump_json(exclude_none=True) if found else "null", media_type="application/json")
+
+
+async def _file(files: StaticFiles, path: str, request: Request) -> Response:
+    response = await files.get_response(path, request.scope)
+    response.headers.update(_HEADERS)
+    return response
+
+
+@cache
+def _plotly() -> tuple[str, bytes]:
+    """Its ETag and its gzipped bytes. Importing the package, only to find it, would be slow."""
+    package = distribution("plotly")
+    script = package.locate_file("plotly/package_data/plotly.min.js").read_bytes()
+    return f'W/"{package.version}"', gzip.compress(script, compresslevel=3)

@@ -1,0 +1,77 @@
+// The answers: each with its question, its value or the reason for none, its warnings and its evidence.
+
+import { chartView } from "./chart.js";
+import { deliverableView } from "./deliverable.js";
+import { disclosure, h } from "./dom.js";
+import { evidenceView } from "./evidence.js";
+import { asText, isNested } from "./json.js";
+import { warning } from "./notices.js";
+import { citationsOf, stepOf, valueAt, warningsOf } from "./record.js";
+import { info } from "./server.js";
+import { valueView } from "./values.js";
+import { clip, listed, SPECIALISTS } from "./words.js";
+
+const IMAGE_TYPES = ["png_base64", "data_uri"];
+
+/** `before` is the run that this one is an edit of, if any. */
+export function answersView(record, before) {
+  const items = record.answers.map((_, position) => answerView(record, position, before));
+  return items.length > 0 && h("ol.answers", { "aria-label": "Answers" }, items);
+}
+
+function answerView(record, position, before) {
+  const answer = record.answers[position];
+  const isNamed = record.shape === "object" && answer.question && answer.question !== answer.name;
+  return h(
+    "li.answer",
+    h("h2", title(record, answer), isNamed && h("code.key", answer.name)),
+    answer.answered ? [content(record, position), before && change(record, before, position)] : unanswered(record, answer),
+    warningsOf(record, answer).map(warning),
+    answer.step && disclosure(".evidence", ["Evidence", h("span.quiet", gist(record, answer))], () => evidenceView(record, answer)),
+  );
+}
+
+function title(record, { type, name, question }) {
+  if (type === "file") return name;
+  if (question || record.shape === "object") return question || name;
+  return record.answers.length === 1 ? clip(record.question.trim(), 240) : name;
+}
+
+function content(record, position) {
+  const answer = record.answers[position];
+  const [value, step] = [valueAt(record, position), stepOf(record, answer.step)];
+  if (answer.type === "file") return deliverableView(record, position, value);
+  if (!IMAGE_TYPES.includes(answer.type)) return valueView(value, answer.name, step.table?.columns);
+  return chartView(record, step, value.startsWith("data:") ? value : `data:image/png;base64,${value}`);
+}
+
+function change(record, before, position) {
+  const earlier = before.answers[position];
+  if (!earlier?.answered || [...IMAGE_TYPES, "file"].includes(earlier.type)) return null;
+  const [was, now] = [valueAt(before, position), valueAt(record, position)];
+  return !isNested(was) && asText(was) !== asText(now) && h("p.quiet", `Before the edit: ${clip(asText(was), 200)}`);
+}
+
+function unanswered(record, answer) {
+  return h("div.unanswered", h("p.verdict", "No answer"), h("p", answer.reason), h("p.quiet", remedy(record, answer)));
+}
+
+function remedy(record, answer) {
+  const step = stepOf(record, answer.step);
+  if (/deadline/i.test(answer.reason)) return "Change the question, and allow more time under Options.";
+  if (record.problems.length) return "Repair or replace what could not be read, and ask again.";
+  if (step?.specialist === "documents") return "Add a document that covers this, or ask in the documents’ own words.";
+  if (step) return "Open the evidence, edit the program and run it again, or reword the question.";
+  if (!record.sources.length) return "Attach the data, or give its address in the question.";
+  const reword = "Reword the question with the names of the columns, which are listed under Sources";
+  return info?.model ? `${reword}.` : `${reword}, or give the server a model.`;
+}
+
+/** What the evidence holds, in a few words. */
+function gist(record, answer) {
+  const step = stepOf(record, answer.step);
+  const quoted = citationsOf(record, answer).map(({ source }) => source);
+  if (quoted.length) return `Quoted from ${listed([...new Set(quoted)], 2)}`;
+  const sources = record.sources.filter(({ name }) => step.sources.includes(name)).map(({ source }) => source);
+  return [SPECIALISTS[step.specialist], listed([...new Set(sources)], 2)].filter(Boolean).join(" · ");
+}

@@ -1,0 +1,87 @@
+// A chart: its image at once, and in its place the interactive figure when plotly.js has loaded.
+
+import { artefactPath, getJson } from "./api.js";
+import { fill, h } from "./dom.js";
+import { action } from "./notices.js";
+import { artefactButton } from "./saving.js";
+
+const PLOTLY = "static/plotly.min.js";
+// plotly.js adds its map library's styles unless an element has this id. No chart here is a map.
+const MAP_STYLES_ID = "17ae9e42e4fa3e7c06fe95ec91b1119e5a4c05dc79afabe050bbaba88da47580";
+const NARROWEST = 440;
+
+let loading;
+
+export function chartView(record, step, imageUrl, button) {
+  const { image, table, figure } = step.artefacts;
+  const stage = h("div.stage", h("img", { src: imageUrl, alt: step.reading || `The chart of step ${step.id}` }));
+  const caption = h(
+    "figcaption.caption",
+    button ?? (image && artefactButton("Download image", record, image)),
+    table && artefactButton("Download CSV", record, table),
+  );
+  // If anything fails, the image stays, and it shows the same thing.
+  if (figure) bringToLife(stage, caption, artefactPath(record, figure)).catch(() => stage.querySelector(".plot")?.remove());
+  return h("figure.chart", stage, caption);
+}
+
+async function bringToLife(stage, caption, path) {
+  const [{ data, layout }, Plotly] = await Promise.all([getJson(path), loadPlotly()]);
+  if (!stage.isConnected) return;
+  const { title, margin, width, height } = layout;
+  const words = plainText(title.text);
+  // The title is set by the page, where it can wrap. Room stays for a legend or panel titles above the plot.
+  const top = layout.legend.orientation === "h" || layout.annotations.length ? 48 : 16;
+  const isSetByHand = !layout.xaxis?.anchor || Boolean(layout.xaxis2) || data.some(({ type }) => type === "heatmap");
+  const fit = () => {
+    const drawn = Math.max(stage.clientWidth, isSetByHand ? 0.7 * width : NARROWEST);
+    return { width: drawn, height: Math.max((height - margin.t) * Math.min(1, 0.35 + (0.5 * drawn) / width), 300) + top };
+  };
+  const dragmode = matchMedia("(pointer: coarse)").matches ? false : "zoom"; // A finger must still scroll the page.
+  const shown = { ...layout, ...fit(), title: { text: "" }, margin: { ...margin, t: top, r: 16 }, dragmode };
+  const plot = h("div.plot", { role: "img", "aria-label": words });
+  stage.append(plot);
+  await Plotly.newPlot(plot, data, shown, { displayModeBar: false, showTips: false });
+  stage.firstChild.remove();
+  stage.before(h("p.chart-title", words));
+  caption.prepend(zoomReset(plot, Plotly, dragmode));
+
+  const watcher = new ResizeObserver(() => {
+    if (!stage.isConnected) return watcher.disconnect(), Plotly.purge(plot);
+    const size = fit();
+    const scale = stage.clientWidth / size.width;
+    if (size.width !== plot.layout.width) Plotly.relayout(plot, size);
+    plot.style.transform = `scale(${scale})`;
+    requestAnimationFrame(() => (stage.style.height = `${size.height * scale}px`));
+  });
+  watcher.observe(stage);
+}
+
+/** A hint, which gives way to a button once the chart is zoomed. */
+function zoomReset(plot, Plotly, dragmode) {
+  const hint = dragmode ? "Hover for values, drag to zoom" : "Tap for values";
+  const place = h("span", hint);
+  const axes = Object.keys(plot.layout).filter((key) => /^[xy]axis/.test(key));
+  const whole = Object.fromEntries(axes.map((axis) => [`${axis}.range`, plot.layout[axis].range?.slice()]));
+  const reset = action(".link", "Reset zoom", () => Plotly.relayout(plot, structuredClone(whole)));
+  plot.on("plotly_relayout", (changed) => {
+    if (!("width" in changed)) fill(place, Object.keys(changed).some((key) => key.endsWith("]")) ? reset : hint);
+  });
+  return place;
+}
+
+/** Undo the escaping of tools/charts/figure.py. */
+function plainText(text) {
+  const plain = { "<br>": " ", "&lt;": "<", "&gt;": ">", "&#36;": "$", "&amp;": "&" };
+  return text.replace(/<br>|&(?:lt|gt|#36|amp);/g, (found) => plain[found]);
+}
+
+function loadPlotly() {
+  loading ??= new Promise((resolve, reject) => {
+    const policy = globalThis.trustedTypes?.createPolicy("plotly-loader", { createScriptURL: () => PLOTLY });
+    const script = h("script", { id: MAP_STYLES_ID, onload: () => resolve(globalThis.Plotly), onerror: reject });
+    script.src = policy?.createScriptURL("") ?? PLOTLY;
+    document.head.append(script);
+  });
+  return loading;
+}

@@ -1,0 +1,55 @@
+// Questions asked of a run's record (agent/record.py).
+
+import { clip } from "./words.js";
+
+export const runLink = (id) => `#run=${id}`;
+
+export const stepOf = (record, id) => record.steps.find((step) => step.id === id);
+
+/** The first question, which tells runs apart better than the instructions that often precede it. */
+export function titleOf(record) {
+  const text = record.answers.find((answer) => answer.question)?.question ?? record.question.trim().split("\n")[0];
+  return clip(text, 90);
+}
+
+/** The value of the answer at `position`. In a text reply of several answers, it is the step's own. */
+export function valueAt(record, position) {
+  const { shape, answer: body, answers } = record;
+  const { name, step } = answers[position];
+  if (shape === "array") return body[position];
+  if (shape === "object") return body[name];
+  if (shape === "files") return body.files[name];
+  if (shape === "value" || answers.length === 1) return body;
+  const lines = body.split("\n");
+  const { value, table } = stepOf(record, step);
+  return lines.length === answers.length ? lines[position] : (value ?? table?.rows[0]?.[0] ?? body);
+}
+
+/** A step, then all the steps that it stands on. */
+export function lineage(record, id) {
+  const ids = new Set([id]);
+  for (const each of ids) for (const need of stepOf(record, each).needs) ids.add(need);
+  return [...ids].map((each) => stepOf(record, each));
+}
+
+/** One step may answer several questions, and holds the quotations of them all. */
+export function citationsOf(record, answer) {
+  const all = lineage(record, answer.step).flatMap((step) => step.citations);
+  const siblings = record.answers.filter((other) => other !== answer && other.step === answer.step);
+  const isFor = (citation, { question }) => Boolean(question && citation.question) && question.includes(citation.question);
+  return all.filter((citation) => isFor(citation, answer) || !siblings.some((other) => isFor(citation, other)));
+}
+
+/** Likewise its warnings. Why another question has no answer is said there, and only there. */
+export function warningsOf(record, answer) {
+  const reasons = record.answers.filter((other) => other.step === answer.step).map((other) => other.reason ?? "");
+  return answer.warnings.filter((text) => !reasons.some((reason) => reason.includes(text)));
+}
+
+/** The reply's body. An object is written key by key, because JavaScript would move keys like "2024" to the front. */
+export function replyText(record) {
+  const json = (value) => JSON.stringify(value, null, 2);
+  if (record.shape !== "object") return json(record.answer);
+  const entries = record.answers.map(({ name }) => `${json(name)}: ${json(record.answer[name])}`);
+  return `{\n  ${entries.join(",\n").replaceAll("\n", "\n  ")}\n}`;
+}

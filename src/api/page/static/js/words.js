@@ -1,0 +1,40 @@
+// Counts, sizes, times and the record's terms, in words.
+
+export const STATUSES = {
+  running: "Running",
+  complete: "Answered",
+  partial: "Partly answered",
+  failed: "Not answered",
+  interrupted: "Interrupted",
+};
+
+export const SPECIALISTS = {
+  sql: "SQL",
+  stats: "Python",
+  chart: "Chart",
+  scrape: "Scrape",
+  documents: "Documents",
+  image: "Image",
+};
+
+export const PLANNERS = { model: "Model planner", builtin: "Builtin planner", saved: "Saved plan" };
+
+export const count = (number, noun) => `${number.toLocaleString("en")} ${noun}${number === 1 ? "" : "s"}`;
+
+export const duration = (seconds) => `${seconds.toFixed(seconds < 1 ? 2 : seconds < 100 ? 1 : 0)} s`;
+
+export const moment = (iso) => new Date(iso).toLocaleString(undefined, { dateStyle: "medium", timeStyle: "short" });
+
+export const clip = (text, most) => (text.length > most ? `${text.slice(0, most - 1).trimEnd()}…` : text);
+
+export const lastName = (path) => path.split("/").pop();
+
+export function size(bytes) {
+  if (bytes < 1024) return count(bytes, "byte");
+  return bytes < 2 ** 20 ? `${Math.round(bytes / 1024)} kB` : `${(bytes / 2 ** 20).toFixed(1)} MB`;
+}
+
+export function listed(names, most = 3) {
+  const more = names.length > most ? [`${names.length - most} more`] : [];
+  return new Intl.ListFormat("en-GB").format([...names.slice(0, most), ...more]);
+}
