@@ -3,6 +3,7 @@
 import csv
 import io
 import json
+from decimal import Decimal
 from typing import Any
 
 from agent.contract.terms import FileRule
@@ -31,11 +32,11 @@ def render_file(rule: FileRule, result: Result) -> bytes:
         case "xlsx":
             return workbook_bytes({name: _formatted(sheet, rule) for name, sheet in _sheets(result, rule).items()})
         case "json":
-            return _lines(json.dumps(as_json(_structure(result, rule)), indent=2, ensure_ascii=False))
+            return _lines(_json(_structure(result, rule), indent="\n"))
         case "jsonl":
             rows = _structure(result, rule)
             entries = rows if isinstance(rows, list) else [rows]
-            return _lines("\n".join(json.dumps(as_json(entry), ensure_ascii=False) for entry in entries))
+            return _lines("\n".join(map(_json, entries)))
     text = result.plain()
     if isinstance(text, list) and all(isinstance(entry, dict) for entry in text):
         return _lines(markdown_table(_sheet(result, rule)))
@@ -52,6 +53,24 @@ def parsed(value: Any) -> Any:
         except (ValueError, RecursionError):
             pass
     return value
+
+
+def _json(value: Any, indent: str = "") -> str:
+    """JSON in which a decimal keeps its digits, which the json module cannot write.
+
+    >>> _json({"due": [Decimal("10.50"), None]})
+    '{"due": [10.50, null]}'
+    """
+    if isinstance(value, Decimal) and value.is_finite():
+        return as_text(value)
+    if not value or not isinstance(value, dict | list):
+        return json.dumps(as_json(value), ensure_ascii=False)
+    inner = indent and indent + "  "
+    if isinstance(value, dict):
+        start, end, parts = "{", "}", [f"{_json(as_text(key))}: {_json(item, inner)}" for key, item in value.items()]
+    else:
+        start, end, parts = "[", "]", [_json(item, inner) for item in value]
+    return start + inner + f",{inner or ' '}".join(parts) + indent + end
 
 
 def _structure(result: Result, rule: FileRule) -> Any:

@@ -16,7 +16,7 @@ async def make_plan(run: Run) -> tuple[Plan, PlannerName]:
     if run.job.plan:
         for warning in saved.fit_to_data(run.job.plan, run.catalog):
             run.warn(warning)
-        return run.job.plan, "saved"
+        return run.job.plan, "model" if run.record.reused_plan else "saved"
     only_model = run.settings.planner == "model"
     if only_model and not run.model:
         return declined_plan(run.contract, f"ANALYST_PLANNER is model, and there is none. {_CONFIGURE}."), "model"
