@@ -16,7 +16,7 @@ async def plan(run: Run, state: State) -> dict[str, Any]:
     run.tell("sources")
 
     made, planner = await make_plan(run)
-    run.contract, made = bind(run.contract, made, saved=run.job.plan is not None)
+    run.contract, made = bind(run.contract, made, saved=planner == "saved")
     run.plan = made.model_copy(update={"steps": []})
     run.record.planner, run.record.shape = planner, made.shape
     run.add_steps(made.steps, planner)
