@@ -35,6 +35,7 @@ def layout(text):
         ("firm,n/Total,30/a,10/b,20", "firm,n", "a,10/b,20"),
         ("firm,n/a,10/b,20/c,5/,35", "firm,n", "a,10/b,20/c,5"),
         ("firm,n/a,1/b,2/East total,3/c,4/d,5/West total,9/Total,12", "firm,n", "a,1/b,2/c,4/d,5"),
+        ("area,shop,n/E,a,1/E,b,2/E,Total,3/W,c,4/W,Total,4/Total,,7", "area,shop,n", "E,a,1/E,b,2/W,c,4"),
         ("firm,n/Shell,10/BP,20/Total,17", "firm,n", "Shell,10/BP,20/Total,17"),
         ("firm,n/Shell,10/BP,20/Total,30/Eni,5", "firm,n", "Shell,10/BP,20/Total,30/Eni,5"),
     ],
@@ -42,6 +43,21 @@ def layout(text):
 def test_layouts(text, header, body):
     found = layout(text)
     assert found == (header, body or found[1])
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "q1,q2,q3/all good,all good,all good/yes,no,yes/no,no,no",
+        "id,note/1,ok/2,fine/X9,",
+        "sku,n/A1,3/A2,4/A very long name for a product,",
+        "id,status,paid/1,Repair,100/2,Total loss,100/3,Repair,50/4,Total loss,50",
+        "code,rate/USD,1.0/EUR,1.1//GBP,soon/JPY,4",
+        "name,,paid/Ann,x,pending/Bo,y,5/Cy,z,6",
+    ],
+)
+def test_odd_rows_of_data_are_kept(text):
+    assert layout(text)[1] == text.partition("/")[2].replace("//", "/")
 
 
 def test_a_total_is_set_aside_and_stays_reachable(tmp_path):

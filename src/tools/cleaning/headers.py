@@ -119,7 +119,8 @@ def _continues(upper: Row, row: Row, below: Sequence[Row]) -> bool:
     if units and all(_UNIT_LABEL.fullmatch(text) and kind_of(text) == "text" for text in units):
         return True
     names = [upper.text(column) for column in range(len(row.cells))]
-    merged = any(row.text(at) and name in ("", names[at - 1]) for at, name in enumerate(names) if at)
+    spanned = [at for at, name in enumerate(names) if at and row.text(at) and name in ("", names[at - 1])]
+    merged = any(at in columns or len(labels) > 1 for at in spanned)
     years = all(map(_is_year, labels)) and not _is_data(row, below)
     return merged and (years or all(kind_of(label) == "text" for label in labels))
 

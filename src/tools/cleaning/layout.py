@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterator, Sequence
 from itertools import pairwise
 
 from tools.catalog import Note
@@ -33,9 +33,9 @@ def set_aside_footers(sheet: Sheet) -> Sheet:
     start = len(rows)
     while start > max(1, len(rows) - _MAX_FOOTER_ROWS) and _is_sparse(rows[start - 1], width):
         start -= 1
-    first_holds_values = 0 in value_columns(rows[:start])
+    columns = value_columns(rows[:start])
     for at in range(start, len(rows)):
-        if _is_remark(rows[at], rows[max(0, at - 20) : at], first_holds_values):
+        if _is_remark(rows[at], rows[max(0, at - 20) : at], columns):
             footers = rows[at:]
             text = f"{counted(len(footers), 'row')} of notes at the end set aside: "
             note = Note(text=text + quoted(row.filled()[0] for row in footers), shows_cells=True)
@@ -52,16 +52,17 @@ def _is_sparse(row: Row, width: int) -> bool:
     return len(set(filled)) == 1 or (len(filled) < width and bool(_REMARK.match(filled[0])))
 
 
-def _is_remark(row: Row, above: Sequence[Row], first_holds_values: bool) -> bool:
+def _is_remark(row: Row, above: Sequence[Row], columns: Collection[int]) -> bool:
     """A last row with a name and no figures is data, unless something else marks it."""
     text = row.filled()[0]
-    if row.after_gap or (row.spans_all() and len(row.cells) > 2):
+    if row.after_gap or (row.spans_all() and len(row.cells) > 2 and columns):
         return True
     if not row.text(0):
         return False
     marked = _REMARK.match(text) and not any(_REMARK.match(other.text(0)) for other in above)
-    longest = max(len(other.text(0).split()) for other in above)
-    return bool(marked) or first_holds_values or len(text.split()) > max(4, 2 * longest)
+    words, longest = len(text.split()), max(len(other.text(0).split()) for other in above)
+    sentence = words > max(4, 2 * longest) and (text.endswith(".") or len(row.cells) == 1)
+    return bool(marked) or sentence or (0 in columns and words > 1)
 
 
 def set_aside_banners(sheet: Sheet) -> Sheet:
@@ -70,7 +71,8 @@ def set_aside_banners(sheet: Sheet) -> Sheet:
         return sheet
     rows = sheet.body()
     banners = [r for r in rows if r.spans_all() and len(r.cells) == len(sheet.names) and kind_of(r.text(0)) == "text"]
-    if not banners or not (value_columns(rows) or all(" " in row.text(0) for row in banners)):
+    # In a table of words alone, such a row may be someone who gave one answer to every question.
+    if not banners or not value_columns(rows):
         return sheet
     text = f"{counted(len(banners), 'section heading row')} set aside: {quoted(row.text(0) for row in banners)}"
     return sheet.without(banners, Note(text=text, shows_cells=True))
@@ -139,7 +141,10 @@ def _split_at_new_headers(rows: list[Row]) -> Iterator[list[Row]]:
         if row.after_gap and at > start:
             above, below = _opening(rows[start : min(at, start + 60)]), _opening(rows[at : at + 4], titles=2)
             # Two columns of labels and values above a broader table are its preamble.
-            if above and below and above != below and len(above) >= min(3, len(below)) and above[0][-1] != ":":
+            if not above or not below or above == below or len(above) < min(3, len(below)) or above[0][-1] == ":":
+                continue
+            # A row of the same shape with one word for a figure is data.
+            if row.filled() != below or len(above) != len(below) or len(value_columns(rows[at + 1 : at + 2])) > 1:
                 yield rows[start:at]
                 start = at
     if rows:

@@ -91,11 +91,19 @@ def _trimmed(ref: str) -> str:
     return f"CASE WHEN {padded} THEN nullif(trim({ref}, '{BLANKS}'), '') ELSE {ref} END"
 
 
-def _staged(source: Source, readings: Sequence[Reading]) -> str:
+def _may_be_padded(source: Source, reading: Reading) -> bool:
+    """A padded number or date does not fit, so the first attempt trims them only if the sample calls for it."""
+    cells = (row[int(reading.cells.ref[1:])] for row in source.sample)
+    return reading.type == "VARCHAR" or any(cell is not None and cell != cell.strip(BLANKS) for cell in cells)
+
+
+def _staged(source: Source, readings: Sequence[Reading], strict: bool = False) -> str:
     """For each column N: `tcN` trimmed, `cN` without its marks and null words, and `vcN` its value."""
     native = [f"c{index}" for index in source.native]
-    refs = [reading.cells.ref for reading in readings]
-    trimmed = native + [f"{_trimmed(ref)} AS {ref}" for ref in refs]
+    trimmed = native + [
+        f"{_trimmed(r.cells.ref)} AS {r.cells.ref}" if not strict or _may_be_padded(source, r) else r.cells.ref
+        for r in readings
+    ]
     bare = native + [f"{r.cells.ref} AS t{r.cells.ref}, {r.cells.sql} AS {r.cells.ref}" for r in readings]
     values = ["*"] + [f"{reading.sql} AS v{reading.cells.ref}" for reading in readings]
     sql = f"SELECT {', '.join(trimmed)} FROM ({source.sql}) WHERE keep"
@@ -109,7 +117,7 @@ def _write(con: DuckDBPyConnection, source: Source, readings: Sequence[Reading],
         checked = f"CASE WHEN v{ref} IS NULL AND {ref} IS NOT NULL THEN error('{_MISFIT}') ELSE v{ref} END"
         values[ref] = checked if strict and reading.sql != ref else f"v{ref}"
     named = (f"{value} AS {quote_name(name)}" for value, name in zip(values.values(), source.names, strict=True))
-    select = f"SELECT {', '.join(named)} FROM ({_staged(source, readings)})"
+    select = f"SELECT {', '.join(named)} FROM ({_staged(source, readings, strict)})"
     options = "FORMAT parquet, USE_TMP_FILE false, WRITE_BLOOM_FILTER false"
     return int(con.execute(f"COPY ({select}) TO {quote_text(path)} ({options})").fetchall()[0][0])
 

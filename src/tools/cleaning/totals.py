@@ -23,11 +23,27 @@ _SUMMARY = re.compile(r"(?:average|avg|mean|median|min(?:imum)?|max(?:imum)?|cou
 _ROUNDING = Decimal("0.005")
 
 
-def _label(row: Row) -> str:
-    if not _HINT.search("\t".join(row.cells).lower()):
-        return ""
-    texts = (FOOTNOTES.sub("", text).lower().strip("* ") for text in row.filled()[:4] if len(text) < 60)
-    return next((text for text in texts if _LABEL.fullmatch(text)), "")
+class _Run:
+    """Consecutive rows. Its sums are kept up to date on demand, so that a table full of labels stays linear."""
+
+    def __init__(self, rows: Sequence[Row] = ()) -> None:
+        self.rows = list(rows)
+        self._sums: dict[tuple[int, bool], tuple[int, Decimal]] = {}
+
+    def sum(self, column: int, comma: bool = False) -> Decimal:
+        summed, total = self._sums.get((column, comma), (0, Decimal()))
+        total += sum(_value(row, column, comma) for row in self.rows[summed:])
+        self._sums[column, comma] = len(self.rows), total
+        return total
+
+    def adds_up_to(self, total: Row, columns: Sequence[int]) -> bool:
+        """Whether a third of its figures are the sums of their columns: the others may be rates or averages."""
+        for comma in (False, True):
+            figures = {column: value for column in columns if (value := _value(total, column, comma))}
+            sums = sum(abs(self.sum(c, comma) - value) <= abs(value) * _ROUNDING for c, value in figures.items())
+            if sums and 3 * sums >= len(figures):
+                return True
+        return False
 
 
 def set_aside_totals(sheet: Sheet) -> Sheet:
@@ -39,19 +55,19 @@ def set_aside_totals(sheet: Sheet) -> Sheet:
     numeric = [column for column, kind in columns.items() if kind == "number"]
     last = next((row for row in reversed(rows) if not _is_summary(row)), rows[-1])
     totals: list[Row] = []
-    above: list[Row] = []
-    group: list[Row] = []
+    above, group = _Run(), _Run()
     for row in rows:
         label = labels.get(row.line, "")
-        if label and (_is_total(row, label, group, above, numeric, sheet.partial and row is last)):
+        if label and above.rows and _is_total(row, label, group, above, numeric, sheet.partial and row is last):
             totals.append(row)
-            group = []
+            group = _Run()
         else:
-            above.append(row)
-            group.append(row)
-    if len(totals) == 1 and totals[0] is not last and not _SURE_LABEL.fullmatch(labels[totals[0].line]):
-        totals = []  # One match in mid-table is a coincidence.
-    if not totals and rows[0].line in labels and len(rows) > 2 and _adds_up(rows[0], rows[1:], numeric):
+            above.rows.append(row)
+            group.rows.append(row)
+    sure = [row for row in totals if row is last or _SURE_LABEL.fullmatch(labels[row.line])]
+    if not sure and (len(totals) == 1 or 2 * len(totals) < len(labels)):
+        totals = []  # A match or two in mid-table is a coincidence.
+    if not totals and rows[0].line in labels and len(rows) > 2 and _Run(rows[1:]).adds_up_to(rows[0], numeric):
         totals = [rows[0]]
     if last in totals:
         totals += [row for row in rows if row.line > last.line]
@@ -68,10 +84,11 @@ def set_aside_unlabelled_total(sheet: Sheet) -> Sheet:
         return sheet
     *above, last = rows
     columns = value_columns(above)
-    kind = kind_of(last.text(0))
-    nameless = all(row.text(0) for row in above) and (not last.text(0) or (kind == "text" and 0 in columns))
+    nameless = not last.text(0) or (kind_of(last.text(0)) == "text" and 0 in columns)
     numeric = [column for column, kind in columns.items() if column and kind == "number"]
-    return _without(sheet, [last]) if nameless and _adds_up(last, above, numeric) else sheet
+    if nameless and all(row.text(0) for row in above) and _Run(above).adds_up_to(last, numeric):
+        return _without(sheet, [last])
+    return sheet
 
 
 def _without(sheet: Sheet, totals: list[Row]) -> Sheet:
@@ -79,49 +96,38 @@ def _without(sheet: Sheet, totals: list[Row]) -> Sheet:
     return sheet.without(totals, Note(text=text, shows_cells=True))
 
 
+def _label(row: Row) -> str:
+    if not _HINT.search("\t".join(row.cells).lower()):
+        return ""
+    texts = (FOOTNOTES.sub("", text).lower().strip("* ") for text in row.filled()[:4] if len(text) < 60)
+    return next((text for text in texts if _LABEL.fullmatch(text)), "")
+
+
 def _is_summary(row: Row) -> bool:
     return bool(_SUMMARY.fullmatch(row.filled()[0].lower()))
 
 
-def _is_total(row: Row, label: str, group: list[Row], above: list[Row], columns: list[int], ends_part: bool) -> bool:
-    if not above:
+def _is_total(row: Row, label: str, group: _Run, above: _Run, columns: list[int], ends_long_table: bool) -> bool:
+    # Only a group's name may stand before the label: after an id of its own, it is a value such as "total loss".
+    place = next(at for at in range(len(row.cells)) if label in row.text(at).lower())
+    previous = above.rows[-1]
+    named = [previous, *group.rows[:1]]
+    if any(kind_of(row.text(at)) != "null" and all(row.text(at) != r.text(at) for r in named) for at in range(place)):
         return False
-    if _SURE_LABEL.fullmatch(label) or _adds_up(row, group, columns):
-        return True
-    # Summing everything above is for the end of a table or of a run of totals, which keeps the pass linear.
-    if not group and _adds_up(row, above, columns):
+    if _SURE_LABEL.fullmatch(label) or group.adds_up_to(row, columns) or above.adds_up_to(row, columns):
         return True
     if not _BARE_LABEL.fullmatch(label):
         return False
-    if ends_part:
-        return any(abs(_sum([row], column, False)) >= abs(_sum(above, column, False)) > 0 for column in columns)
+    if ends_long_table:
+        return any(abs(_value(row, column)) >= abs(above.sum(column)) > 0 for column in columns)
     # No firm stands in a column of dates, or is merged across columns.
-    place = next(at for at in range(len(row.cells)) if label in row.text(at).lower())
-    return all(kind_of(other.text(place)) in ("number", "date") for other in above[-5:]) or (
-        row.text(place) == row.text(place + 1) and above[-1].text(place) != above[-1].text(place + 1)
-    )
+    merged = row.text(place) == row.text(place + 1) and previous.text(place) != previous.text(place + 1)
+    return merged or all(kind_of(other.text(place)) in ("number", "date") for other in above.rows[-5:])
 
 
-def _value(row: Row, column: int, comma: bool) -> Decimal | None:
-    return amount(FOOTNOTES.sub("", row.text(column)), comma)
-
-
-def _sum(rows: Sequence[Row], column: int, comma: bool) -> Decimal:
-    return sum(filter(None, (_value(row, column, comma) for row in rows)), Decimal())
-
-
-def _adds_up(total: Row, rows: Sequence[Row], columns: Sequence[int]) -> bool:
-    """Whether a third of its figures are the sums of their columns: the others may be rates or averages."""
-    for comma in (False, True):
-        figures = {column: value for column in columns if (value := _value(total, column, comma))}
-        sums = sum(abs(_sum(rows, c, comma) - value) <= abs(value) * _ROUNDING for c, value in figures.items())
-        if sums and 3 * sums >= len(figures):
-            return True
-    return False
+def _value(row: Row, column: int, comma: bool = False) -> Decimal:
+    return amount(FOOTNOTES.sub("", row.text(column)), comma) or Decimal()
 
 
 def _is_largest(total: Row, rows: Sequence[Row], columns: Sequence[int]) -> bool:
-    return any(
-        all(_sum([total], column, False) > _sum([row], column, False) for row in rows if row is not total)
-        for column in columns
-    )
+    return any(all(_value(total, c) > _value(row, c) for row in rows if row is not total) for c in columns)

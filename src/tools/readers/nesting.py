@@ -127,8 +127,11 @@ def _from_arrays(rows: list[list[Any]]) -> Records:
     width = max(map(len, rows))
     rows = [row + [None] * (width - len(row)) for row in rows]
     if len(rows) > 1 and all(isinstance(name, str) for name in rows[0]) and len(set(rows[0])) == width:
-        sure = not all(isinstance(cell, str) for cell in rows[1])
-        return Records(rows[0], rows[1:], notes=[] if sure else [Note(text="the first row was taken as the header")])
+        if not all(isinstance(cell, str) for cell in rows[1]):
+            return Records(rows[0], rows[1:])
+        if not any(cell in rows[0] for row in rows[1:] for cell in row):
+            note = Note(level="assumption", text="the first row was taken as the header")
+            return Records(rows[0], rows[1:], notes=[note])
     return Records([""] * width, rows)
 
 

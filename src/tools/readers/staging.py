@@ -88,13 +88,13 @@ def _used_columns(sheet: Sheet) -> list[int]:
 def _source(grid: Grid, sheet: Sheet, columns: Sequence[int], scan: str, keep: str) -> Source:
     _check_width(len(columns))
     body = sheet.body()
-    sample = [[row.text(column) for column in columns] for row in body[:: max(1, len(body) // SAMPLE_ROWS)]]
+    sample = [_padded(row.cells, len(sheet.names)) for row in body[:: max(1, len(body) // SAMPLE_ROWS)]]
     printed = [sheet.names[column] for column in columns]
     cells = ", ".join(f"c{column} AS c{place}" for place, column in enumerate(columns))
     return Source(
         f"SELECT {cells}, keep FROM (SELECT *, {keep} AS keep {scan})",
         distinct_names(printed),
-        sample,
+        [[row[column] for column in columns] for row in sample],
         [*grid.notes, *sheet.notes],
         " / ".join(filter(None, dict.fromkeys((grid.caption, sheet.title)))),
         numeric=frozenset(place for place, column in enumerate(columns) if column in grid.typed),
