@@ -2,6 +2,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 UV := .tools/uv/bin/uv
 SYNC := $(UV) sync --frozen --inexact --compile-bytecode --quiet
+HAS_S3 := $(shell PATH="$$PATH:.tools/seaweedfs/bin" command -v weed)
 
 .PHONY: setup demo run studio test lint eval eval-promptfoo bench soak docs
 
@@ -42,7 +43,7 @@ eval-promptfoo: setup  ## The promptfoo checks, against a running copy of the se
 	bash evals/promptfoo/run
 
 bench: setup  ## Speed and memory, each beside its baseline
-	$(BIN)/python -m evals.bench $(ARGS)
+	$(if $(HAS_S3),.ci/servers s3 --) $(BIN)/python -m evals.bench $(ARGS)
 
 soak: setup  ## 500 mixed requests with faults injected
 	$(BIN)/python -m evals.soak $(ARGS)

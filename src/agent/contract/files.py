@@ -24,6 +24,7 @@ _BULLET = re.compile(r"\s*(?:[-*•]|\d+[.)])\s+")
 _WORD = r"[`\"']?[\w%/-]+[`\"']?"
 _WORDS = rf"{_WORD}(?:(?:, ?(?:and |or )?| and | or ){_WORD})*"
 _COUNTS = {"zero": 0, "one": 1, "two": 2, "three": 3, "four": 4, "five": 5, "six": 6}
+_ORDER_WORDS = re.compile(r"first|last|est\b|order|asc|desc|revers|alphab|high|low|recent|before|then", re.I)
 _MONEY = re.compile(r"amount|revenue|price|cost|spend|budget|balance|(?:^|_)(?:usd|eur|gbp|fees?)(?:_|$)", re.I)
 
 
@@ -94,7 +95,7 @@ def _read_sort(line: str, below: list[str], rule: FileRule | None, rules: list[F
         column, _, direction = part.replace("`", "").partition(" ")
         if column not in rule.columns or direction.lower() not in ("", "asc", "desc"):
             # What follows may qualify the key before it, as in "by risk, highest first".
-            rule.sort = rule.sort[:-1]
+            rule.sort = rule.sort[:-1] if _ORDER_WORDS.search(part) else rule.sort
             return
         rule.sort.append((column, "desc" if direction.lower() == "desc" else "asc"))
 
@@ -111,7 +112,8 @@ def _read_decimals(line: str, below: list[str], rule: FileRule | None, rules: li
         for target in [rule] if rule and rule.columns else rules:
             for column in target.columns:
                 parts = column.lower().split("_")
-                if column.lower() in re.findall(r"\w+", subject):
+                is_percentage = "percentages" in subject and {"pct", "percent"} & set(parts)
+                if is_percentage or column.lower() in re.findall(r"\w+", subject):
                     target.decimals[column] = places
                 elif not {"count", "id", "pct", "percent", "rate", "ratio", "rank", "year"} & set(parts) and (
                     set(kinds) & set(parts) or (money and _MONEY.search(column))
