@@ -60,10 +60,16 @@ def _answers(reader: Reader, slots: list[Slot], questions: list[str]) -> list[Re
     paired = {loose[key].name: number for key, number in pairs.items()}
     # A question that is left over, or was not understood, may be about any key that has none.
     settled = len(pairs) == len(free) and all(isinstance(answer, Reading) for answer in tried)
+    # One that no key stands for, and that is no question by itself, may be an instruction for the others.
+    asides = [
+        question
+        for number, question in enumerate(free)
+        if number not in pairs.values() and isinstance(tried[number], str) and len(free) > len(loose)
+    ]
     answers: list[Reading | str] = []
     for slot in slots:
         if slot.question or slot.name in paired:
-            answers.append(_read(reader, slot.question or free[paired[slot.name]], slot.type))
+            answers.append(_read(reader, "\n".join([slot.question or free[paired[slot.name]], *asides]), slot.type))
         elif settled:
             answers.append(_read_key(reader, slot))
         else:

@@ -51,6 +51,7 @@ class Cells:
         words = _words(tokenise(value))
         self.words.update(words)
         self._ways["exact", words][field].append(value)
+        self._ways["joined", ("".join(words),)][field].append(value)
         self._ways["plural", tuple(map(singular, words))][field].append(value)
         self._ways["stem", tuple(map(stem, words))][field].append(value)
         group = vocabulary.same_values().get(tuple(map(singular, words)))
@@ -74,6 +75,7 @@ class Cells:
             ways: list[tuple[int, tuple[str, Phrase | int]]] = [
                 (0, ("exact", words)),
                 (0, ("plural", plain)),
+                (1, ("joined", ("".join(words),) if all(word.isalpha() for word in words) else ())),
                 (1, ("same", vocabulary.same_values().get(plain, -1))),
                 (1, ("stem", tuple(map(stem, words)))),
                 (3, ("piece", plain)),

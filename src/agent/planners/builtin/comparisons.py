@@ -39,7 +39,9 @@ def take_rate(terms: list[Term]) -> tuple[list[Term], Decimal | None]:
         # "Sales with 10% tax" is not the tax.
         first = terms.index(levies[0])
         opener = terms[at] if at == first - 2 else levies[0]
-        if len({term.words for term in levies if term.words != "rate"}) != 1 or opener.glue & {"with", "in", "that"}:
+        if len({term.words for term in levies if term.words != "rate"}) != 1 or (
+            opener.glue and any(map(is_measure, terms[: terms.index(opener)]))
+        ):
             raise Misfit
     elif at + 2 >= len(terms) or "of" not in terms[at + 2].glue or without(terms[:at], "ask", "amount"):
         return terms, None
@@ -89,6 +91,12 @@ def read_share(terms: list[Term], schema: Schema) -> Query:
         not tests
         or without(terms, "share", "condition", "field", "rows", "aggregate", "amount")
         or any(term.value != "sum" for term in of_kind(terms, "aggregate"))
+    ):
+        raise Misfit
+    if (
+        fields
+        and is_measure(fields[0])
+        and (fields[0].via or any(terms.index(term) < terms.index(fields[0]) for term in of_kind(terms, "rows")))
     ):
         raise Misfit
     verbal = [term for term in tests if term.glue & _VERBS and terms.index(term) > terms.index(shares[0])]

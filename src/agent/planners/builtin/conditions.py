@@ -57,6 +57,8 @@ def _attach_unit(before: Term, terms: list[Term]) -> Rewritten:
             own is field and again.glue <= {"of", "in", "the"}
         ):
             return [first], rest
+        case [Term("number", Number(percent=False) as number) as first, Term("share", "percent"), *rest]:
+            return [replace(first, value=replace(number, percent=True))], rest
     return None
 
 
@@ -74,6 +76,16 @@ def _bound(before: Term, terms: list[Term]) -> Rewritten:
             return bound(*_range(low.value, high.value)), rest
         case [Term("number" | "when") as low, high, *rest] if high.kind == low.kind and "to" in high.glue:
             return bound(*_range(low.value, high.value)), rest
+        case [
+            Term("number", number),
+            Term("or" | "and"),
+            Term("field", field, via="implied"),
+            Term("comparative", operator),
+            *rest,
+        ]:
+            return bound((f"{operator}=", replace(number, field=field))), rest
+        case [Term("by", "by"), Term("compare" | "between") as word, *rest]:
+            return [word], rest
         case [Term("comparative", operator), Term("than"), *rest]:
             return [Term("compare", operator, glue=terms[0].glue)], rest
         case [Term("comparative") as more, Term("field") as field, Term("than") as than, *rest]:
@@ -134,9 +146,9 @@ def _bind(schema: Schema, clock: Field | None, before: Term, terms: list[Term]) 
         case [Term("bound", bound), *rest] if bound.is_time:
             return condition(clock, bound), rest
         case [Term("field", field), Term("bound", bound), *rest] if (
-            not bound.is_time and field.kind == "number" and bound.field in (None, field)
+            not bound.is_time and field.kind == "number" and not _is_apart(terms[1])
         ):
-            if before.kind in _MEASURING:
+            if before.kind in _MEASURING or bound.field not in (None, field):
                 raise Misfit  # "Total sales over 100" tests groups, not rows.
             return condition(field, bound), rest
         case [Term("bound", bound), Term("field", field) as named, *rest] if (
@@ -144,7 +156,7 @@ def _bind(schema: Schema, clock: Field | None, before: Term, terms: list[Term]) 
         ):
             return condition(field, bound), rest
         case [Term("bound", bound), *rest]:
-            return condition(bound.field or _unsaid(schema, before), bound), rest
+            return condition(bound.field or _unsaid(schema, before, terms[0]), bound), rest
         case [Term("field" | "rows", Field() as field) as named, Term("number", number) as value, *rest] if _can_equal(
             before, named, value
         ):
@@ -163,6 +175,15 @@ def _bind(schema: Schema, clock: Field | None, before: Term, terms: list[Term]) 
     return None
 
 
+def _is_apart(bound: Term) -> bool:
+    """In "the pay of those over 50" and "the price with at least 3 rooms", the test is not of the column before it."""
+    return (
+        bool(bound.glue & {"for", "with", "all"})
+        or {"of", "that"} <= bound.glue
+        or (bool(bound.value.field) and "have" in bound.glue)
+    )
+
+
 def _can_equal(before: Term, named: Term, number: Term) -> bool:
     asked = before.kind in _MEASURING and named.value.is_measure
     return (
@@ -172,13 +193,20 @@ def _can_equal(before: Term, named: Term, number: Term) -> bool:
     )
 
 
-def _unsaid(schema: Schema, before: Term) -> Field:
+def _unsaid(schema: Schema, before: Term, bound: Term) -> Field:
     """The column that goes without saying: people "over 40" are that old, and an order "over 40" is worth that."""
     people = any("person" in kind.traits for kind in schema.row_kinds)
     fields = [
         field for field in schema.fields if field.is_measure and (field.is_about("age") if people else field.is_money)
     ]
-    if before.kind not in ("rows", "condition", "count") or len(fields) != 1:
+    if len(fields) > 1:
+        fields = [field for field in fields if field.adds and (field.is_about("revenue") or field.is_about("spending"))]
+    plain = bound.glue <= {"be", "that", "of", "for", "the", "all"} and isinstance(bound.value.limits[0][1], Number)
+    if (
+        (before.kind not in ("rows", "condition", "count") and "that" not in bound.glue)
+        or len(fields) != 1
+        or not plain
+    ):
         raise Misfit
     return fields[0]
 
@@ -210,14 +238,16 @@ def _in_column_units(number: Number, bound: Bound, field: Field) -> Decimal:
         return number.value
     top = Decimal(field.column.max)
     percent = any(isinstance(limit, Number) and limit.percent for _, limit in bound.limits)
+    if percent and top > 100 and not field.has("ratio") and "percent" not in field.units:
+        raise Misfit
     if percent and top <= 1 and not field.column.unit:
         return number.value / 100
     if not percent and field.has("ratio") and top <= 1 < number.value:
-        raise Unclear(f"{field.text} runs from 0 to 1, so {number.value} may be a percentage")
+        raise Misfit
     if field.scale > 1 and (number.scaled or number.value > top * 10):
         return number.value / field.scale
-    if number.scaled and number.value > top * 100:
-        raise Unclear(f"{field.text} is far below {number.value:,f}, so it may be in thousands or millions")
+    if 0 < top * 5 < number.value:
+        raise Misfit  # So far off the column's range, the figure is in another unit or about another column.
     return number.value
 
 
@@ -311,7 +341,9 @@ def _presence(counting: bool, before: Term, terms: list[Term]) -> Rewritten:
             and (named.glue & {"have", "with", "do", "did", "verb"} or named.via == "said")
             and named.via != "echo"
         ):
-            if before.kind == "field" and before.value.is_measure:
+            if (before.kind == "field" and before.value.is_measure) or any(
+                term.value.field is field for term in of_kind(rest, "condition")
+            ):
                 return None
             if _starts_at_zero(field):
                 return condition(field, "> 0", "is above 0"), rest

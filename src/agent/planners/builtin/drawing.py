@@ -76,7 +76,11 @@ def read_chart(terms: list[Term], base: Query, schema: Schema, clock: Field | No
     aims = {term.value for term in of_kind(terms, "aim")} | {
         "relation" for term in of_kind(terms, "pair") if term.value == "correlation"
     }
-    if len(kinds) > 1 or any(term.value != "correlation" for term in of_kind(terms, "pair")):
+    if (
+        len(kinds) > 1
+        or (of_kind(terms, "extreme") and any(term.value in ("which", "who") for term in of_kind(terms, "ask")))
+        or any(term.value != "correlation" for term in of_kind(terms, "pair"))
+    ):
         raise Misfit
     kind = next(iter(kinds), None)
     if "bins" in looks:
@@ -105,9 +109,14 @@ def read_chart(terms: list[Term], base: Query, schema: Schema, clock: Field | No
             )
         ),
     )
+    rest = fold(rest, lambda term: term.via == "said" and term.value.is_time)
     ordering = ("timeline", "running", "sorted", *(("limit", "extreme") if of_kind(rest, "limit") else ()))
     parts = _read_parts(fold(rest, lambda term: term.kind in ordering), schema)
-    timed = of_kind(rest, "timeline", "running") or (kind == "line" and len(parts.fields) < (1 if parts.figure else 2))
+    timed = (
+        of_kind(rest, "timeline", "running")
+        or any(term.words.startswith("time") for term in of_kind(terms, "kind"))
+        or (kind == "line" and len(parts.fields) < (1 if parts.figure else 2))
+    )
     if timed and not any(field.is_time or field.part for field in parts.fields):
         parts.fields.append(clock or _time_axis(schema))
     if not parts.fields or (

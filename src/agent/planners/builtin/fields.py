@@ -24,6 +24,7 @@ _PARTS = {
     ("day", "of", "week"): "weekday",
     ("day",): "day",
 }
+_STATISTICS = frozenset({"max", "min", "maximum", "minimum", "average", "mean", "median", "high", "low"})
 _YES_NO = ({"yes", "no"}, {"y", "n"}, {"true", "false"}, {"t", "f"})
 
 
@@ -54,6 +55,8 @@ class Field:
     part: str | None = None
     """The part of a date that it holds."""
     sources: tuple[Field, ...] = field(default=(), repr=False)
+    rows_each: float = 0
+    """The mean number of rows that share one of its values."""
 
     @property
     def sql(self) -> str:
@@ -63,7 +66,7 @@ class Field:
     def text(self) -> str:
         return self.expression.text
 
-    @property
+    @cached_property
     def kind(self) -> str:
         return self.column.kind
 
@@ -76,12 +79,17 @@ class Field:
         """The place of the word that says what it is: `price` in "unit price" and in "price per unit"."""
         links = (at for at, word in enumerate(self.words) if word in ("per", "of", "in", "at") and at)
         end = next((at for at in links if self.words[at - 1] != "number"), len(self.words))
-        return max((at for at in range(end) if self.words[at].isalpha()), default=0)
+        nouns = (
+            at
+            for at in range(end)
+            if self.words[at].isalpha() and not _is_participle(self.words[at]) and self.words[at] not in _STATISTICS
+        )
+        return max(nouns, default=0)
 
     @cached_property
     def concepts(self) -> dict[Concept, frozenset[int]]:
         """What its header names, and with which words."""
-        found = {concept: self.find(concept.names) for concept in vocabulary.concepts().values()}
+        found = {concept: self.find(concept.names) for concept in self._near_concepts}
         return {
             concept: covers
             for concept, covers in found.items()
@@ -89,6 +97,12 @@ class Field:
             and ("time" not in concept.traits or self.is_time)
             and (self.kind != "date" or "time" in concept.traits)
         }
+
+    @cached_property
+    def _near_concepts(self) -> list[Concept]:
+        return list(
+            dict.fromkeys(concept for word in self.stems for concept in vocabulary.concepts_by_word().get(word, []))
+        )
 
     def is_about(self, name: str) -> bool:
         return vocabulary.concepts()[name] in self.concepts
@@ -105,28 +119,40 @@ class Field:
                 return named
         return []
 
-    @property
+    @cached_property
     def is_time(self) -> bool:
         return self.kind == "date" or self.part == "year"
 
     @cached_property
     def is_code(self) -> bool:
-        numbered = len(self.words) > 1 and self.words[-1] in ("number", "no") and (self.unique or self.kind == "text")
+        numbered = len(self.words) > 1 and self.words[-1] in ("number", "no") and self.words[0] != "total"
+        serial = (
+            self.unique
+            and self.column.min in ("0", "1")
+            and self.column.max in (str(self.column.distinct), str((self.column.distinct or 0) - 1))
+        )
+        numbered |= (
+            serial
+            and self.kind == "number"
+            and not self.concepts
+            and not self.units
+            and (self.column.distinct or 0) > 5
+        )
         return (
             numbered
             or self.words[-1:] in (("id",), ("code",), ("sku",))
             or (self.kind == "number" and self.has("code") and not self.units)
         )
 
-    @property
+    @cached_property
     def is_measure(self) -> bool:
         return self.kind == "number" and not self.is_code and not self.part
 
-    @property
+    @cached_property
     def is_money(self) -> bool:
         return self.is_measure and (bool(self.units & CURRENCIES) or (not self.units and self.has("money")))
 
-    @property
+    @cached_property
     def is_entity(self) -> bool:
         """It names people or things that rows can be about, as against a quality such as a colour."""
         return (
@@ -139,7 +165,7 @@ class Field:
             )
         )
 
-    @property
+    @cached_property
     def entity_words(self) -> set[int]:
         return {at for concept, covers in self.concepts.items() if is_row_kind(concept) for at in covers}
 
@@ -179,7 +205,7 @@ class Field:
             yield (word,), Name(frozenset({at}), 0)
         if len(self.words) > 1:
             yield (stem("".join(self.words)),), Name(everything, 0)
-        for concept in vocabulary.concepts().values():
+        for concept in self._near_concepts:
             for name in self.names_for(concept):
                 for phrase in concept.names if concept.synonymous else ():
                     yield phrase, name
@@ -202,6 +228,10 @@ class Field:
     def _spans(self) -> dict[Phrase, range]:
         ends = range(len(self.stems) + 1)
         return {self.stems[start:end]: range(start, end) for start in ends for end in ends[start + 1 : start + 4]}
+
+
+def _is_participle(word: str) -> bool:
+    return vocabulary.is_past(word) or word in ("sell", "spend", "take", "fly", "drive")
 
 
 def is_row_kind(concept: Concept) -> bool:
@@ -237,7 +267,16 @@ def read_column(column: Column, rows: int) -> Field:
         (value for value, _ in column.values if value.lower() in calendar), key=lambda value: calendar[value.lower()]
     )
     sort = f"list_position([{', '.join(map(literal, named))}], {sql})" if named else None
-    return Field(Expression(sql, column.name, kind, sort), column, words, units, scale, unique, part)  # type: ignore[arg-type]
+    return Field(
+        Expression(sql, column.name, kind, sort),
+        column,
+        words,
+        units,
+        scale,
+        unique,
+        part,
+        rows_each=rows / (column.distinct or 1),
+    )  # type: ignore[arg-type]
 
 
 def computed(
@@ -260,6 +299,14 @@ def _split_header(column: Column) -> tuple[Phrase, frozenset[str], int]:
     while len(words) > 1 and not (words[-1] == "year" and in_years) and words[-2] != "of":
         size = next((size for size in (3, 2, 1) if len(words) > size and tuple(words[-size:]) in known), 0)
         sized = {"height", "length", "distance", "depth", "width", "elevation", "altitude"} & set(words)
+        if words[-1] == "min" and (
+            units
+            or any(
+                concept.adds is False and (stem(words[-2]),) in concept.names
+                for concept in vocabulary.concepts().values()
+            )
+        ):
+            break  # The lowest temperature, not minutes of it.
         if words[-1] in vocabulary.scales() and not (size and sized) and words[-1] != "b":
             scale = vocabulary.scales()[words.pop()]
         elif size and words[-size - 1] != "per":

@@ -1,6 +1,7 @@
 """Link the words of a question to columns, and to the table's rows."""
 
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 
 from agent.planners.builtin import vocabulary
 from agent.planners.builtin.fields import CURRENCIES, TIME_WORDS, Field, Name
@@ -34,6 +35,7 @@ _NEVER_ALONE = frozenset(
         "first",
         "last",
         "no",
+        "full",
     }
 )
 
@@ -41,23 +43,24 @@ _NEVER_ALONE = frozenset(
 def named_fields(schema: Schema, words: Sequence[str], at: int) -> Iterator[tuple[int, int, Field, str]]:
     """Each column that the words from `at` on can name: their count, the cost, the column, and how it was named."""
     ahead = words[at : at + _LONGEST]
+    openings = {stems(ahead[:size]) for size in (1, 2, 3)} | {stems(ahead[:1])[:1]}
+    run_together = {expanded(["".join(ahead[:size])]): size for size in range(2, len(ahead) + 1)}
+    initials = {("".join(word[0] for word in ahead[:size]),): size for size in range(3, len(ahead) + 1)}
     for field in schema.fields:
         best: dict[tuple[int, str], int] = {}
-        for size, used in _cover(field, ahead, 0, ()):
+        for size, used in _cover(field, ahead, 0, ()) if not openings.isdisjoint(field.names) else ():
             cost = _cost(schema, field, used, expanded(ahead[:size]))
             if cost is not None:
                 via = "" if any(not name.via for name in used) else used[0].via
                 best[size, via] = min(cost, best.get((size, via), cost))
-        for size in range(2, len(ahead) + 1):
-            initials = "".join(word[0] for word in ahead[:size]) if size > 2 else None
-            if field.words in ((initials,), expanded(["".join(ahead[:size])])):
-                best[size, ""] = 0
+        if whole := run_together.get(field.words) or initials.get(field.words):
+            best[whole, ""] = 0
         yield from ((size, cost, field, via) for (size, via), cost in best.items())
 
 
 def fields_in_unit(schema: Schema, units: set[str]) -> Iterator[tuple[int, Field]]:
     """The columns that a unit can stand for. A column that states none is taken to be in its usual one."""
-    for field in schema.fields:
+    for field in schema.fields if units else ():
         usual = {concept.unit for concept in field.main_concepts} | (CURRENCIES if field.is_money else set())
         usual |= {"percent"} if field.has("ratio") else set()
         if field.is_measure and (units & field.units or units & ({"degree"} & usual if field.units else usual)):
@@ -91,11 +94,23 @@ def _cover(
         if end == start + 1 and len(said) > 1 and (spelled_out := field.find(frozenset({stems(said)}))):
             names = [Name(spelled_out, 0)]
         for name in names:
-            if not name.covers & covered and not (used and "echo" in (name.via, used[0].via)):
+            if not name.covers & covered and _can_join(used, name):
                 if name.cost == 0 and len(name.covers) == 1 and field.words[min(name.covers)] != said[0]:
                     name = Name(name.covers, 1, "said")
+                elif (
+                    not name.via
+                    and vocabulary.is_past(words[end - 1])
+                    and (name.cost or words[end - 1] not in field.words)
+                ):
+                    name = replace(name, via="said")
                 yield end, (*used, name)
                 yield from _cover(field, words, end, (*used, name))
+
+
+def _can_join(used: tuple[Name, ...], name: Name) -> bool:
+    """A name of several words may put another word for just one of them."""
+    loose = [each for each in (*used, name) if each.cost > 1]
+    return not used or (len(loose) <= 1 and not any(each.via == "echo" for each in loose))
 
 
 def _cost(schema: Schema, field: Field, used: tuple[Name, ...], said: Phrase) -> int | None:
@@ -119,13 +134,14 @@ def _cost(schema: Schema, field: Field, used: tuple[Name, ...], said: Phrase) ->
                 if word in ("id", "code", "number", "no") and field.is_code
                 else word not in ("of", "the", "is", "has", "at")
             )
-        elif (root,) in schema.row_nouns and at != field.head:
+        elif word == "unit" and at != field.head and not any(name.alone for name in used):
+            continue
+        elif ((root,) in schema.row_nouns or (word.endswith("ed") and at > field.head)) and at != field.head:
             cost += 1
         elif any(name.alone for name in used):
             return None
         elif at == field.head:
-            participle = word.endswith("ed") and field.is_measure
-            if not participle and not ((root,) in english("endings") and (exact or field.is_measure and cost <= 1)):
+            if said == ("unit",) or not ((root,) in english("endings") and (exact or field.is_measure and cost <= 1)):
                 return None
             cost += 2
         elif not exact and (all((field.stems[at],) in english("spare") for at in covered) or _is_rival(field, at)):

@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 
 from agent.planners.builtin import vocabulary
 from agent.planners.builtin.cells import Cells, Match
-from agent.planners.builtin.fields import Field
+from agent.planners.builtin.fields import CURRENCIES, Field
 from agent.planners.builtin.headers import fields_about, fields_in_unit, named_fields
 from agent.planners.builtin.literals import read_literals
 from agent.planners.builtin.query import Expression
@@ -72,7 +72,11 @@ class Linker:
 
     def _links_at(self, at: int) -> list[Link]:
         values = [
-            Link(match.size, match.cost + self._direction(match, at), (Term("condition", match.condition),))
+            Link(
+                match.size,
+                match.cost + self._direction(match, at) + self._is_also_measure(match, at) * 3,
+                (Term("condition", match.condition),),
+            )
             for match in self._values[at]
         ]
         literals = [
@@ -121,7 +125,12 @@ class Linker:
 
     def _columns(self, at: int) -> Iterator[Link]:
         for size, cost, field, via in self._fields[at]:
-            cost += bool(field.sources)
+            cost += bool(field.sources) - _leans(field, self.words[at - 1] if at else "")
+            if via == "said" and any(stems(self.words[at : at + size]) in kind.names for kind in self.schema.row_kinds):
+                # "Orders" are the rows; only "did we order" speaks of a quantity.
+                if self.words[at].endswith("s"):
+                    continue
+                cost += 0 if self.words[at].endswith("ed") else 2
             if field.truth and via != "echo":
                 yes = Expression(field.truth, f"{field.text} is true")
                 yield Link(size, cost, (Term("condition", Condition(field, yes)),))
@@ -142,7 +151,11 @@ class Linker:
 
     def _rows(self, at: int) -> Iterator[Link]:
         for size in (1, 2):
-            if at + size > len(self.words) or stems(self.words[at : at + size]) not in self.schema.row_nouns:
+            noun = stems(self.words[at : at + size])
+            titled = size == 1 and noun[0] in self.schema.title and singular(self.words[at]) != self.words[at]
+            if at + size > len(self.words) or not (
+                noun in self.schema.row_nouns or (titled and self.words[at].endswith("s"))
+            ):
                 continue
             rivals = [
                 (cost, field)
@@ -165,7 +178,12 @@ class Linker:
             phrase = expanded(self.words[at : at + size])
             units = vocabulary.units(in_header=at > 0 and self.tokens[at - 1].kind == "number").get(phrase, set())
             for cost, field in fields_in_unit(self.schema, units | ({"degree"} & set(phrase) if size == 1 else set())):
-                yield Link(size, cost, (Term("field", field, via="unit"),))
+                # A currency or a percentage points to a column only through a figure: "$5", but not "in euros".
+                loose = bool(units & {*CURRENCIES, "percent"}) and not any(
+                    token.kind == "number" for token in self.tokens[max(at - 2, 0) : at]
+                )
+                if not loose or units & {*field.units, "dollar"}:
+                    yield Link(size, cost, (Term("field", field, via="echo" if loose else "unit"),))
 
     def _signs(self, term: Term) -> list[Field | None]:
         """The columns that the currency sign inside "$1.5 bn" can stand for."""
@@ -189,7 +207,14 @@ class Linker:
                         "comparative": (term, Term("comparative", ">" if adjective.high else "<")),
                         "superlative": (Term("extreme", "max" if adjective.high else "min", via="implied"), term),
                     }[adjective.degree]
-                    yield Link(size, cost + 2 * field.is_time + bool(field.sources), terms)
+                    yield Link(
+                        size,
+                        cost
+                        + 2 * field.is_time
+                        + bool(field.sources)
+                        - _leans(field, "max" if adjective.high else "min"),
+                        terms,
+                    )
 
     def _ignorable(self, at: int) -> Iterator[Link]:
         """A verb that only ties things together, or a word of the table's own title."""
@@ -203,6 +228,8 @@ class Linker:
             phrase = stems(self.words[at : at + size])
             if phrase in english("light_verbs") and not self._is_noun(at):
                 yield Link(size, _DROPPED, (Term("glue", "verb"),))
+            elif phrase in english("active_verbs") and not self._is_noun(at):
+                yield Link(size, _DROPPED, (Term("glue", "verb", via="active"),))
             elif phrase in english("event_verbs"):
                 times = [field for field in self.schema.columns if field.is_time]
                 if len(times) == 1 and self.schema.is_plain_time(times[0]):
@@ -238,6 +265,8 @@ class Linker:
     def _is_meant(self, match: Match, at: int) -> bool:
         """A value that is also a small word ("A", "IT", "in") counts only if it is typed as one, or beside its column."""
         token = self.tokens[at]
+        if self.words[at + match.size : at + match.size + 1] == ["column"]:
+            return False
         meanings = vocabulary.grammar().get(tuple(self.words[at : at + match.size]), [])
         if match.cost == 3 and (
             meanings or self._fields[at] or stems([token.text]) in english("light_verbs") | self.schema.row_nouns
@@ -255,6 +284,16 @@ class Linker:
             beside and token.text not in ("in", "is", "or", "s")
         )
 
+    def _is_also_measure(self, match: Match, at: int) -> bool:
+        """In "the most rain", rain is measured, even if it is also a value of the weather."""
+        measured = any(
+            size == match.size and field.is_measure and cost <= 2 and not via
+            for size, cost, field, via in self._fields[at]
+        )
+        return (
+            measured and at > 0 and self.words[at - 1] not in ("in", "for", "from") and self.tokens[at].typed.islower()
+        )
+
     def _direction(self, match: Match, at: int) -> int:
         """Between "from" and "to", a place belongs to the column of that end."""
         previous = next((word for word in reversed(self.words[:at]) if word != "the"), "")
@@ -267,3 +306,10 @@ class Linker:
             and (previous != "of" or self.words[at - 2] == "out")
             else 0
         )
+
+
+def _leans(field: Field, word: str) -> bool:
+    """Whether a word such as "highest" picks this column out of a daily maximum and minimum."""
+    ends = {value for kind, value in vocabulary.grammar().get((word,), []) if kind == "extreme"}
+    sides = {"max": {"max", "maximum", "high"}, "min": {"min", "minimum", "low"}}
+    return len(field.words) > 1 and any(sides.get(end, set()) & set(field.words) for end in ends)

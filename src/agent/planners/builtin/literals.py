@@ -131,6 +131,8 @@ def date_test(schema: Schema, named: Field | None, operator: str, when: When) ->
     if not when.month:
         year, first = schema.part("year", named), when.year or 0
         last = first + when.years - 1
+        if not year.sources and len(year.column.max or "four") != 4:
+            raise Misfit
         if operator == "=" and first != last:
             return year, Expression(f"{year.sql} BETWEEN {first} AND {last}", f"{year.text} is from {first} to {last}")
         edge = last if operator in (">", "<=") else first

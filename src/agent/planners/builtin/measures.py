@@ -72,9 +72,11 @@ def is_measure(term: Term) -> bool:
 
 def is_thing(term: Term) -> bool:
     """The rows, or the people and things that they are about: what "the price of a product" is a price of."""
-    return term.kind == "rows" or (
-        term.kind == "field" and not is_measure(term) and (term.value.is_entity or term.value.unique)
-    )
+    if term.kind != "field":
+        return term.kind == "rows" and "have" not in term.glue
+    if term.value.is_time or term.value.part:
+        return term.words in ("day", "days") or (term.value.unique and term.value.part is not None)
+    return not is_measure(term) and (term.value.is_entity or term.value.unique)
 
 
 def read_measure(terms: Sequence[Term], schema: Schema, among: Expression | None = None) -> Expression:
@@ -109,16 +111,28 @@ def read_measure(terms: Sequence[Term], schema: Schema, among: Expression | None
         ):
             raise Misfit
         if (field.is_money and measured.via != "unit") or (
-            counted.kind == "condition" and measured.via and not field.adds
+            counted.kind == "condition" and (not field.adds or (measured.glue and not measured.via))
         ):
             raise Misfit
+    quantified = any(other.is_measure and other.is_about("quantity") and other is not field for other in schema.columns)
+    if (
+        functions == {"sum"}
+        and field.is_about("price")
+        and not field.adds
+        and quantified
+        and "unit" not in measured.words
+    ):
+        raise Misfit  # A total of unit prices is seldom what is meant.
     if functions:
         return aggregate(functions.pop(), field, among)
     spent = field.is_money and measured.words in ("spend", "spent", "spending")
     if (
         field.adds
         or spent
-        or (field.adds is None and (counting or "did" in {kind for term in terms for kind in term.glue}))
+        or (
+            field.adds is None
+            and ((counting and measured.plural) or "did" in {kind for term in terms for kind in term.glue})
+        )
     ):
         return aggregate("sum", field, among)
     if not among and not of_kind(terms, "condition"):
@@ -129,7 +143,11 @@ def read_measure(terms: Sequence[Term], schema: Schema, among: Expression | None
 def _read_count(terms: Sequence[Term], named: list[Term], schema: Schema, among: Expression | None) -> Expression:
     asked = of_kind(terms, "count")
     conditions = [term.value for term in of_kind(terms, "condition")]
-    totalled = of_kind(terms, "aggregate") and named and all(term.plural and is_thing(term) for term in named)
+    totalled = (
+        of_kind(terms, "aggregate")
+        and named
+        and all(term.plural and is_thing(term) and (term.kind == "rows" or term.value.is_entity) for term in named)
+    )
     if (
         of_kind(terms, "amount")
         or not (asked or totalled)
@@ -138,7 +156,7 @@ def _read_count(terms: Sequence[Term], named: list[Term], schema: Schema, among:
         raise Misfit
     if not asked and named[0].words in ("sales", "expenses", "payments", "purchases", "charges", "claims", "donations"):
         raise Misfit  # Their total is a sum of money.
-    if any(term.kind == "field" and "all" not in term.glue for term in named[1:]):
+    if any("have" in term.glue or (term.kind == "field" and "all" not in term.glue) for term in named[1:]):
         raise Misfit
     if not named:
         stocked = any(
@@ -167,7 +185,13 @@ def _read_count(terms: Sequence[Term], named: list[Term], schema: Schema, among:
 
 def check_per_row(field: Field, terms: Sequence[Term]) -> None:
     """A condition tests rows. Of something that has many rows, the question may have meant all of them together."""
-    for term in of_kind(terms, "condition") if not field.unique else ():
+    conditions = of_kind(terms, "condition")
+    # Within one city, a table of cities by days has one row a day.
+    once = any(
+        len(term.value.options) == 1 and field.is_time and field.rows_each == term.value.field.column.distinct
+        for term in conditions
+    )
+    for term in conditions if not field.unique and not once else ():
         tested = term.value.field
         if tested is field or tested in field.sources:
             continue

@@ -1,14 +1,13 @@
 """Questions about a table that is a list of edges. The measures are SQL, so they need no Python sandbox."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from agent.plan import IMAGE_TYPES, OutputType
 from agent.planners.builtin import vocabulary
 from agent.planners.builtin.cells import Cells
 from agent.planners.builtin.drawing import read_looks
 from agent.planners.builtin.fields import Field
-from agent.planners.builtin.literals import Number
 from agent.planners.builtin.query import Misfit, Reading, Unclear, identifier, literal
 from agent.planners.builtin.schema import Schema
 from agent.planners.builtin.terms import Term, of_kind, without
@@ -45,12 +44,23 @@ class Network:
         return cls(schema, pair[0], pair[1], "directed" in words)
 
     def read(self, tokens: Sequence[Token], cells: Cells, wanted: OutputType | None) -> Reading:
-        terms = without(self._link(tokens, cells), *_IDLE)
+        terms = without(self._link(tokens, cells), *_IDLE, "answer")
+        at = next(
+            (at for at, term in enumerate(terms) if term.value == "places" and at and terms[at - 1].words.isdecimal()),
+            0,
+        )
+        reading = self._read(without(terms[: at - 1] + terms[at:], "round") if at else terms, tokens[0].text, wanted)
+        if not at or reading.type != "number":
+            return reading
+        places = int(terms[at - 1].words)
+        return replace(reading, program=f"SELECT round(figure, {places}) FROM ({reading.program}) AS _(figure)")
+
+    def _read(self, terms: list[Term], opening: str, wanted: OutputType | None) -> Reading:
         if wanted in IMAGE_TYPES or of_kind(terms, "draw", "kind"):
             return self._chart(terms)
         asks = {term.value for term in of_kind(terms, "ask")}
         terms = [term for term in without(terms, "ask") if term.value != "sum" or not of_kind(terms, "count")]
-        if tokens[0].text in ("is", "are", "does", "do"):
+        if opening in ("is", "are", "does", "do"):
             raise Misfit
         if of_kind(terms, "path"):
             return self._path(terms, wanted)
@@ -80,9 +90,9 @@ class Network:
                     (
                         1,
                         0,
-                        Term("name", words[at])
+                        Term("name", words[at], words[at])
                         if self.source.kind == "number"
-                        else Term("number", Number(tokens[at].number)),
+                        else Term("number", words=words[at]),
                     )
                 )
             elif stems(words[at : at + 1]) in english("light_verbs"):

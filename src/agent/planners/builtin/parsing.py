@@ -20,7 +20,7 @@ def parse(linked: list[Term], schema: Schema, *, drawn: bool) -> Query:
     """`drawn` says that the answer has to be an image."""
     if of_kind(linked, "unsupported"):
         raise Misfit
-    phrased = phrase(linked, schema)
+    phrased = phrase(without(linked, "blanks"), schema)
     terms, rate = comparisons.take_rate(phrased.terms)
     terms = _drop_repeats(gather_conditions(terms, schema, phrased.clock), phrased)
     base = Query(shown=(), where=tuple(term.value.test for term in of_kind(terms, "condition")))
@@ -30,9 +30,17 @@ def parse(linked: list[Term], schema: Schema, *, drawn: bool) -> Query:
         if linked[0].words in _YES_OR_NO and not of_kind(terms, "ask", "count", "amount", "comparative"):
             raise Misfit
         query = _read_question(terms, base, schema)
+        if (
+            any(term.via == "active" for term in linked)
+            and query.shown[0].sql.startswith("count(*)")
+            and not (query.where or query.groups)
+        ):
+            raise Misfit
     if rate is not None:
         query = comparisons.at_rate(query, rate)
     used = " ".join(part.sql for part in (*query.shown, *query.where, *query.groups, query.order) if part)
+    if of_kind(linked, "blanks") and "count(*)" in used:
+        raise Misfit
     if any(field.sql not in used for field in phrased.hinted):
         raise Misfit
     return query if phrased.places is None or query.chart else _rounded(query, phrased.places)
@@ -153,8 +161,10 @@ def _read_grouped(terms: list[Term], groups: list[Term], base: Query, schema: Sc
         measures = [term.value for term in terms if is_measure(term)]
         if first.unique and measures:
             return replace(base, shown=(read_measure(terms, schema),))
+        if measures and measures[0].is_money and measures[0].adds is False and first.part:
+            raise Unclear(f"it could mean {measures[0].text} for each {first.text}, or as a rate")
         if not measures or (measures[0].adds is not False and (first.is_entity or first.is_time or first.part)):
-            if measures and first.part != "day" and first.kind != "date" and len(functions) == 1 and not first.is_code:
+            if measures and first.part != "day" and first.kind != "date" and len(functions) == 1:
                 raise Unclear(f"it could mean one average for each {first.text}, or the average of their totals")
             total = (
                 aggregate("sum", measures[0])
@@ -193,7 +203,7 @@ def _read_lookup(terms: list[Term], ask: str, base: Query, schema: Schema) -> Qu
         "when": [term for term in named if term.value and term.value.is_time],
         "where": [term for term in named if term.value and term.value.has("place")],
         "who": [term for term in named if term.value and term.value.has("person")],
-    }.get(ask, [term for term in named[1:] if "s" in term.glue or (not term.glue and term.kind == "field")] or named)
+    }.get(ask, [term for term in named[1:] if "s" in term.glue] or named)
     unsaid = {"when": schema.clock, "where": schema.place, "who": schema.person}.get(ask)
     field = wanted[0].value if wanted else unsaid() if unsaid else None
     others = [term for term in named if term not in wanted[:1]]

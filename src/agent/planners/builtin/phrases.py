@@ -74,6 +74,8 @@ def _instruction(before: Term, terms: list[Term]) -> Rewritten:
             before.kind in ("pause", "start") and (not rest or terms[2].kind == "pause")
         ):
             return [Term("hint", field)], rest
+        case [Term("answer"), Term("round" | "number"), *_] if before.kind != "round":
+            return [], terms[1:]
         case [Term("round", "verb"), Term("answer" | "tail"), *rest]:
             return [terms[0]], rest
         case [Term("round", "verb"), Term("number", number), Term("round", "places"), *rest] | [
@@ -144,6 +146,19 @@ def _repeat(before: Term, terms: list[Term]) -> Rewritten:
             return [replace(stronger(first, second), glue=first.glue)], rest
         case [Term("rows") as first, Term("rows") as second, *rest] if not second.glue and second.value is first.value:
             return [replace(second, glue=first.glue)], rest
+        case [Term("rows", plural=False) as first, Term("field", field, via="") as second, *rest] if (
+            not second.glue and (before.kind in ("aggregate", "extreme") or not field.is_measure)
+        ):
+            return [replace(second, glue=first.glue)], rest
+        case [Term("field", owner, plural=False) as first, Term("field", field, via="") as second, *rest] if (
+            owner.is_entity
+            and not second.glue
+            and not field.is_time
+            and (before.kind in ("aggregate", "extreme") or not field.is_measure)
+        ):
+            return [replace(second, glue=first.glue)], rest
+        case [Term("condition"), Term("field", words="rate"), *_]:
+            raise Misfit  # "The pass rate" is not another column's rate among those who passed.
         case [Term("aggregate", one) as first, Term("aggregate", other), *rest] if one == other:
             return [first], rest
     return None

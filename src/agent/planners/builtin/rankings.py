@@ -89,6 +89,8 @@ class Ranking:
             following = following[following.index(counts[0]) + 1 :]
             if not following or counts[0].value == "often" or "by" in following[0].glue:
                 return counts[0]
+        elif self._is_by_headcount():
+            return self.extreme
         elif self.extreme.value not in ("most", "fewest") or not following:
             return None
         first = following[0]
@@ -98,6 +100,13 @@ class Ranking:
         if is_measure(first) or (first.kind == "condition" and any(map(is_measure, self.terms))):
             return None
         return first if first.kind in ("rows", "field", "condition") and first.glue <= {"of", "the"} else None
+
+    def _is_by_headcount(self) -> bool:
+        """In a table of people, "the largest team" has the most of them."""
+        people = any("person" in kind.traits for kind in self.schema.row_kinds)
+        named = of_kind(self.terms, "field", "rows")
+        sized = self.extreme.words in ("largest", "biggest", "smallest") and not self.extreme.via
+        return people and sized and len(named) == 1 and named[0].kind == "field" and named[0].value.kind == "text"
 
     def _by_count(self, counted: Term) -> Query:
         subjects = [term for term in of_kind(self.terms, "field", "rows") if term is not counted]
@@ -154,7 +163,11 @@ class Ranking:
         if len(following) == 2 and "by" in following[1].glue:
             raise Misfit
         for term in of_kind(self.terms, "aggregate"):
-            if following and term not in self.after and term.words not in ("on average", "in total"):
+            if (
+                (following or self.ask in ("", "what", "list"))
+                and term not in self.after
+                and term.words not in ("on average", "in total")
+            ):
                 raise Misfit  # "The total of the top three" takes two steps.
         return key
 
@@ -167,11 +180,18 @@ class Ranking:
             )
         if not all(map(is_thing, subjects)) and not all("all" in term.glue for term in subjects):
             return False
+        if (
+            key.value.is_time
+            and not key.via
+            and key is of_kind(self.terms, "field", "rows")[0]
+            and self.ask not in ("who", "where")
+        ):
+            return True
         if self.ask in ("who", "where") or (self.ask == "which" and (subjects or not key.value.is_time)):
             return False
         if of_kind(self.terms, "amount") or any(term not in self.after for term in of_kind(self.terms, "count")):
             return True
-        if key.via == "implied" or (key.via == "said" and subjects and not subjects[0].glue):
+        if key.via == "implied" or (key.via == "said" and any(not term.glue for term in self.after[1:2])):
             return False
         return key in self.terms and all(
             term.glue - {"s"} and self.terms.index(term) > self.terms.index(key) or "s" in self.extreme.glue
@@ -220,6 +240,15 @@ class Ranking:
             wanted = [term for term in subjects if "s" in term.glue and term is not subjects[0]] or subjects
         if wanted:
             chosen = wanted[0]
+            if (
+                is_measure(chosen)
+                and chosen in self.after
+                and "s" not in chosen.glue
+                and not of_kind(self.terms, "amount", "count")
+                and self.extreme.kind != "commonest"
+                and self.extreme.value not in ("latest", "earliest")
+            ):
+                raise Misfit
             if chosen.value is None or (
                 chosen.plural and self.base.limit == 1 and not is_measure(chosen) and self.ask != "which"
             ):
@@ -237,6 +266,7 @@ class Ranking:
             "where": self.schema.place,
             "who": self.schema.person,
             "which": lambda: self.schema.label,
+            "what": lambda: self.schema.label if of_kind(self.after, "condition") else None,
         }.get(self.ask)
         if not unsaid or not (field := unsaid()):
             raise Misfit
@@ -257,17 +287,28 @@ class Ranking:
         of_rows = [
             term for term in others if term in self.after and (not term.plural or self.base.limit != 1 or not term.glue)
         ]
+        if key.via == "said" and key.words.endswith(("er", "ers")) and not shown.is_entity:
+            of_rows.append(key)  # A "top scorer" is a row, not a position.
         if functions and (shown.is_measure and others or of_kind(self.terms, "single")):
             raise Misfit
         if shown.unique or (
-            not functions and (of_rows or of_kind(self.terms, "single") or (others and shown.is_measure))
+            not functions
+            and (
+                of_rows
+                or self.ask == "when"
+                and not field.adds
+                or of_kind(self.terms, "single")
+                or (others and shown.is_measure)
+            )
         ):
             return by_row
         if shown.is_measure and (shown.column.distinct or 0) > 30:
             raise Misfit
         if functions:
             return self._grouped(shown, aggregate(functions[0], field))
-        best = self._grouped(shown, aggregate("max" if self.base.descending else "min", field))
+        best = self._grouped(
+            shown, replace(aggregate("max" if self.base.descending else "min", field), text=f"single {field.text}")
+        )
         total, mean = (self._grouped(shown, aggregate(function, field)) for function in ("sum", "mean"))
         plenty = self.extreme.value in ("most", "fewest")
         if field.adds is False:

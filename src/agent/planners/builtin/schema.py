@@ -47,7 +47,7 @@ class Schema:
         kinds = {phrase for concept in self.row_kinds for phrase in concept.names | concept.said}
         keys = {field.stems[:1] for field in self.columns if field.unique and field.is_code and len(field.stems) == 2}
         named = stems(word for word in plain_words(self.table.name) if word != vocabulary.singular(word))
-        return kinds | keys | english("row_nouns") | {(word,) for word in named}
+        return (kinds or set(english("occasions"))) | keys | english("row_nouns") | {(word,) for word in named}
 
     @cached_property
     def key(self) -> Field | None:

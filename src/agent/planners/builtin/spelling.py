@@ -17,8 +17,11 @@ def corrected(token: Token, schema: Schema, cells: Cells) -> list[Token]:
     operators = {
         phrase[0] for phrase, meanings in vocabulary.grammar().items() if len(phrase) == 1 and meanings[0][0] != "glue"
     }
+    topics = {word for entry in vocabulary.word_list("concepts").values() for word in vocabulary.split(entry["names"])}
     near = {
-        known for known in headers | operators | cells.words if is_slip(word, known) or is_slip(singular(word), known)
+        known
+        for known in headers | operators | topics | cells.words
+        if is_slip(word, known) or is_slip(singular(word), known)
     }
     ordinary = {phrase[0] for concept in vocabulary.concepts().values() for phrase in concept.names}
     near = near or {

@@ -20,13 +20,13 @@ _SPELLINGS = (
     (re.compile(r"n't\b", re.I), "nt"),
     (re.compile(r"(?<=[^\W\d])-(?=\w)|(?<=\d)-(?=[^\W\d])|\*\*"), " "),
     (re.compile(r"\b(vs|avg|std|no|approx)\.(?= [a-z])|\b(vs)\.", re.I), r"\1\2"),
-    (re.compile(r"#(?= ?of\b)|^#"), "number "),
+    (re.compile(r"#(?= ?of\b)|^#(?!\d)|#$"), " number "),
     (re.compile(r"#(?=\d)"), ""),
     (re.compile(r"°|º"), " degree "),
     (re.compile(r"%|\bper cent\b"), " percent "),
     (re.compile(r"([$€£₹¥]) (?=\d)"), r"\1"),
 )
-_CAMEL = re.compile(r"(?<=[a-z]{2})(?=[A-Z])|(?<=\b[a-z])(?=[A-Z][a-z]{2})|(?<=[A-Z])(?=[A-Z][a-z]{2})")
+_CAMEL = re.compile(r"(?<=[A-Za-z][a-z])(?=[A-Z])|(?<=\b[a-z])(?=[A-Z][a-z]{2})|(?<=[A-Z])(?=[A-Z][a-z]{2})")
 _LOCATION = re.compile(r"\b(?:https?|s3)://\S*[^\s.,;)]")
 _FILE = re.compile(
     r"[`'\"]?[\w./$-]+\.(?:csv|tsv|xlsx?|ods|jsonl?|parquet|txt|html?|md|pdf|docx|zip|gz|db|sqlite)\b[`'\"]?", re.I

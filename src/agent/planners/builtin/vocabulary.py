@@ -79,8 +79,17 @@ def stem(word: str) -> str:
     return word if word in word_list("english")["forms"] else str(Stemmer.Stemmer("english", 0).stemWord(word))
 
 
+def is_past(word: str) -> bool:
+    return word.endswith("ed") and not word.endswith("eed") and len(word) > 3
+
+
 def expanded(words: Iterable[str]) -> Phrase:
     """In the singular, with abbreviations spelled out."""
+    return _expanded(tuple(words))
+
+
+@lru_cache(maxsize=8192)
+def _expanded(words: Phrase) -> Phrase:
     short = _inverted("abbreviations")
     return tuple(singular(part) for word in words for part in short.get(word, word).split())
 
@@ -150,6 +159,16 @@ def concepts() -> dict[str, Concept]:
         )
         for name, entry in word_list("concepts").items()
     }
+
+
+@cache
+def concepts_by_word() -> dict[str, list[Concept]]:
+    """The concepts that a header with this word may be about, or stand in for."""
+    found = defaultdict(list)
+    for concept in concepts().values():
+        for word in {phrase[0] for phrase in concept.names | concept.stand_ins}:
+            found[word].append(concept)
+    return dict(found)
 
 
 @cache
