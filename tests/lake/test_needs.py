@@ -80,6 +80,7 @@ def test_filters_in_larger_queries(lake, freight, sql, files):
         ("SELECT count(*) FROM lake1", ""),
         ('SELECT max("WEIGHT") AS label_html FROM Lake1', "weight"),
         (f"{C}, d AS (SELECT c.*, weight * 2 AS w FROM c) SELECT max(w) FROM d", "weight"),
+        ("WITH load AS (SELECT *, weight * 2 AS load FROM lake1) SELECT max(load) FROM load", "weight"),
         ("SELECT * FROM (SELECT outcome, count(*) FROM lake1 GROUP BY ALL)", "outcome"),
         ("SELECT count(*) FROM (SELECT * EXCLUDE (label_html) FROM lake1)", ""),
         ("SELECT count(*) FROM lake1 JOIN (SELECT 5 AS k, 5 AS shipment) USING (shipment)", "shipment"),

@@ -93,6 +93,13 @@ def test_a_column_that_cannot_be_unified_fails_only_its_own_queries(tmp_path):
         lake.query("SELECT v FROM lake1")
 
 
+def test_a_costly_column_is_found_behind_nested_ones(tmp_path):
+    tags = pa.array([[("k", 1)]], pa.map_(pa.string(), pa.int64()))
+    lake = lake_of(tmp_path, {"place": [{"x": 1, "y": [2]}], "tags": tags, "essay": ["word " * 5000], "v": [1]})
+    assert [note.column for note in lake.dataset.table.notes if "Costly" in note.text] == ["essay"]
+    assert lake.query("SELECT place.y[1] + tags['k'] FROM lake1") == [(3,)]
+
+
 def test_partition_values(tmp_path):
     write(tmp_path / "data/day=2020-01-31/City=Le%20Havre/a.parquet", v=[1], city=["overridden"])
     write(tmp_path / "data/day=2020-02-01/City=__HIVE_DEFAULT_PARTITION__/a.parquet", v=[2])

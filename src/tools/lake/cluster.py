@@ -7,11 +7,6 @@ from typing import Any
 
 import pyarrow as pa
 import pyarrow.parquet as pq
-from pyspark.errors import PySparkException
-from pyspark.sql.connect.client import SparkConnectClient
-from pyspark.sql.connect.client.retries import DefaultPolicy
-from pyspark.sql.connect.session import SparkSession
-from pyspark.sql.pandas.types import from_arrow_schema
 
 from tools.errors import ToolError
 from tools.lake import process, schemas
@@ -37,16 +32,18 @@ _KEY_TYPES = {"BIGINT": pa.int64(), "DATE": pa.date32(), "VARCHAR": pa.string()}
 
 def run(url: str, sql: str, views: Sequence[View], uploads: Mapping[str, Path], target: Path) -> None:
     """Write the query's result to `target`."""
+    from pyspark.errors import PySparkException  # an optional extra
+    from pyspark.sql.connect.client.retries import DefaultPolicy
+    from pyspark.sql.connect.session import SparkSession
+
     tables = {name: _small_table(name, path) for name, path in uploads.items()}
     try:
         spark = SparkSession(url)
-        client: SparkConnectClient = spark.client
         # The default policy would retry a dead server for ten minutes.
-        client.set_retry_policies([DefaultPolicy(max_retries=3)])
-        spark.conf.set("spark.sql.session.timeZone", "UTC")
-        process.on_stop += [spark.interruptAll, client.release_session]
+        spark.client.set_retry_policies([DefaultPolicy(max_retries=3)])
         for name, value in _SETTINGS.items():
             spark.conf.set(name, value)
+        process.on_stop += [spark.interruptAll, spark.client.release_session]
         for view in views:
             _read(spark, view).createOrReplaceTempView(_quoted(view.name))
         for name, table in tables.items():
@@ -62,7 +59,9 @@ def run(url: str, sql: str, views: Sequence[View], uploads: Mapping[str, Path], 
     pq.write_table(result, target)
 
 
-def _read(spark: SparkSession, view: View) -> Any:
+def _read(spark: Any, view: View) -> Any:
+    from pyspark.sql.pandas.types import from_arrow_schema
+
     stored = [(field.name, _spark_ready(field.type)) for field in schemas.unpack(view.schema)]
     keys = [(name, _KEY_TYPES[kind]) for name, kind in view.partitions.items()]
     schema = from_arrow_schema(pa.schema(stored + keys), prefer_timestamp_ntz=True)

@@ -83,7 +83,8 @@ def _shows_all(source: exp.Expr, named: frozenset[str]) -> bool:
     uses = uses_of(select)
     if uses is None or by_position or select.args.get("group") or (distinct and not _on_columns(distinct)):
         return True
-    return any(_shows_all(use, named) for use in uses)
+    made_here = {item.alias.lower() for item in select.expressions}  # a column hides a table of the same name
+    return any(_shows_all(use, named - made_here) for use in uses)
 
 
 def _on_columns(distinct: exp.Expr) -> bool:

@@ -72,7 +72,7 @@ def _passed_on(select: exp.Select, source: exp.Expr, partitions: dict[str, list[
     if any(value for part, value in select.args.items() if part not in _ROW_BY_ROW):
         return {}
     stars = stars_of(select, source)
-    if select.find(exp.Window, exp.AggFunc, exp.Columns) or any(any(star.args.values()) for star in stars):
+    if select.find(exp.Window, exp.AggFunc, exp.Columns, exp.Explode) or any(any(star.args.values()) for star in stars):
         return {}
     redefined = {item.alias.lower() for item in select.expressions if item.alias}
     for item in select.expressions:
@@ -136,6 +136,6 @@ def _literal(node: exp.Expr, like: Key) -> Key:
         return None
     if isinstance(like, int):
         return int(node.name) if re.fullmatch(r"[0-9]{1,18}", node.name) else None
-    if not node.is_string:
+    if not node.is_string or "\\" in node.name:  # engines differ on escapes
         return None
     return iso_date(node.name) if isinstance(like, dt.date) else node.name
