@@ -1,23 +1,17 @@
-"""Questions on a slow S3 server, beside a tuned pyarrow scan of the same files and columns.
-
-.ci/servers s3 -- .venv/bin/python -m evals.bench.lake
-"""
+"""Questions on a slow S3 server, beside a tuned pyarrow scan of the same files and columns."""
 
 import asyncio
-import json
 import os
 import subprocess
 import sys
 import tempfile
-import threading
 import time
 from collections.abc import Callable
 from functools import partial
 from pathlib import Path
 from uuid import uuid4
 
-import psutil
-
+from evals.bench.measures import peak_memory
 from evals.lake import Layout, Meter, generate, proxy, upload
 from tools.lake import Lake
 from tools.web import Web
@@ -101,27 +95,9 @@ def _product(endpoint: str, location: str, queries: list[str]) -> None:
 
 
 def _watch(work: Callable[[], None], meter: Meter) -> dict[str, float]:
-    """Memory is the sum over the processes that `work` starts."""
-    me, done, peak = psutil.Process(), threading.Event(), 0
-    earlier = set(me.children(recursive=True))
-
-    def sample() -> None:
-        nonlocal peak
-        while not done.wait(0.1):
-            try:
-                peak = max(peak, sum(child.memory_info().rss for child in set(me.children(recursive=True)) - earlier))
-            except psutil.NoSuchProcess:
-                continue
-
-    threading.Thread(target=sample, daemon=True).start()
     meter.reset()
-    started = time.perf_counter()
-    try:
+    with peak_memory() as peak:
+        started = time.perf_counter()
         work()
-    finally:
-        done.set()
-    return {"seconds": time.perf_counter() - started, "fetched_mb": meter.received / 1e6, "peak_mb": peak / 1e6}
-
-
-if __name__ == "__main__":
-    print(json.dumps(measure(), indent=2))
+        seconds = time.perf_counter() - started
+    return {"seconds": seconds, "fetched_mb": meter.received / 1e6, "peak_mb": peak()}
