@@ -3,7 +3,7 @@
 import csv
 import io
 from collections.abc import Iterator
-from itertools import islice
+from itertools import accumulate, islice
 from pathlib import PurePosixPath
 from typing import TYPE_CHECKING
 
@@ -14,6 +14,7 @@ if TYPE_CHECKING:
 
 MOST_CHARS = 100_000
 MOST_ROWS = 200
+_DEEPEST = 18  # From 20 levels on, the parser drops what it finds.
 
 
 class Element(BaseModel):
@@ -55,14 +56,17 @@ def _rows(text: str, delimiter: str) -> Rows | None:
         return None
 
 
-def _report(text: str) -> Report:
+def _report(text: str) -> Report | None:
     from markdown_it import MarkdownIt
     from markdown_it.tree import SyntaxTreeNode
 
     # Cut at a line's end, so that no figure is shown in part.
     shown = text if len(text) <= MOST_CHARS else text[:MOST_CHARS].rpartition("\n")[0]
-    parser = MarkdownIt("commonmark", {"html": False}).enable(["table", "strikethrough"])
-    return Report(content=list(_content(SyntaxTreeNode(parser.parse(shown)))), cut=shown != text)
+    tokens = MarkdownIt("commonmark", {"html": False}).enable(["table", "strikethrough"]).parse(shown)
+    depths = accumulate(inner.nesting for token in tokens for inner in token.children or [token])
+    if max(depths, default=0) > _DEEPEST:
+        return None
+    return Report(content=list(_content(SyntaxTreeNode(tokens))), cut=shown != text)
 
 
 def _content(parent: "SyntaxTreeNode") -> Iterator[Element | str]:

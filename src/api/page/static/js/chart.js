@@ -31,14 +31,15 @@ async function bringToLife(stage, caption, path) {
   const { title, margin, width, height } = layout;
   const words = plainText(title.text);
   // The title is set by the page, where it can wrap. Room stays for a legend or panel titles above the plot.
-  const top = layout.legend.orientation === "h" || layout.annotations.length ? 48 : 16;
+  const top = (layout.showlegend && layout.legend.orientation === "h" ? 24 : 0) + (layout.annotations.length ? 24 : 0) + 16;
   const isSetByHand = !layout.xaxis?.anchor || Boolean(layout.xaxis2) || data.some(({ type }) => type === "heatmap");
   const fit = () => {
     const drawn = Math.max(stage.clientWidth, isSetByHand ? 0.7 * width : NARROWEST);
     return { width: drawn, height: Math.max((height - margin.t) * Math.min(1, 0.35 + (0.5 * drawn) / width), 300) + top };
   };
   const dragmode = matchMedia("(pointer: coarse)").matches ? false : "zoom"; // A finger must still scroll the page.
-  const shown = { ...layout, ...fit(), title: { text: "" }, margin: { ...margin, t: top, r: 16 }, dragmode };
+  const font = { ...layout.font, family: getComputedStyle(stage).fontFamily, size: 14 };
+  const shown = { ...layout, ...fit(), font, title: { text: "" }, margin: { ...margin, t: top, r: 16 }, dragmode };
   const plot = h("div.plot", { role: "img", "aria-label": words });
   stage.append(plot);
   await Plotly.newPlot(plot, data, shown, { displayModeBar: false, showTips: false });
@@ -47,7 +48,10 @@ async function bringToLife(stage, caption, path) {
   caption.prepend(zoomReset(plot, Plotly, dragmode));
 
   const watcher = new ResizeObserver(() => {
-    if (!stage.isConnected) return watcher.disconnect(), Plotly.purge(plot);
+    if (!stage.isConnected) {
+      watcher.disconnect();
+      return Plotly.purge(plot);
+    }
     const size = fit();
     const scale = stage.clientWidth / size.width;
     if (size.width !== plot.layout.width) Plotly.relayout(plot, size);

@@ -74,11 +74,11 @@ class RunView {
     remember(record);
     fill(
       this.notices,
-      record.status === "interrupted" &&
-        notice("error", "The server stopped before this run ended, so it has no answers. ", askAgainButton(record, "Ask again")),
       edit &&
         notice("note", "Run again with your edit to ", h("code", edit.step), ", and no model. ", h("a", { href: runLink(edit.before.id) }, "See the earlier run")),
-      record.warnings.map(warning),
+      record.status === "interrupted"
+        ? notice("error", "The server stopped before this run ended, so it has no answers. ", askAgainButton(record, "Ask again"))
+        : record.warnings.map(warning),
     );
     fill(this.answers, answersView(record, edit?.before), assumptions(record));
     fill(this.margin, actions(record));

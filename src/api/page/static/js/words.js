@@ -21,7 +21,7 @@ export const PLANNERS = { model: "Model planner", builtin: "Builtin planner", sa
 
 export const count = (number, noun) => `${number.toLocaleString("en")} ${noun}${number === 1 ? "" : "s"}`;
 
-export const duration = (seconds) => `${seconds.toFixed(seconds < 1 ? 2 : seconds < 100 ? 1 : 0)} s`;
+export const duration = (seconds) => `${seconds.toFixed(seconds < 0.995 ? 2 : seconds < 100 ? 1 : 0)} s`;
 
 export const moment = (iso) => new Date(iso).toLocaleString(undefined, { dateStyle: "medium", timeStyle: "short" });
 

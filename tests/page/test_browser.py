@@ -1,0 +1,273 @@
+"""The page in real Chromium. Every test also fails on a console error or a breach of the content security policy."""
+
+import asyncio
+import datetime as dt
+import json
+import os
+import re
+import shutil
+import threading
+
+from playwright.async_api import expect
+
+from agent.record import Record
+from tests.support.needs import need
+from tests.support.runs import TRIPS, plan_of, step
+
+TOTAL = plan_of(step("total", "SELECT sum(fare) FROM trips"))
+MARKUP = "<img src=x onerror=alert(1)><b>&amp;"
+
+DROP = """files => {
+  const dataTransfer = new DataTransfer();
+  for (const [name, bytes] of files) dataTransfer.items.add(new File([new Uint8Array(bytes)], name));
+  document.body.dispatchEvent(new DragEvent("drop", { dataTransfer, bubbles: true, cancelable: true }));
+}"""
+
+
+async def test_upload_progress_evidence_edit_and_download(visit, scripted):
+    steps = [
+        step("by_city", "SELECT city, sum(fare) AS fare FROM trips GROUP BY 1 ORDER BY 1"),
+        step("top", "SELECT max(price) FROM by_city"),
+    ]
+    outputs = [{"name": "q1", "type": "json", "step": "by_city"}, {"name": "q2", "type": "number", "step": "top"}]
+    replies = [
+        {"shape": "array", "steps": steps, "outputs": outputs},
+        step("top", "SELECT max(fare) FROM by_city", reading="The largest of the cities' totals."),
+    ]
+    turn = threading.Semaphore(0)
+    scripted.respond = lambda _: turn.acquire(timeout=60) and replies.pop(0)
+    tab = await visit(openai_base_url=scripted.url, model="scripted")
+    page = tab.page
+    await expect(page.locator("#planner")).to_have_text("Planner: scripted")
+
+    question = "1. What are the fares by city?\n2. What is the largest total?"
+    await tab.ask(question, {"trips.csv": re.sub(r",(\d+\.)", r",£\1", TRIPS)})
+    await expect(tab.heading).to_have_text("Making a plan…")
+    await expect(tab.heading).to_be_focused()
+    await expect(page.locator(".clock")).to_have_text(re.compile(r"\d+ s left"))
+    turn.release()
+    await expect(page.locator(".planned .time")).to_have_text([re.compile(r"[\d.]+ s"), "running"])
+    turn.release()
+    await expect(page.locator("#announcer")).to_have_text("2 questions answered")
+    await expect(tab.answer(0).locator("td")).to_have_text(["Hull", "31.00", "Leeds", "19.75", "York", "38.75"])
+    await expect(tab.answer(1).locator(".figure")).to_have_text("38.75")
+
+    evidence = await tab.open_evidence(1)
+    await evidence.get_by_text("1 failed attempt").click()
+    for text in ("largest of the cities", "The model.", "max(fare)", "max(price)", "sum(fare)", "Cleaned fare"):
+        await expect(evidence).to_contain_text(text)
+
+    assert (await tab.download("Download CSV"))[1] == b"city,fare\nHull,31\nLeeds,19.75\nYork,38.75\n"
+    assert json.loads(await tab.copy("JSON"))[1] == 38.75
+
+    await tab.button("Edit SQL", evidence).first.click()
+    editor = page.get_by_role("textbox", name="Program of top")
+    await expect(editor).to_be_focused()
+    await editor.fill("SELECT min(fare) FROM by_city")
+    await page.keyboard.press("Control+Enter")
+    await expect(tab.answer(1).locator(".figure")).to_have_text("19.75")
+    await expect(tab.answer(1)).to_contain_text("Before the edit: 38.75")
+    name, plan = await tab.download("Download plan")
+    assert (name, json.loads(plan)["steps"][1]["program"]) == ("plan.json", "SELECT min(fare) FROM by_city")
+
+    await tab.button("Run on new files").click()
+    await tab.attach({"april.csv": "city,fare\nHull,5\nYork,7\n"})
+    await tab.button("Ask").click()
+    await expect(tab.answer(1).locator(".figure")).to_have_text("5")
+    await expect(page.locator(".warning")).to_contain_text("april.csv has its columns")
+    assert len(scripted.requests) == 2
+
+
+async def test_every_sample_runs_in_one_click_with_no_key(visit):
+    tab = await visit()
+    page = tab.page
+
+    async def run(title, heading):
+        await page.get_by_role("link", name="Analyst").click()
+        await page.get_by_role("button", name=title).click()
+        await expect(tab.heading).to_have_text(heading)
+
+    await run("allotment", "3 of 4 questions answered")
+    assert not await page.evaluate("'Plotly' in window")
+    evidence = await tab.open_evidence(1)
+    await expect(evidence.locator("mark")).to_have_text([re.compile("^Bonfires are allowed from November")])
+    await expect(evidence.locator("blockquote")).to_contain_text("Compost what you can.")
+    await expect(tab.answer(3)).to_contain_text(re.compile("No answer.*Insufficient evidence.*Add a document"))
+    await expect(tab.answer(0)).not_to_contain_text("tractor")
+
+    await run("reorder", "2 files written")
+    await expect(page.locator(".report h3")).to_have_text("Parts to reorder")
+    await expect(tab.answer(1).locator("tbody tr")).to_have_count(6)
+    assert (await tab.download("Download report.md"))[1].startswith(b"# Parts to reorder\n")
+    assert b"Touring tyre,Wheelhouse,1.8,3,552.00\n" in (await tab.download("Download orders.csv"))[1]
+
+    await run("ferry", "5 questions answered")
+    await expect(page.locator(".figure")).to_have_text(["76185.4", "Harbour Loop", "0.82"])
+    bars = tab.answer(4)
+    await expect(bars.locator(".chart-title")).to_be_visible()
+    await bars.locator(".bars .point").first.hover(force=True)
+    await expect(bars.locator(".hovertext")).to_be_visible()
+    assert (await tab.download("Download image", bars))[1].startswith(b"\x89PNG")
+    assert (await tab.download("Download CSV", bars))[1].count(b"\n") == 5
+    assert await tab.fits_a_phone()
+
+    await page.route("**/*.figure.json", lambda route: route.abort())
+    await run("footpaths", "4 questions answered")
+    await expect(page.locator(".figure")).to_have_text(["17", "Market", "6"])
+    await expect(page.locator(".stage img")).to_have_js_property("naturalWidth", 900)
+
+    await page.get_by_role("link", name="New question").click()
+    await expect(page.locator("#recent-runs a")).to_have_count(4)
+
+
+async def test_markup_in_names_cells_questions_and_reports_stays_text(visit):
+    report = f"# Title\n\n{MARKUP} [a](https://example.invalid/a) ![b](https://example.invalid/b.png)"
+    plan = plan_of(
+        step("cells", f'SELECT label, 9007199254740993 AS "{MARKUP}", 1 AS "2024" FROM t -- {MARKUP}'),
+        step("bars", "FROM t", "chart", chart={"kind": "bar", "x": "label", "y": "n", "title": MARKUP}, reading=MARKUP),
+        step("note", f"SELECT '{report}' FROM t LIMIT 1"),
+        step("broken", f'SELECT "{MARKUP}" FROM t'),
+        outputs={
+            MARKUP: ("json", "cells"),
+            "bars": "png_base64",
+            "note.md": ("file", "note"),
+            "7": ("number", "broken"),
+        },
+        assumptions=[MARKUP],
+    )
+    tab = await visit()
+    page = tab.page
+    files = {"plan.json": plan, "t.csv": f"label,n\n{MARKUP},1\n=1+1,2\n", f"{MARKUP}{'w' * 90}.md": "Some words."}
+    await tab.ask(f"{MARKUP} </script>", files)
+    await expect(tab.heading).to_have_text("3 of 4 questions answered")
+
+    await expect(tab.answer(0).locator("th")).to_have_text(["label", MARKUP, "2024"])
+    await expect(tab.answer(0).locator("tbody tr").first.locator("td")).to_have_text([MARKUP, "9007199254740993", "1"])
+    await expect(page.locator(".chart-title")).to_have_text(MARKUP)
+    await expect(page.locator(".report")).to_contain_text(
+        "<img src=x onerror=alert(1)><b>& a (https://example.invalid/a)"
+    )
+    await expect(tab.answer(3)).to_contain_text(re.compile("No answer.*<img src=x.*edit the program", re.S))
+    assert b"\n'=1+1,9007199254740993,1\n" in (await tab.download("Download CSV"))[1]
+    copied = json.loads(await tab.copy("JSON"))
+    assert list(copied) == [MARKUP, "bars", "note.md", "7"]
+    assert copied[MARKUP][0][MARKUP] == 9007199254740993
+
+    await page.evaluate("document.querySelectorAll('#run details').forEach(each => each.open = true)")
+    await expect(page.locator(".grounds")).to_have_count(4)
+    await expect(page.locator("#run").locator("img, b, script, a")).to_have_count(0)
+    assert await tab.fits_a_phone()
+
+
+async def test_a_folder_keeps_its_paths_and_the_copied_curl_gives_the_same_answer(visit, tmp_path):
+    need(shutil.which("curl"), "curl is not installed")
+    question = '@home: what\'s the "total"; $HOME `id` \\n\nof the fares?'
+    path = "it's; a, folder/trips.csv"
+    task = tmp_path / "task"
+    for name, text in {"questions.txt": question, path: TRIPS, "plan.json": json.dumps(TOTAL), ".hidden": "x"}.items():
+        (task / name).parent.mkdir(parents=True, exist_ok=True)
+        (task / name).write_text(text)
+    tab = await visit()
+    await tab.page.set_input_files("#folder-picker", task)
+    await expect(tab.page.get_by_label("Questions")).to_have_value(question)
+    await expect(tab.page.locator("#files .path")).to_have_text(["plan.json", path])
+    await tab.button("Ask").click()
+    await expect(tab.page.locator(".figure")).to_have_text("89.5")
+
+    command = f"{await tab.copy('curl')} --silent --write-out '\\n%header{{x-analyst-run}}'"
+    shell = await asyncio.create_subprocess_shell(command, cwd=task, env={"PATH": os.environ["PATH"]}, stdout=-1)
+    body, run_id = (await shell.communicate())[0].decode().rsplit("\n", 1)
+    record = (await tab.service.client.get(f"/runs/{run_id}")).json()
+    assert (json.loads(body), record["question"], record["files"]) == ({"total": 89.5}, question, [path])
+
+
+async def test_the_token_is_asked_for_and_a_whole_run_works_by_keyboard(visit):
+    tab = await visit(api_token="open-sesame")
+    page, urls = tab.page, []
+    page.on("request", lambda request: urls.append(request.url))
+
+    async def tab_to(target):
+        for _ in range(30):
+            await page.keyboard.press("Tab")
+            if await target.evaluate("element => element === document.activeElement"):
+                return
+        raise AssertionError(f"The keyboard does not reach {target}")
+
+    await expect(page.get_by_label("Token", exact=True)).to_be_focused()
+    await page.keyboard.type("wrong\n")
+    await expect(page.get_by_text("That token was not accepted")).to_be_visible()
+    await page.keyboard.type("open-sesame\n")
+    await expect(page.locator("#planner")).to_have_text("Planner: builtin")
+
+    await page.get_by_label("Questions").fill("Typed by hand")
+    dropped = {"questions.txt": "What is the total fare?".encode("utf-16"), "trips.csv": TRIPS.encode()}
+    await page.evaluate(DROP, [[name, list(data)] for name, data in dropped.items()])
+    await expect(page.get_by_label("Questions")).to_have_value("What is the total fare?")
+    await expect(tab.button("Undo")).to_be_visible()
+    await tab_to(tab.button("Ask"))
+    await page.keyboard.press("Enter")
+    await expect(page.locator(".figure")).to_have_text("89.5")
+
+    await page.reload()
+    await tab_to(page.locator(".evidence > summary"))
+    await page.keyboard.press("Enter")
+    await tab_to(tab.button("Edit SQL"))
+    await page.keyboard.press("Enter")
+    await tab_to(tab.button("Cancel"))
+    await page.keyboard.press("Enter")
+    await expect(tab.button("Edit SQL")).to_be_focused()
+    assert b"fare" in (await tab.download("Download plan"))[1]
+    assert "open-sesame" not in " ".join([*urls, await tab.copy("link"), await tab.copy("curl")])
+
+
+async def test_refusals_are_said_in_words_and_the_draft_is_kept(visit):
+    tab = await visit(max_upload_mb=1)
+    page = tab.page
+    await tab.button("Ask").click()
+    await expect(tab.alert).to_contain_text("Write a question first")
+
+    await tab.ask("What is the total fare?", {"big.csv": "x" * 2**21})
+    await expect(tab.alert).to_contain_text("These files total 2.0 MB, and this server takes 1 MB.")
+    await tab.button("Remove big.csv").click()
+
+    await tab.attach({"trips.csv": TRIPS, "plan.json": plan_of(step("a", "FROM b"), step("b", "FROM a"))})
+    await tab.button("Ask").click()
+    await expect(tab.alert).to_contain_text("steps form a cycle")
+
+    stand_ins = {
+        "larger than this server accepts": lambda route: route.fulfill(status=413, body="<h1>nginx</h1>"),
+        "The server is busy": lambda route: route.fulfill(status=429, body=""),
+        "cannot be reached": lambda route: route.abort(),
+    }
+    for words, reply in stand_ins.items():
+        await page.route(re.compile(r"/runs\?"), reply, times=1)
+        await tab.button("Ask").click()
+        await expect(tab.alert).to_contain_text(words)
+    await expect(page.get_by_label("Questions")).to_have_value("What is the total fare?")
+    await expect(page.locator("#files .path")).to_have_text(["plan.json", "trips.csv"])
+
+
+async def test_a_lost_connection_and_an_interrupted_or_deleted_run(visit):
+    tab = await visit()
+    page, store = tab.page, tab.service.services.store
+    record = Record(id="a" * 32, created=dt.datetime.now(dt.UTC), question="How many?", files=["t.csv"], deadline=9)
+    store.begin(record)
+    store.finish(record, {})  # As a killed process leaves it: still running, and with no lock.
+    link = f"{tab.service.url}/#run={record.id}"
+
+    await page.route("**/events", lambda route: route.abort())
+    await page.goto(link)
+    await expect(tab.alert).to_contain_text("connection to the server was lost")
+    await page.unroute("**/events")
+    await expect(tab.heading).to_have_text("This run was interrupted")
+    await tab.button("Ask again").click()
+    await expect(page.get_by_label("Questions")).to_have_value("How many?")
+    await expect(page.get_by_text("Add the files again: t.csv.")).to_be_visible()
+
+    await page.get_by_role("link", name="How many?").click()
+    page.once("dialog", lambda dialog: dialog.accept())
+    await tab.button("Delete this run").click()
+    await expect(page.get_by_role("status")).to_have_text("The run was deleted.")
+    await expect(page.locator("#recent")).to_be_hidden()
+    await page.goto(link)
+    await expect(tab.alert).to_contain_text("It has expired or was deleted")
