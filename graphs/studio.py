@@ -33,6 +33,7 @@ async def graph() -> AsyncIterator[Graph]:
         async def find_run(state: Any, _: Any) -> Run:
             if not runs:
                 runs.append(await asyncio.to_thread(_new_run, state))
+                await runs[0].services.warm()
                 await stack.enter_async_context(recorded(runs[0]))
             return runs[0]
 

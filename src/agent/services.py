@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import asyncio
+import importlib
 from functools import cached_property
 from typing import TYPE_CHECKING, Self
 
@@ -15,6 +16,8 @@ if TYPE_CHECKING:
     from agent.model import Provider
     from tools.charts import Charts
     from tools.web import Web
+
+_LOADED_ON_USE = ("sqlglot.dialects.duckdb", "agent.planners.builtin", "agent.documents", "tools.charts.fit")
 
 
 class Services:
@@ -51,10 +54,17 @@ class Services:
 
     async def warm(self) -> None:
         """Start everything now, so that a server's first request does not wait for it."""
-        self.workers.start("data", "science")
+        await asyncio.to_thread(self._load)
         self.charts.start()
         if self.settings.has_model:
             await self.provider.warm()
+
+    def _load(self) -> None:
+        """Whatever would block the event loop at its first use."""
+        self.workers.start("data", "science")
+        _ = self.charts, self.web, self.provider
+        for module in _LOADED_ON_USE:
+            importlib.import_module(module)
 
     async def close_clients(self) -> None:
         """Close the browsers and connections, and leave the workers."""

@@ -2,7 +2,9 @@
 
 import operator
 from dataclasses import dataclass
-from typing import Annotated, Any, NotRequired, TypedDict
+from typing import Annotated, Any, NotRequired
+
+from typing_extensions import TypedDict  # pydantic, which Studio builds its form with, needs this one on Python 3.11
 
 
 class Question(TypedDict):
