@@ -17,7 +17,9 @@ from agent.services import Services
 
 @cache
 def _services() -> Services:
-    return Services()
+    services = Services()
+    services.workers.start("data", "science")
+    return services
 
 
 def _new_run(state: dict[str, Any]) -> Run:

@@ -17,7 +17,7 @@ if TYPE_CHECKING:
     from tools.charts import Charts
     from tools.web import Web
 
-_LOADED_ON_USE = ("sqlglot.dialects.duckdb", "agent.planners.builtin", "agent.documents", "tools.charts.fit")
+_LOADED_ON_USE = ("sqlglot.dialects.duckdb", "tools.charts", "agent.planners.builtin", "agent.documents", "tools.charts.fit")
 
 
 class Services:
@@ -30,10 +30,14 @@ class Services:
         self.store = Store(self.settings.home / "runs", self.settings.keep_days, self.settings.keep_mb)
 
     @cached_property
+    def _chromium(self) -> str | None:
+        return find_chromium(self.settings.chromium)
+
+    @cached_property
     def charts(self) -> Charts:
         from tools.charts import Charts
 
-        return Charts(self.workers, chromium=find_chromium(self.settings.chromium))
+        return Charts(self.workers, chromium=self._chromium)
 
     @cached_property
     def web(self) -> Web:
@@ -54,6 +58,7 @@ class Services:
 
     async def warm(self) -> None:
         """Start everything now, so that a server's first request does not wait for it."""
+        self.workers.start("data", "science")
         await asyncio.to_thread(self._load)
         self.charts.start()
         if self.settings.has_model:
@@ -61,8 +66,7 @@ class Services:
 
     def _load(self) -> None:
         """Whatever would block the event loop at its first use."""
-        self.workers.start("data", "science")
-        _ = self.charts, self.web, self.provider
+        _ = self._chromium
         for module in _LOADED_ON_USE:
             importlib.import_module(module)
 
