@@ -58,6 +58,7 @@ def test_encodings(tmp_path, encoding, header, cells):
         ('a,n\n"open,1\nnext,2\nlast,3\n', ['"open', "next", "last"]),
         ("a\nSmith\nLee, Ann\nWu\nOrtiz\n", ["Smith", "Lee, Ann", "Wu", "Ortiz"]),
         ("a\n1,5\n2,25\n", [D("1.5"), D("2.25")]),
+        ("```csv\na,n\nx,1\ny,2\n```\n", ["x", "y"]),
         ("a,tags\nx,p;q;r\ny,s;t;u\n", ["x", "y"]),
     ],
 )

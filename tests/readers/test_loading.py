@@ -41,6 +41,11 @@ async def test_names(workers, tmp_path):
     assert all(query(table) == [("nut", 4), ("bolt", 6)] for table in catalog.tables)
 
 
+async def test_the_only_upload_answers_to_the_name_in_the_question(workers, tmp_path):
+    catalog = await load_files(workers, tmp_path, ("stock.csv", CSV), question="Sum n in `old-stock.csv`.")
+    assert catalog.table("old_stock").name == "stock"
+
+
 async def test_bad_files_cost_only_themselves(workers, tmp_path):
     bad = {
         "empty.csv": (b"", "empty"),

@@ -63,15 +63,16 @@ def table_lines(table: Table, columns: Sequence[Column], detail: Detail, values:
     if table.partitions:
         lines.append(f"Partitioned by {', '.join(map(sql_name, table.partitions))}")
     lines += [_column_line(table, column, detail, values) for column in columns]
+    kept = {column.name for column in columns}
     if left := len(table.columns) - len(columns):
-        names = [sql_name(clipped(column.name, 40)) for column in table.columns if column not in columns]
+        names = [sql_name(clipped(column.name, 40)) for column in table.columns if column.name not in kept]
         shown = names if left <= 8 else [*names[:5], "…", *names[-2:]]
         lines.append(f"{left} more columns left out: {', '.join(shown)}")
     if values and detail.rows and table.sample:
-        places = [table.columns.index(column) for column in columns]
+        places = [at for at, column in enumerate(table.columns) if column.name in kept]
         rows = table.sample[: detail.rows]
         lines += ["First rows:", *("|".join(_cell(row[at], detail.chars // 2) for at in places) for row in rows)]
-    return lines + _note_lines(table, {column.name for column in columns}, detail, values)
+    return lines + _note_lines(table, kept, detail, values)
 
 
 def _cell(text: str | None, chars: int) -> str:

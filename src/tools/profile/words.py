@@ -21,8 +21,8 @@ _QUESTION_CHARS = 20_000
 def words(text: str) -> list[str]:
     """In lower case, without accents or plural endings.
 
-    >>> words("Cafés, citiesByYear")
-    ['cafe', 'city', 'by', 'year']
+    >>> words("Cafés, citiesPerYear")
+    ['cafe', 'city', 'per', 'year']
     """
     text = re.sub(r"(?<=[a-z]{2})(?=[A-Z][a-z])", " ", text).casefold()
     if not text.isascii():

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import io
 import os
+import re
 from collections import Counter
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
@@ -36,6 +37,8 @@ def read(path: Path, name: str, folder: Path) -> Iterable[Part]:
 
 def split(text: str) -> Grid:
     text = text.rstrip("\x1a\0").replace("\n\ufeff", "\n").lstrip("\ufeff")
+    if fenced := re.fullmatch(r"(?s)\s*```\w*\r?\n(.*\n)```\s*", text):
+        text = fenced[1]
     splitter = Splitter(sniff(text))
     rows = list(splitter.split(io.StringIO(text, newline="")))
     return Grid(rows, notes=_warnings(splitter), semicolons=splitter.dialect.delimiter == ";")

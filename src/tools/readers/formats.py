@@ -109,7 +109,7 @@ def identify(path: Path, name: str, content_type: str = "") -> Format:
     if not text.strip("\ufeff \t\r\n"):
         raise ToolError("the file is empty")
     by_name = _identify_name(name, content_type)
-    if len(_CONTROLS.findall(text.rstrip("\0") or text)) > len(text) / 100:
+    if len(_CONTROLS.findall(text.rstrip("\0") or text)) > 2 + len(text) / 100:
         if by_name and (by_name.magic or by_name.zipped):
             raise ToolError(f"it is named as {by_name.name} but its content is not: it is corrupt or encrypted")
         raise ToolError("it is binary, and of no known format; send it as CSV, Excel, JSON, Parquet, PDF or text")

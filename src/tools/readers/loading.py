@@ -22,6 +22,7 @@ if TYPE_CHECKING:
 
 _AT_ONCE = 6
 _MAY_HOLD_TABLE = re.compile(r"(?m)^.*(?:\t|\||\S[,;]\S|[,;] *[0-9]).*\n.*[\t|,;]|```|<table")
+_DATA_FILE = re.compile(r"(?i)(?<![\w/-])[\w-]{1,100}\.(?:csv|tsv|xlsx?|jsonl?|parquet)\b")
 
 _Loaded = list[tuple[Attachment, Catalog]]
 
@@ -38,7 +39,12 @@ async def load(
     """A file that cannot be read becomes a `Problem`. No table is given a name in `taken`."""
     loader = _Loader(workers, folder, question, time.monotonic() + timeout)
     loaded = [each for files in await asyncio.gather(*map(loader.load, attachments)) for each in files]
-    name_tables([(file, catalog.tables) for file, catalog in loaded], taken)
+    files = [(file, catalog.tables) for file, catalog in loaded]
+    if len(files) == 1 and len(named := set(_DATA_FILE.findall(question))) == 1:
+        # People rename a file and not their question.
+        file, tables = files[0]
+        files = [(file.model_copy(update={"aliases": [*file.aliases, *named]}), tables)]
+    name_tables(files, taken)
     return _merged(loaded)
 
 

@@ -50,13 +50,15 @@ def read(path: Path, name: str, folder: Path) -> Iterable[Part]:
 
 def _prose(grid: Grid) -> list[str]:
     """The lines of a cover or a read-me sheet, which is no table."""
-    lines = []
+    lines: list[str] = []
     for row in grid.rows:
         cells = set(row) - {""}
         if len(cells) > 1:
             return []
         lines += cells
-    return lines if len(lines) == 1 or sum(len(line.split()) for line in lines) > 5 * len(lines) else []
+    words = len(" ".join(lines).split())
+    titled = 0 < len(lines) <= 5 and len(lines[0].split()) > 2
+    return lines if len(lines) == 1 or titled or words > 5 * len(lines) else []
 
 
 def _formats(path: Path) -> dict[str, Formats]:
