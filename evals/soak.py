@@ -43,9 +43,9 @@ TOTAL = step("total", "SELECT sum(amount) FROM sales")
 ENDLESS = step("endless", "while True: pass", "stats")
 
 
-def sales(number: int) -> dict[str, str]:
+def sales(number: int, shop: str) -> dict[str, str]:
     """Its amounts add up to 1000 × `number`."""
-    return {"sales.csv": "shop,amount\n" + "".join(f"s{row % 4},{number * 10}\n" for row in range(100))}
+    return {"sales.csv": "shop,amount\n" + "".join(f"{shop} {row % 4},{number * 10}\n" for row in range(100))}
 
 
 def colour(number: int) -> tuple[int, int, int]:
@@ -53,8 +53,9 @@ def colour(number: int) -> tuple[int, int, int]:
 
 
 def model_reply(request):
+    """A fault is ordered through the shops' names, which the prompt shows."""
     plan = plan_of(TOTAL)
-    fault = re.search(r"\[fault (\w+)]", request.text)
+    fault = re.search(r"fault:(\w+)", request.text)
     return (FAULTS[fault[1]] if fault else slow(0.2)).over(plan)
 
 
@@ -67,8 +68,10 @@ class Callers:
     statuses: Counter = field(default_factory=Counter)
     lateness: list[float] = field(default_factory=list)
 
-    async def post(self, number, plan=None, *, question=None, path="/api/", headers=None, deadline=DEADLINE, **query):
-        parts, started = form(question or KEYED.format(where=""), sales(number), plan), time.monotonic()
+    async def post(
+        self, number, plan=None, *, question=None, shop="s", path="/api/", headers=None, deadline=DEADLINE, **query
+    ):
+        parts, started = form(question or KEYED.format(where=""), sales(number, shop), plan), time.monotonic()
         reply = await self.client.post(path, files=parts, params={"deadline": deadline, **query}, headers=headers)
         self.statuses[reply.status_code] += 1
         self.lateness.append(time.monotonic() - started - deadline)
@@ -85,7 +88,7 @@ class Callers:
 
     async def model_fault(self, number):
         fault = list(FAULTS)[number % len(FAULTS)]
-        return await self.total(number, question=f"{KEYED.format(where='')}\n\n[fault {fault}]", deadline=10)
+        return await self.total(number, shop=f"fault:{fault}", deadline=10)
 
     async def repeat(self, number):
         return await self.total(number // 30 + 1)

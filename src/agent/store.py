@@ -2,6 +2,7 @@
 
 import contextlib
 import fcntl
+import json
 import os
 import re
 import shutil
@@ -14,6 +15,7 @@ from pydantic import BaseModel
 
 from agent.job import Job
 from agent.record import Record, parse_record
+from agent.storable import storable
 from tools.catalog import Attachment
 from tools.files import write_whole
 
@@ -65,16 +67,18 @@ class Store:
         folder.mkdir(mode=0o700, exist_ok=True)
         self._locks[record.id] = lock = os.open(folder, os.O_RDONLY)
         fcntl.flock(lock, fcntl.LOCK_EX)
-        write_whole(folder / "record.json", record.model_dump_json().encode())
+        write_whole(folder / "record.json", storable(record))
 
     def finish(self, record: Record, artefacts: Mapping[str, bytes]) -> None:
         """A run that was deleted while it ran stays deleted."""
         folder = self.folder / record.id
         try:
             if folder.is_dir():
-                for name, data in artefacts.items():
-                    write_whole(folder / "artefacts" / name, data)
-                write_whole(folder / "record.json", record.model_dump_json().encode())
+                try:
+                    for name, data in artefacts.items():
+                        write_whole(folder / "artefacts" / name, data)
+                finally:  # Last, so that a final record has its files, but also if they do not fit.
+                    write_whole(folder / "record.json", storable(record))
         finally:
             if (lock := self._locks.pop(record.id, None)) is not None:
                 os.close(lock)
@@ -111,7 +115,7 @@ class Store:
             kept = inputs.copied(Path(), folder / "inputs")
             for attachment in kept.attachments:
                 attachment.path = attachment.path.relative_to(folder)
-            write_whole(folder / "inputs.json", kept.model_dump_json().encode())
+            write_whole(folder / "inputs.json", storable(kept))
         except OSError:
             shutil.rmtree(folder / "inputs", ignore_errors=True)
             raise
@@ -121,7 +125,7 @@ class Store:
         if not (folder := self.run_folder(run_id)):
             return None
         try:
-            return Inputs.model_validate_json((folder / "inputs.json").read_bytes()).copied(folder, target)
+            return Inputs.model_validate(json.loads((folder / "inputs.json").read_bytes())).copied(folder, target)
         except FileNotFoundError:
             return None
 

@@ -1,6 +1,7 @@
 """/runs: background runs, their events, files and plans."""
 
 import json
+import os
 
 from tests.support.runs import plan_of, step
 from tests.support.service import FILES, KEYED, PLAN, RIGHT, Gate, until
@@ -66,7 +67,7 @@ async def test_an_edited_plan_reruns_on_the_kept_inputs_with_no_model(serve, scr
 
 async def test_inputs_that_were_not_kept_cannot_be_rerun(serve):
     service = await serve(keep_mb=1)
-    large = await service.start(KEYED, {"big.csv": "a\n" * 200_000}, deadline=0.001)
+    large = await service.start(KEYED, {"big.csv": "a\n" * 200_000}, deadline=1)
     await service.finished(large)
     direct = "/runs/" + (await service.ask(KEYED, deadline=0.001)).headers["x-analyst-run"]
     for url in (large, direct):
@@ -92,3 +93,29 @@ async def test_a_damaged_record_is_no_server_error(service):
     (service.services.store.folder / url.rpartition("/")[2] / "record.json").write_text('{"version": 1, "id"')
     reply = await service.client.get(url)
     assert reply.status_code == 404 and "cannot be read" in reply.json()["detail"]
+
+
+async def test_a_record_that_json_can_hardly_hold_is_still_served(service):
+    deep = json.loads("[" * 300 + "]" * 300)
+    odd = step("odd", "x", "image", held={"content": deep, "digests": {}})
+    plan = plan_of(step("one", "SELECT 1", reading="half a pair: \ud800"), odd)
+    reply = await service.ask("One?", plan=plan, explain=True)
+    await service.dispatcher.drain()
+    url = f"/runs/{reply.json()['run']}"
+    for record in (reply.json(), (await service.client.get(url)).json(), await service.finished(url)):
+        assert (record["answer"], record["steps"][0]["reading"]) == ({"one": 1, "odd": None}, "half a pair: ?")
+    assert "nested too deeply" in (await service.client.get(f"{url}/plan")).text
+
+
+async def test_a_file_that_cannot_be_kept_does_not_cost_the_record(service):
+    clashing = plan_of(step("t", "SELECT 1"), shape="files", outputs={"a": ("file", "t"), "a/b": ("file", "t")})
+    url = await service.start("Write them.", plan=clashing)
+    await service.dispatcher.drain()
+    assert (await service.client.get(url)).json()["status"] == "complete"
+
+
+async def test_an_idle_service_expires_old_records(serve, tmp_path):
+    (old := tmp_path / "home" / "runs" / ("a" * 32)).mkdir(parents=True)
+    os.utime(old, (0, 0))
+    await serve()
+    await until(lambda: not old.exists(), 10)

@@ -16,7 +16,7 @@ import subprocess
 import sys
 import threading
 import time
-from contextlib import asynccontextmanager, nullcontext
+from contextlib import asynccontextmanager
 from dataclasses import dataclass
 
 import httpx
@@ -66,7 +66,6 @@ async def serving(services, *, warm=False):
     if not warm:
         services.warm = lambda: asyncio.sleep(0)
     server = make_server(services)
-    server.capture_signals = nullcontext
     with socket.create_server(("127.0.0.1", 0)) as listener:
         url = f"http://127.0.0.1:{listener.getsockname()[1]}"
         task = asyncio.create_task(server.serve([listener]))

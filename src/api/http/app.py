@@ -4,7 +4,8 @@ import asyncio
 import logging
 from collections.abc import AsyncIterator
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import asynccontextmanager
+from contextlib import asynccontextmanager, suppress
+from importlib import import_module
 from typing import Any
 
 from fastapi import FastAPI
@@ -20,6 +21,9 @@ from api.http.routes import answers, runs, status
 log = logging.getLogger("analyst.http")
 
 _THREADS_PER_RUN = 6
+_EXPIRY_SECONDS = 3600
+# The command line leaves these until they are needed. Here that would be in a first request, some of them on the loop.
+_LOADED_LATE = ("sqlglot.dialects.duckdb", "sqlglot.optimizer.scope", "agent.planners.builtin", "jinja2", "jsonschema")
 
 
 def create_app(services: Services) -> FastAPI:
@@ -32,11 +36,12 @@ def create_app(services: Services) -> FastAPI:
         # With the default of a few threads, a reply could wait behind other runs' planning and storing.
         threads = ThreadPoolExecutor(_THREADS_PER_RUN * (services.settings.max_runs + 1))
         asyncio.get_running_loop().set_default_executor(threads)
-        warming = asyncio.create_task(_warm(services))
+        chores = [asyncio.create_task(chore(services)) for chore in (_warm, _expire_records)]
         yield
         await dispatcher.drain()
-        warming.cancel()
-        await asyncio.wait([warming])
+        for chore in chores:
+            chore.cancel()
+        await asyncio.wait(chores)
 
     app = FastAPI(
         title="Analyst",
@@ -76,5 +81,15 @@ async def _warm(services: Services) -> None:
     """A request that comes sooner starts what it needs itself."""
     try:
         await services.warm()
+        for module in _LOADED_LATE:
+            await asyncio.to_thread(import_module, module)
     except Exception:
         log.exception("warming up failed")
+
+
+async def _expire_records(services: Services) -> None:
+    """The store expires records as runs end, which an idle service would never do."""
+    while True:
+        with suppress(OSError):
+            await asyncio.to_thread(services.store.expire)
+        await asyncio.sleep(_EXPIRY_SECONDS)

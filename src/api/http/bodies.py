@@ -125,7 +125,7 @@ def declared_size(request: Request) -> int:
 async def _next_chunk(stream: AsyncIterator[bytes], deadline: Deadline) -> bytes:
     try:
         # Even a tiny deadline lets in a body that is already here, so that the reply can have its shape.
-        async with asyncio.timeout(min(IDLE_SECONDS, deadline.sooner(-0.25).left)):
+        async with asyncio.timeout(min(IDLE_SECONDS, deadline.sooner(-0.5).left)):
             return await anext(stream, b"")
     except TimeoutError:
         why = f"stalled for {IDLE_SECONDS} s" if deadline.left else f"outlasted the deadline of {deadline.seconds:g} s"

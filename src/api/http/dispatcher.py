@@ -89,6 +89,8 @@ class Dispatcher:
             return False
         if flight:
             flight.deleted = True
+            if flight.background:
+                await flight.begun.wait()
             if flight.work and not flight.callers and not flight.answered.is_set():
                 flight.work.cancel()
             if not flight.callers:
@@ -159,6 +161,8 @@ class Dispatcher:
             self._turns.release()
 
     def _announce(self, flight: Flight) -> None:
+        if flight.answered.is_set():
+            return
         flight.answered.set()
         record = flight.run.record
         self._metrics.count_run(record)
@@ -176,7 +180,7 @@ class Dispatcher:
             if run.record.status == "running":
                 async with recorded(run):
                     pass  # It never started, and is recorded as interrupted.
-            flight.answered.set()
+            self._announce(flight)
             if flight.deleted:
                 await asyncio.to_thread(store.delete, run.id)
             elif flight.background:

@@ -2,18 +2,21 @@
 
 import asyncio
 from collections.abc import AsyncIterator
-from typing import Any
 
 from pydantic import BaseModel
 
 from agent.record import Record
 from agent.run import Event, Run
+from agent.storable import storable
 from agent.store import Store
-from api.http.replies import as_json
 
 KEEP_ALIVE_SECONDS = 10.0
 
 _KEEP_ALIVE = b": keep-alive\n\n"
+
+
+class Opening(Record):
+    elapsed: float
 
 
 async def live_events(run: Run) -> AsyncIterator[bytes]:
@@ -27,7 +30,7 @@ async def live_events(run: Run) -> AsyncIterator[bytes]:
         listen("done", None)
     run.listeners.append(listen)
     try:
-        yield _event("record", run.record, elapsed=run.record.seconds or round(run.deadline.elapsed, 3))
+        yield _opening(run.record, run.record.seconds or run.deadline.elapsed)
         event = None
         while event != "done":
             try:
@@ -43,7 +46,7 @@ async def live_events(run: Run) -> AsyncIterator[bytes]:
 
 async def stored_events(record: Record, store: Store) -> AsyncIterator[bytes]:
     """A stored record that is still running belongs to another process, of which only the end can be seen."""
-    yield _event("record", record, elapsed=record.seconds or 0)
+    yield _opening(record, record.seconds or 0)
     while record.status == "running":
         await asyncio.sleep(1)
         yield _KEEP_ALIVE
@@ -52,5 +55,9 @@ async def stored_events(record: Record, store: Store) -> AsyncIterator[bytes]:
     yield _event("done", record)
 
 
-def _event(name: str, content: BaseModel, **more: Any) -> bytes:
-    return b"event: %s\ndata: %s\n\n" % (name.encode(), as_json(content.model_dump(mode="json") | more))
+def _opening(record: Record, elapsed: float) -> bytes:
+    return _event("record", Opening.model_construct(**dict(record), elapsed=round(elapsed, 3)))
+
+
+def _event(name: str, content: BaseModel) -> bytes:
+    return b"event: %s\ndata: %s\n\n" % (name.encode(), storable(content))

@@ -14,9 +14,9 @@ class Options(BaseModel):
     )
     missing: Missing = Field("null", description="What stands for no answer: null, or the type's empty value.")
     offline: bool = Field(False, description="Fetch no data. A configured model is still called.")
-    explain: bool = Field(False, description="Wrap the answer with its evidence and warnings.")
+    explain: bool = Field(False, description="At /api/, wrap the answer with its evidence and warnings.")
     fresh: bool = Field(False, description="Neither join a run of the same request nor reuse its plan.")
-    model: bool = Field(True, description="`false` keeps the model out of this run.")
+    model: bool = Field(True, description="`false` keeps the model out of this run. A rerun never has it.")
 
     def clock(self, request: Request, default: float) -> Deadline:
         return Deadline(self.deadline or default, request.state.arrived)

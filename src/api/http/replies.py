@@ -8,6 +8,7 @@ from typing import Any
 from fastapi import Response
 
 from agent.record import AnswerRecord, Record
+from agent.storable import storable
 from api.http.flight import Outcome
 
 HEADERS = {
@@ -16,6 +17,7 @@ HEADERS = {
     "X-Analyst-Missing": "The positions without an answer, from 0, as a comma list.",
     "X-Analyst-Warnings": "How many warnings the run has.",
 }
+_MOST_MISSING = 800  # Proxies refuse a reply whose headers pass 4 kB.
 
 
 class Evidence(AnswerRecord):
@@ -35,20 +37,21 @@ class Explained(Record):
 def reply(outcome: Outcome, *, explain: bool, accept: str) -> Response:
     """Blocks while it encodes."""
     record = outcome.record
-    values = (record.id, record.status, ",".join(map(str, record.missing)), str(len(record.all_warnings)))
+    missing = ",".join(map(str, record.missing[:_MOST_MISSING]))
+    values = (record.id, record.status, missing, str(len(record.all_warnings)))
     headers = dict(zip(HEADERS, values, strict=True))
     if explain:
-        return Response(as_json(_explained(record)), 200, headers, "application/json")
+        return Response(_encoded(_explained(record)), 200, headers, "application/json")
     if record.shape == "files" and "application/zip" in accept.lower():
         headers["Content-Disposition"] = 'attachment; filename="out.zip"'
         return Response(_zipped(outcome.files), 200, headers, "application/zip")
     if record.shape == "text":
         return Response(record.answer.encode(errors="replace"), 200, headers, "text/plain")
-    return Response(as_json(record.answer), 200, headers, "application/json")
+    return Response(_encoded(record.answer), 200, headers, "application/json")
 
 
-def as_json(value: Any) -> bytes:
-    """One line of JSON. Half of a surrogate pair, which UTF-8 cannot hold, stays an escape."""
+def _encoded(value: Any) -> bytes:
+    """Half of a surrogate pair, which UTF-8 cannot hold, stays an escape."""
     return json.dumps(value, ensure_ascii=False).encode(errors="backslashreplace")
 
 
@@ -57,7 +60,7 @@ def _explained(record: Record) -> dict[str, Any]:
     steps = {step.id: {"program": step.program, "sources": step.sources} for step in record.steps}
     evidence = [Evidence(**dict(answer), **steps.get(answer.step or "", none)) for answer in record.answers]
     fields: dict[str, Any] = dict(record) | {"warnings": record.all_warnings, "run": record.id, "evidence": evidence}
-    wrapped = Explained.model_construct(**fields).model_dump(mode="json")
+    wrapped: dict[str, Any] = json.loads(storable(Explained.model_construct(**fields)))
     return {
         name: wrapped[name] for name in ("answer", "status", "run", "warnings", "assumptions", "evidence")
     } | wrapped

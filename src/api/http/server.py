@@ -5,7 +5,9 @@ import errno
 import logging
 import signal
 import socket
-from contextlib import suppress
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from functools import partial
 
 import uvicorn
 
@@ -17,11 +19,18 @@ from api.http.scratch import own_temporary_folder
 log = logging.getLogger("analyst.http")
 
 
+class _Server(uvicorn.Server):
+    @contextmanager
+    def capture_signals(self) -> Iterator[None]:
+        """uvicorn would raise the signal again when it has stopped, and so end the process before its children."""
+        yield
+
+
 def serve(host: str, port: int) -> None:
     """On SIGTERM or Ctrl-C the port closes, and the runs under way finish. A second Ctrl-C does not wait for them."""
     services = Services()
     configure_logs(services.settings)
-    with own_temporary_folder(), suppress(KeyboardInterrupt):
+    with own_temporary_folder(), suppress(asyncio.CancelledError):
         asyncio.run(_serve(services, host, port))
 
 
@@ -39,18 +48,26 @@ def make_server(services: Services) -> uvicorn.Server:
         # Longer than a proxy keeps an idle connection, or it would send a request down one that is closing.
         timeout_keep_alive=75,
     )
-    return uvicorn.Server(config)
+    return _Server(config)
 
 
 async def _serve(services: Services, host: str, port: int) -> None:
+    serving = asyncio.current_task()
+
+    def stop(*, is_ctrl_c: bool) -> None:
+        if server.should_exit and is_ctrl_c and serving:
+            serving.cancel()
+        else:
+            log.info("stopping once the runs under way have ended")
+            server.should_exit = True
+
+    for number in (signal.SIGTERM, signal.SIGINT):
+        asyncio.get_running_loop().add_signal_handler(number, partial(stop, is_ctrl_c=number == signal.SIGINT))
     async with services:
         services.workers.start("data")  # It loads its libraries while this process loads the app's.
         server = make_server(services)
         with _listen(host, port) as listener:
             _announce(listener, has_token=services.settings.api_token is not None)
-            # uvicorn raises the signal again when it has stopped, which must not cut the closing of services short.
-            for stop in (signal.SIGTERM, signal.SIGINT):
-                signal.signal(stop, server.handle_exit)
             await server.serve([listener])
 
 

@@ -15,11 +15,12 @@ from fastapi import HTTPException, Request
 
 from agent import prompts
 from agent.contract.schema import parse_schema
-from agent.errors import BadRequest
+from agent.errors import BadRequest, describe_crash
 from agent.job import Deadline, Job
 from agent.plan import parse_plan
 from agent.run import Run
 from agent.services import Services
+from agent.storable import storable
 from api.http.bodies import MB, Part, Spool, media_type, spool_multipart, spool_whole, too_many_files
 from api.http.fields import split_body
 from api.http.names import PLAN, SCHEMA, find_question, name_files
@@ -61,7 +62,14 @@ async def receive(request: Request, options: Options, services: Services) -> Sub
         # A browser sends an empty part for a field that was left alone.
         parts = [part for part in spool.parts if part.size or part.filename or "." in part.field]
         parts = await open_workspace(parts, services.workers, deadline)
-        run, key = await asyncio.to_thread(_prepare, services, parts, options, deadline)
+        try:
+            run, key = await asyncio.to_thread(_prepare, services, parts, options, deadline)
+        except (BadRequest, HTTPException, OSError):
+            raise
+        except Exception as error:  # This depends on nothing but the request, so a retry would be of no use.
+            log.exception("a request could not be read")
+            cause = f"Reading the question, the plan or the schema ended in {describe_crash(error)}"
+            raise BadRequest(f"{cause}. Simplify them.") from None
         return Submission(run, folder, key, options.fresh)
 
 
@@ -136,5 +144,5 @@ def _refuse_misplaced_options(parts: list[Part]) -> None:
 def _key(services: Services, job: Job, parts: list[Part]) -> str:
     """Everything that the answer depends on, but for the pages, which are fetched anew."""
     files = [(file.name, file.aliases, part.digest) for file, part in zip(job.attachments, parts, strict=True)]
-    asked = [job.question, files, job.plan and job.plan.to_json(), job.json_schema, job.offline, job.use_model]
+    asked = [job.question, files, job.plan and storable(job.plan).decode(), job.json_schema, job.offline, job.use_model]
     return hashlib.sha256(json.dumps([*asked, services.settings.model, prompts.version()]).encode()).hexdigest()

@@ -2,6 +2,7 @@
 
 import asyncio
 import datetime as dt
+import json
 from contextlib import suppress
 from pathlib import PurePosixPath
 from typing import Annotated
@@ -16,12 +17,12 @@ from agent.job import Job
 from agent.plan import Plan, PlannerName, parse_plan
 from agent.record import Record, Status
 from agent.run import Run
+from agent.storable import storable
 from agent.store import Store
 from api.http.bodies import blocks
 from api.http.dispatcher import Dispatcher
 from api.http.events import live_events, stored_events
 from api.http.refusals import documented
-from api.http.replies import as_json
 from api.http.routes import JOB_BODY, QueryOptions, TheDispatcher
 from api.http.submission import MOST_PLAN_BYTES, Submission, receive, upload_folder
 
@@ -101,7 +102,7 @@ async def recent(dispatcher: TheDispatcher) -> list[Summary]:
 @router.get("/runs/{run_id}", response_model=Record, responses=_FOUND)
 async def record(record: TheRecord) -> Response:
     """The run's record, as it stands."""
-    return Response(as_json(record.model_dump(mode="json")), media_type="application/json")
+    return Response(storable(record), media_type="application/json")
 
 
 @router.delete("/runs/{run_id}", status_code=204, responses=_FOUND)
@@ -130,7 +131,7 @@ async def plan(record: TheRecord) -> Response:
     """The run's plan, to save and send as `_plan`."""
     if record.plan is None:
         raise HTTPException(409, "The run has no plan: it is not planned yet, or ended before it was. See its record.")
-    return Response(record.plan.to_json(), media_type="application/json")
+    return Response(_saved(record.plan), media_type="application/json")
 
 
 @router.get(
@@ -192,6 +193,10 @@ async def _until_stored(record: Record, dispatcher: Dispatcher) -> None:
         raise HTTPException(409, "The run has not ended. Wait for the event `done`, or for its record's status.")
     if flight := dispatcher.flights.get(record.id):
         await flight.stored.wait()
+
+
+def _saved(plan: Plan) -> bytes:
+    return Plan.model_validate(json.loads(storable(plan))).to_json().encode()
 
 
 def _stored_summaries(store: Store) -> dict[str, Summary]:
