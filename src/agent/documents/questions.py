@@ -28,6 +28,10 @@ class Question:
     fields: dict[str, Any] = field(default_factory=dict)
     """Its whole row, where it comes from a table."""
 
+    @property
+    def other_fields(self) -> dict[str, Any]:
+        return {key: cell for key, cell in self.fields.items() if cell not in (self.id, self.text)}
+
 
 def question_list(catalog: Catalog) -> Table | Document | None:
     """The one file that is plainly a list of questions or claims."""

@@ -83,7 +83,7 @@ class Reading:
         await asyncio.gather(*(call(batch, [] if at else forms, requests[at]) for at, batch in enumerate(batches)))
 
     def _system(self, forms: list[Form]) -> str:
-        columns = [f"${name}" for name in self.job.questions[0].fields if name.isidentifier()]
+        columns = [f"${name}" for name in self.job.questions[0].other_fields if name.isidentifier()]
         wanted = [f"{form.name} (plain text)" if form.is_text else form.name for form in forms]
         return render("documents", nested=bool(self.job.forms), layouts=wanted, columns=columns)
 
@@ -103,8 +103,7 @@ class Reading:
     def _worded(self, item: int) -> str:
         question = self.job.questions[item - 1]
         if self.job.forms:
-            others = {key: cell for key, cell in question.fields.items() if cell not in (question.id, question.text)}
-            notes = [f"{key}: {cell}" for key, cell in others.items() if cell is not None]
+            notes = [f"{key}: {cell}" for key, cell in question.other_fields.items() if cell is not None]
         else:
             slot = self.job.slots[item - 1]
             notes = [f"type: {slot.type}"] if slot.type not in (None, "string") else []
