@@ -123,6 +123,11 @@ def test_nested_json_loses_nothing(tmp_path):
     }
 
 
+def test_an_id_stored_as_text_stays_text(tmp_path):
+    assert query(read_table(tmp_path, '[{"id": "1", "n": "2"}]', "d.json")) == [("1", 2)]
+    assert query(read_table(tmp_path, '<r><s id="1"/><s id="2"/></r>', "d.xml")) == [(1,), (2,)]
+
+
 def test_long_json_is_read_by_duckdb(tmp_path, monkeypatch):
     monkeypatch.setattr("tools.readers.json_files.LONG_BYTES", 10)
     table = read_table(tmp_path, '{"a": "$5", "b": 1}\n{"a": "$6", "b": 2}\n', "d.jsonl")

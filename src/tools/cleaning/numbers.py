@@ -39,7 +39,7 @@ _AFTER = re.compile(
     rf"(?P<unit>{_CURRENCY}|{UNITS}| ?[LlWVhst])?(?P<end>[-)]?)"
 )
 _CELL = re.compile(rf"(Rs\. ?|[^0-9]{{0,8}}?)([.,]?[0-9](?:[0-9.,{_GAPS}]*[0-9])?)([eE][-+]?[0-9]{{1,3}})?(.{{0,20}})")
-_ID_NAME = re.compile(r"(?:^|[^a-z])(?i:id|code|zip|postcode|sku|isbn|ref|version|ip)$|[a-z](?:Id|ID)$")
+ID_NAME = re.compile(r"(?:^|[^a-z])(?i:id|code|zip|postcode|sku|isbn|ref|version|ip)$|[a-z](?:Id|ID)$")
 _PHONE_NAME = re.compile(r"(?i)(?:^|[^a-z])(?:(?:tele)?phone|tel|fax)(?:[ _]?(?:number|no\.?))?$")
 _SAME_SHAPE = str.maketrans("23456789", "11111111")
 
@@ -167,7 +167,7 @@ def read_numbers(cells: Cells, habits: Habits) -> Reading | None:
     branches = (_branch(cells.ref, dress, type_, places, comma, grouped) for dress, _ in dresses.most_common())
     notes = (*_describe(cells, list(dresses), comma and any(n.fraction for n in numbers), grouped), *doubt)
     sql = f"CASE {' '.join(branches)} END"
-    return Reading(cells, type_, sql, unit, notes, tolerant=not _ID_NAME.search(cells.name))
+    return Reading(cells, type_, sql, unit, notes, tolerant=not ID_NAME.search(cells.name))
 
 
 def _choose_decimal_mark(cells: Cells, shapes: Counter[str], habits: Habits) -> tuple[bool, list[Note]]:
@@ -207,7 +207,7 @@ def _are_labels(cells: Cells, numbers: list[_Number]) -> bool:
         return True
     if _PHONE_NAME.search(cells.name):
         return True
-    if _ID_NAME.search(cells.name) and any(n.fraction.strip("0") or n.exponent or n.dress.after for n in numbers):
+    if ID_NAME.search(cells.name) and any(n.fraction.strip("0") or n.exponent or n.dress.after for n in numbers):
         return True
     plain = [n for n in whole if not n.grouped and not n.dress.unit]
     return len(plain) == len(numbers) and (

@@ -53,6 +53,8 @@ class Records:
     label: str = ""
     caption: str = ""
     notes: list[Note] = field(default_factory=list)
+    all_text: bool = False
+    """Whether the format has no numbers. Where it has, an id that is stored as text stays text."""
 
 
 @dataclass

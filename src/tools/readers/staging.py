@@ -15,6 +15,7 @@ from duckdb import DuckDBPyConnection, InvalidInputException
 from tools.cleaning.cells import BLANKS
 from tools.cleaning.headers import distinct_names
 from tools.cleaning.layout import find_tables
+from tools.cleaning.numbers import ID_NAME
 from tools.cleaning.sheet import Sheet
 from tools.cleaning.storage import SAMPLE_ROWS, Source
 from tools.errors import ToolError
@@ -122,6 +123,7 @@ def stage_records(records: Records, scratch: Path) -> Source:
 
     scan = _spool(texts(), width + 1, scratch)
     lists = {at for at in range(width) if kinds[at] - {type(None)} == {list} and not item_kinds[at] & {list, dict}}
+    ids = {at for at, name in enumerate(records.names) if kinds[at] <= {str, type(None)} and ID_NAME.search(name)}
     cells = (
         f"CAST(CAST(c{at} AS JSON) AS {_LIST_TYPES.get(frozenset(item_kinds[at]), 'VARCHAR')}[]) AS c{at}"
         if at in lists
@@ -134,7 +136,7 @@ def stage_records(records: Records, scratch: Path) -> Source:
         sample,
         records.notes,
         records.caption,
-        native=frozenset(lists),
+        native=frozenset(lists if records.all_text else lists | ids),
         numeric=frozenset(at for at in range(width) if float in kinds[at]),
     )
 

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections import Counter
 from collections.abc import Iterable
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -39,7 +40,7 @@ def read(path: Path, name: str, folder: Path) -> Iterable[Part]:
     value = _value(root, repeated)
     # A root with nothing but repeated elements in it is just their list.
     tables = tables_in(next(iter(value.values())) if isinstance(value, dict) and len(value) == 1 else value)
-    yield from tables
+    yield from (replace(table, all_text=True) for table in tables)
     if not tables or any((element.tail or "").strip() for element in root.iter()):
         yield from plain_text.read(path, name, folder)
 
