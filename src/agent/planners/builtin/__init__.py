@@ -77,7 +77,8 @@ def _answers(reader: Reader, slots: list[Slot], questions: list[str]) -> list[Re
             answers.append(
                 unread[0]
                 if unread
-                else f"The builtin planner could not tell which question the key {slot.name} stands for. Name the key after its question. {_MODEL}"
+                else f"The builtin planner could not tell which question the key {slot.name} stands for. "
+                f"Name the key after its question. {_MODEL}"
             )
     return answers
 
@@ -98,7 +99,10 @@ def _read(reader: Reader, question: str, wanted: OutputType | None) -> Reading |
         )
     if fits(wanted, reading.type):
         return reading
-    return f"The builtin planner declined, because its reading gives {reading.type} where {wanted} is wanted: {reading.sentence} {_MODEL}"
+    return (
+        f"The builtin planner declined, because its reading gives {reading.type} where {wanted} is wanted: "
+        f"{reading.sentence} {_MODEL}"
+    )
 
 
 def _example(schema: Schema) -> str:

@@ -9,6 +9,7 @@ from agent.planners.builtin.literals import Number, When, date_test
 from agent.planners.builtin.query import Expression, Misfit, Unclear, identifier
 from agent.planners.builtin.schema import Schema
 from agent.planners.builtin.terms import Condition, Rewritten, Term, of_kind, rewrite
+from agent.planners.builtin.vocabulary import is_past
 
 _MEASURING = ("aggregate", "extreme", "percentile", "running")
 
@@ -144,6 +145,15 @@ def _bind(schema: Schema, clock: Field | None, before: Term, terms: list[Term]) 
         ):
             return condition(field, bound), rest
         case [Term("bound", bound), *rest] if bound.is_time:
+            # A day of hiring or opening does not date a salary, or a closing.
+            if (
+                not clock
+                and (dated := [field for field in schema.columns if field.is_time])
+                and not any(map(schema.is_plain_time, dated))
+            ):
+                personal = any(field.is_about("birth") or "hire" in field.stems for field in dated)
+                if personal or (before.kind == "condition" and is_past(before.words)):
+                    raise Misfit
             return condition(clock, bound), rest
         case [Term("field", field), Term("bound", bound), *rest] if (
             not bound.is_time and field.kind == "number" and not _is_apart(terms[1])
@@ -353,7 +363,7 @@ def _presence(counting: bool, before: Term, terms: list[Term]) -> Rewritten:
 
 
 def _starts_at_zero(field: Field) -> bool:
-    return field.is_measure and field.column.min is not None and float(field.column.min) == 0
+    return field.is_measure and not field.truth and field.column.min is not None and float(field.column.min) == 0
 
 
 def _negate(before: Term, terms: list[Term]) -> Rewritten:

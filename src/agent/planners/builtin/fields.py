@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 
+from agent.plan import OutputType
 from agent.planners.builtin import vocabulary
 from agent.planners.builtin.query import Expression, identifier, literal
 from agent.planners.builtin.tokens import tokenise
@@ -176,7 +177,8 @@ class Field:
             return False
         if "total" in self.words or self.words[:1] == ("number",):
             return True
-        verdicts = {concept.adds for concept in self.main_concepts} - {None}
+        initial = self._near_concepts if len("".join(self.words)) == 1 else []
+        verdicts = {concept.adds for concept in self.main_concepts or initial} - {None}
         return verdicts.pop() if len(verdicts) == 1 else None
 
     @cached_property
@@ -203,6 +205,9 @@ class Field:
         everything = frozenset(range(len(self.words)))
         for at, word in enumerate(self.stems):
             yield (word,), Name(frozenset({at}), 0)
+        for at, word in enumerate(self.words):
+            for verb in vocabulary.verbs_of(word):
+                yield (verb,), Name(frozenset({at}), 1, "said")
         if len(self.words) > 1:
             yield (stem("".join(self.words)),), Name(everything, 0)
         for concept in self._near_concepts:
@@ -248,7 +253,7 @@ def read_column(column: Column, rows: int) -> Field:
         part = None  # "Hours" and "days" measure something.
     elif part == "day" and any(value.lower() in vocabulary.numbered("weekdays") for value, _ in column.values):
         part = "weekday"
-    kind = (
+    kind: OutputType = (
         "boolean"
         if column.kind == "boolean"
         else "string"
@@ -276,7 +281,7 @@ def read_column(column: Column, rows: int) -> Field:
         unique,
         part,
         rows_each=rows / (column.distinct or 1),
-    )  # type: ignore[arg-type]
+    )
 
 
 def computed(
@@ -307,6 +312,8 @@ def _split_header(column: Column) -> tuple[Phrase, frozenset[str], int]:
             )
         ):
             break  # The lowest temperature, not minutes of it.
+        if set(words[:-1]) <= _STATISTICS:
+            break
         if words[-1] in vocabulary.scales() and not (size and sized) and words[-1] != "b":
             scale = vocabulary.scales()[words.pop()]
         elif size and words[-size - 1] != "per":

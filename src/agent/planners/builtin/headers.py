@@ -10,7 +10,7 @@ from agent.planners.builtin.vocabulary import Concept, Phrase, english, expanded
 
 _LONGEST = 7
 _BETWEEN_WORDS = frozenset({"of", "the", "s", "(", ")", "/", ".", "-"})
-_IDENTIFYING = frozenset({"name", "id", "number", "no", "code", "count", "total", "of", "full", "title"})
+_IDENTIFYING = frozenset({"name", "id", "number", "no", "code", "count", "total", "of", "full", "title", "description"})
 _NEVER_ALONE = frozenset(
     {
         "of",
@@ -45,7 +45,9 @@ def named_fields(schema: Schema, words: Sequence[str], at: int) -> Iterator[tupl
     ahead = words[at : at + _LONGEST]
     openings = {stems(ahead[:size]) for size in (1, 2, 3)} | {stems(ahead[:1])[:1]}
     run_together = {expanded(["".join(ahead[:size])]): size for size in range(2, len(ahead) + 1)}
-    initials = {("".join(word[0] for word in ahead[:size]),): size for size in range(3, len(ahead) + 1)}
+    initials: dict[Phrase, int] = {
+        ("".join(word[0] for word in ahead[:size]),): size for size in range(3, len(ahead) + 1)
+    }
     for field in schema.fields:
         best: dict[tuple[int, str], int] = {}
         for size, used in _cover(field, ahead, 0, ()) if not openings.isdisjoint(field.names) else ():
@@ -70,6 +72,8 @@ def fields_in_unit(schema: Schema, units: set[str]) -> Iterator[tuple[int, Field
 
 def fields_about(schema: Schema, concept: Concept) -> Iterator[tuple[int, Field]]:
     """The columns that an adjective of this concept can describe."""
+    if concept.unless and any(field.is_about(concept.unless) for field in schema.columns):
+        return
     for field in schema.fields:
         if field.is_time if "time" in concept.traits else field.is_measure:
             costs = [_cost(schema, field, (name,), ()) for name in field.names_for(concept)]
@@ -134,26 +138,20 @@ def _cost(schema: Schema, field: Field, used: tuple[Name, ...], said: Phrase) ->
                 if word in ("id", "code", "number", "no") and field.is_code
                 else word not in ("of", "the", "is", "has", "at")
             )
-        elif word == "unit" and at != field.head and not any(name.alone for name in used):
+        elif word == "unit" and at != field.head and not (field.is_about("price") and any(name.alone for name in used)):
             continue
         elif ((root,) in schema.row_nouns or (word.endswith("ed") and at > field.head)) and at != field.head:
             cost += 1
         elif any(name.alone for name in used):
             return None
         elif at == field.head:
-            if said == ("unit",) or not ((root,) in english("endings") and (exact or field.is_measure and cost <= 1)):
+            if said == ("unit",) or not ((root,) in english("endings") and (exact or (field.is_measure and cost <= 1))):
                 return None
             cost += 2
-        elif not exact and (all((field.stems[at],) in english("spare") for at in covered) or _is_rival(field, at)):
+        elif ((root,) in english("extras") and field.is_money) or (
+            not exact and all((field.stems[at],) in english("spare") for at in covered)
+        ):
             return None
         else:
             cost += 2
     return cost
-
-
-def _is_rival(field: Field, at: int) -> bool:
-    """Whether a word makes the column another sum of money: "bonus pay" is not what "salary" means."""
-    return (
-        any(at in covers and "money" in concept.traits for concept, covers in field.concepts.items())
-        and at < field.head
-    )

@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 
 from agent.planners.builtin import vocabulary
 from agent.planners.builtin.cells import Cells, Match
-from agent.planners.builtin.fields import CURRENCIES, Field
+from agent.planners.builtin.fields import CURRENCIES, TIME_WORDS, Field
 from agent.planners.builtin.headers import fields_about, fields_in_unit, named_fields
 from agent.planners.builtin.literals import read_literals
 from agent.planners.builtin.query import Expression
@@ -13,7 +13,7 @@ from agent.planners.builtin.schema import Schema
 from agent.planners.builtin.spelling import corrected
 from agent.planners.builtin.terms import Condition, Term
 from agent.planners.builtin.tokens import Token
-from agent.planners.builtin.vocabulary import english, expanded, singular, stems
+from agent.planners.builtin.vocabulary import Phrase, english, expanded, singular, stems
 
 _SPAN = 4
 """What each stretch costs, so that one long name beats two short ones."""
@@ -125,6 +125,10 @@ class Linker:
 
     def _columns(self, at: int) -> Iterator[Link]:
         for size, cost, field, via in self._fields[at]:
+            if field.is_time and not via and not TIME_WORDS & set(expanded(self.words[at : at + size])):
+                via = "said"
+            if cost and not self._suits_ledger(field, stems(self.words[at : at + size])):
+                continue
             cost += bool(field.sources) - _leans(field, self.words[at - 1] if at else "")
             if via == "said" and any(stems(self.words[at : at + size]) in kind.names for kind in self.schema.row_kinds):
                 # "Orders" are the rows; only "did we order" speaks of a quantity.
@@ -136,7 +140,11 @@ class Linker:
                 yield Link(size, cost, (Term("condition", Condition(field, yes)),))
             if field.unique and field.kind != "date" and not field.is_measure and not field.part and not via:
                 nameless = field.is_code and cost > 0 and field is self.schema.key
-                yield Link(size, cost, (Term("rows", self.schema.label if nameless else field),))
+                yield Link(
+                    size,
+                    cost,
+                    (Term("rows", self.schema.naming(stems(self.words[at : at + size])) if nameless else field),),
+                )
                 continue
             term = Term("field", field, via=via)
             # In "the highest max temp" the header's first word is part of a name; in "the max temp" it also asks.
@@ -148,6 +156,26 @@ class Linker:
             if leads and size > 1 and field.is_measure:
                 yield Link(size, cost, (Term(*leads[0]), term))
             yield Link(size, cost + (bool(leads) and size > 1), (term,))
+
+    def _suits_ledger(self, field: Field, phrase: Phrase) -> bool:
+        """A bare "amount" is not income in a table of outgoings, nor either of them in a table of both."""
+        income, spending = (vocabulary.concepts()[name] for name in ("revenue", "spending"))
+        if (
+            not field.is_about("spending")
+            or field.is_about("revenue")
+            or phrase in (("amount",), ("money",), ("total",))
+        ):
+            return True
+        mixed = (field.column.min or "").startswith("-") or any(
+            stems([word]) in english("ledger") for word in self.cells.words
+        )
+        outgoing = (
+            vocabulary.concepts()["outlay"] in self.schema.row_kinds
+            and vocabulary.concepts()["order"] not in self.schema.row_kinds
+        )
+        outgoing |= any((word,) in spending.names for word in self.schema.title)
+        earned = phrase in (income.names | income.said) - spending.said
+        return not (mixed and (earned or phrase == ("spend",))) and not (outgoing and earned)
 
     def _rows(self, at: int) -> Iterator[Link]:
         for size in (1, 2):
@@ -171,7 +199,7 @@ class Linker:
                 for length, _, field, via in self._fields[at]
             )
             counts = any(field.is_measure and not field.is_money for _, field in rivals)
-            yield Link(size, 5 if counts or (measured and rivals) else 1, (Term("rows", self.schema.label),))
+            yield Link(size, 5 if counts or (measured and rivals) else 1, (Term("rows", self.schema.naming(noun)),))
 
     def _units(self, at: int) -> Iterator[Link]:
         for size in range(1, min(3, len(self.words) - at) + 1):
@@ -196,7 +224,7 @@ class Linker:
         return (replace(term, via=""), Term("field", sign, via="unit")) if sign else (term,)
 
     def _adjectives(self, at: int) -> Iterator[Link]:
-        for size in range(1, min(2, len(self.words) - at) + 1):
+        for size in range(1, min(3, len(self.words) - at) + 1):
             for adjective in vocabulary.adjectives().get(tuple(self.words[at : at + size]), []):
                 for cost, field in fields_about(self.schema, adjective.concept):
                     # "Best" says which end, but not of what.
@@ -204,6 +232,7 @@ class Linker:
                     term = Term("field", field, via="echo" if vague else "implied")
                     terms = {
                         "plain": (Term("amount", "much"), term),
+                        "none": (Term("not", "no"), term),
                         "comparative": (term, Term("comparative", ">" if adjective.high else "<")),
                         "superlative": (Term("extreme", "max" if adjective.high else "min", via="implied"), term),
                     }[adjective.degree]
@@ -263,7 +292,7 @@ class Linker:
         )
 
     def _is_meant(self, match: Match, at: int) -> bool:
-        """A value that is also a small word ("A", "IT", "in") counts only if it is typed as one, or beside its column."""
+        """A value that is also a small word ("A", "IT") counts only in capitals, or beside its column's name."""
         token = self.tokens[at]
         if self.words[at + match.size : at + match.size + 1] == ["column"]:
             return False

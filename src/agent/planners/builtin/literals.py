@@ -61,6 +61,10 @@ def read_literals(tokens: Sequence[Token], at: int) -> Iterator[tuple[int, int, 
         yield found[0], 0, Term("when", found[1])
         if found[0] > 1:
             return
+    if words[:2] == ["half", "a"] and words[2:3] in (["million"], ["billion"]):
+        yield 3, 1, Term("number", Number(Decimal(vocabulary.scales()[words[2]] // 2), scaled=True))
+    if token.text == "a" and words[1:2] in (["hundred"], ["thousand"], ["million"], ["billion"]):
+        yield 2, 1, Term("number", Number(Decimal(vocabulary.scales()[words[1]]), scaled=True))
     if token.kind == "ordinal" or vocabulary.numbered("ordinals").get(token.text, 0) > 1:
         yield (
             1,
@@ -69,8 +73,10 @@ def read_literals(tokens: Sequence[Token], at: int) -> Iterator[tuple[int, int, 
                 "ordinal", int(token.number) if token.kind == "ordinal" else vocabulary.numbered("ordinals")[token.text]
             ),
         )
-    elif token.kind == "number" or token.text in vocabulary.numbered("numbers"):
-        value = token.number if token.kind == "number" else Decimal(vocabulary.numbered("numbers")[token.text])
+    elif token.kind == "number" or token.text in vocabulary.word_list("english")["numbers"]:
+        value = (
+            token.number if token.kind == "number" else Decimal(vocabulary.word_list("english")["numbers"][token.text])
+        )
         yield 1, 1, Term("number", Number(value))
         signed = len(words) > 1 and words[1] in "$€£₹¥"
         if scale := vocabulary.scales().get("".join(words[1 + signed : 2 + signed])):

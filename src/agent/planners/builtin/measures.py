@@ -85,6 +85,9 @@ def read_measure(terms: Sequence[Term], schema: Schema, among: Expression | None
         raise Misfit
     functions = {term.value for term in of_kind(terms, "aggregate")}
     named = of_kind(terms, "field", "rows")
+    figures = [field for field in schema.columns if field.is_measure]
+    if not named and len(figures) == 1 and of_kind(terms, "aggregate", "amount") and not of_kind(terms, "count"):
+        named = [Term("field", figures[0])]  # A table with one figure leaves no doubt about "the total".
     measures = [term for term in named if is_measure(term)]
     counting = of_kind(terms, "count", "distinct")
     if len(functions) > 1 or len(measures) > 1:
@@ -177,7 +180,7 @@ def _read_count(terms: Sequence[Term], named: list[Term], schema: Schema, among:
     field = named[0].value
     if named[0].kind == "rows":
         return count(field if of_kind(terms, "distinct") and field and not field.unique else None, among)
-    if field.truth or asked and asked[0].value == "often" or (field.is_time and named[0].via):
+    if field.truth or (asked and asked[0].value == "often") or (field.is_time and named[0].via):
         raise Misfit
     check_per_row(field, terms)
     return count(schema.identity(field), among)

@@ -112,10 +112,12 @@ class Network:
         views = {
             "_edges": f"SELECT DISTINCT {ends} FROM {table} WHERE {a} IS NOT NULL AND {b} IS NOT NULL",
             "_ends": "SELECT a AS node, b AS other, 1 AS leaves FROM _edges UNION ALL SELECT b, a, 0 FROM _edges",
-            "_degrees": "SELECT node, count(*) AS degree, sum(1 - leaves) AS in_degree, sum(leaves) AS out_degree FROM _ends GROUP BY node",
+            "_degrees": "SELECT node, count(*) AS degree, sum(1 - leaves) AS in_degree, sum(leaves) AS out_degree "
+            "FROM _ends GROUP BY node",
         }
         needed = list(views)[: max(at for at, name in enumerate(views) if name in select + more) + 1]
-        program = f"WITH {'RECURSIVE ' * bool(more)}{', '.join(f'{name} AS ({views[name]})' for name in needed)}{more} {select}"
+        defined = ", ".join(f"{name} AS ({views[name]})" for name in needed)
+        program = f"WITH {'RECURSIVE ' * bool(more)}{defined}{more} {select}"
         network = (
             f"{'a directed' if self.directed else 'an undirected'} network of {self.source.text} and {self.target.text}"
         )
@@ -173,8 +175,10 @@ class Network:
         ):
             raise Unclear('it could ask for the route or for its length: ask for "the length of the shortest path"')
         search = (
-            f", _reached(node, hops) USING KEY (node) AS (SELECT node, 0 FROM _degrees WHERE node = {names[0]} UNION ALL "
-            f"SELECT DISTINCT e.other, r.hops + 1 FROM _reached r JOIN _ends e ON e.node = r.node {'AND e.leaves = 1 ' * self.directed}"
+            f", _reached(node, hops) USING KEY (node) AS "
+            f"(SELECT node, 0 FROM _degrees WHERE node = {names[0]} UNION ALL "
+            f"SELECT DISTINCT e.other, r.hops + 1 FROM _reached r "
+            f"JOIN _ends e ON e.node = r.node {'AND e.leaves = 1 ' * self.directed}"
             "WHERE e.other NOT IN (SELECT node FROM recurring._reached))"
         )
         return self._reading(

@@ -93,6 +93,7 @@ def _read_question(terms: list[Term], base: Query, schema: Schema) -> Query:
         and (following := terms[terms.index(asks[0]) + 1 :])
         and following[0].kind in ("field", "rows")
         and not following[0].glue
+        and not is_measure(following[0])
     ):
         ask = "which"
     terms = fold(terms, lambda term: term.kind in ("ask", "pause", "and", "between", "use"))
@@ -168,7 +169,7 @@ def _read_grouped(terms: list[Term], groups: list[Term], base: Query, schema: Sc
                 raise Unclear(f"it could mean one average for each {first.text}, or the average of their totals")
             total = (
                 aggregate("sum", measures[0])
-                if measures and read_measure(inner + [Term("aggregate", "sum")], schema)
+                if measures and read_measure([*inner, Term("aggregate", "sum")], schema)
                 else read_measure([Term("count", "many"), *without(inner, "count")], schema)
             )
             if not total.sql.startswith(("sum", "count(*)")):

@@ -49,9 +49,8 @@ def _relative(before: Term, terms: list[Term]) -> Rewritten:
     match terms:
         case [Term("ask", "list" | "what"), Term("ask") as second, *rest] if "that" not in second.glue:
             return [second], rest
-        case [Term("ask", "who" | "which" | "where" | "when") as word, following, *rest] if (
-            "that" in word.glue
-            or before.kind in (*_NOUNS, "tail")
+        case [Term("ask", "who" | "which" | "where" | "when") as word, following, *rest] if "that" in word.glue or (
+            before.kind in (*_NOUNS, "tail")
             and (
                 not word.glue
                 or word.value == "where"
@@ -122,6 +121,12 @@ def _tail(before: Term, terms: list[Term]) -> Rewritten:
             )
             or tail.words in ("value", "values")
         ):
+            if (
+                following.kind == "field"
+                and not following.value.is_money
+                and (tail.words == "money" or (tail.words == "value" and before.value == "sum"))
+            ):
+                raise Misfit
             if following.kind != "condition" or (not following.glue and not tail.plural):
                 return [replace(following, glue=tail.glue)], rest
         case [Term("tail") as tail, Term("field" | "rows" | "extreme") as following, *rest] if (

@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 from agent.planners.builtin.fields import Field
 from agent.planners.builtin.measures import aggregate, count, is_measure, is_thing
 from agent.planners.builtin.query import Expression, Misfit, Query, Unclear
-from agent.planners.builtin.schema import Schema
+from agent.planners.builtin.schema import Schema, is_event
 from agent.planners.builtin.terms import Term, of_kind, without
 from agent.planners.builtin.vocabulary import english, stems
 
@@ -121,7 +121,14 @@ class Ranking:
         if any(term not in self.after for term in of_kind(self.terms, "count")):
             raise Misfit
         shown, others = self._subject(subjects)
-        if others or shown.unique or (shown.is_measure and (counted is not self.extreme or subjects[0].via)):
+        if (
+            others
+            or shown.unique
+            or (
+                shown.is_measure
+                and (counted is not self.extreme or subjects[0].via or (self.ask == "which" and shown.adds))
+            )
+        ):
             raise Misfit
         distinct = self.schema.identity(counted.value) if counted.kind == "field" else None
         if distinct and distinct.truth:
@@ -148,7 +155,7 @@ class Ranking:
         if self.extreme.value in ("latest", "earliest"):
             times = [term for term in fields if term.value.is_time and not term.value.sources]
             return times[-1] if times else Term("field", self.schema.clock(), via="implied")
-        keys = [term for term in fields if is_measure(term) or (term.value.is_time and term.via == "implied")]
+        keys = [term for term in fields if is_measure(term) or (term.value.is_time and term.via and self.extreme.via)]
         keys = keys or [
             term
             for term in self.after[:1]
@@ -158,6 +165,8 @@ class Ranking:
         if not keys or len(following) > 2:
             raise Misfit
         key = following[0] if following else keys[-1]
+        if key is self.terms[0] and key.glue == {"ask"} and self.ask == "which":
+            raise Misfit
         if key.value.has("rank") and not self.extreme.via and not self.extreme.words.startswith(("max", "min")):
             raise Unclear(f'the "{self.extreme.words}" {key.value.text} could be its largest number or its smallest')
         if len(following) == 2 and "by" in following[1].glue:
@@ -191,10 +200,16 @@ class Ranking:
             return False
         if of_kind(self.terms, "amount") or any(term not in self.after for term in of_kind(self.terms, "count")):
             return True
+        # "The longest trip" is a length; "the longest book" is a title.
+        unnamed = all(is_event(stems(term.words.split())) for term in subjects) if subjects else not self.schema.label
+        if (unnamed and self.base.limit == 1 and not key.value.is_time) or (
+            key.via == "said" and self.extreme.glue & {"do", "did"}
+        ):
+            return True
         if key.via == "implied" or (key.via == "said" and any(not term.glue for term in self.after[1:2])):
             return False
         return key in self.terms and all(
-            term.glue - {"s"} and self.terms.index(term) > self.terms.index(key) or "s" in self.extreme.glue
+            (term.glue - {"s"} and self.terms.index(term) > self.terms.index(key)) or "s" in self.extreme.glue
             for term in subjects
         )
 
@@ -261,14 +276,10 @@ class Ranking:
         ]
         if choices and self.ask != "when":
             return choices[0], subjects
-        unsaid = {
-            "when": self.schema.clock,
-            "where": self.schema.place,
-            "who": self.schema.person,
-            "which": lambda: self.schema.label,
-            "what": lambda: self.schema.label if of_kind(self.after, "condition") else None,
-        }.get(self.ask)
-        if not unsaid or not (field := unsaid()):
+        unsaid = {"when": self.schema.clock, "where": self.schema.place, "who": self.schema.person}.get(self.ask)
+        of_a_row = self.ask == "which" or (self.ask == "what" and of_kind(self.after, "condition"))
+        field = unsaid() if unsaid else self.schema.label if of_a_row else None
+        if not field:
             raise Misfit
         return field, subjects
 
@@ -289,14 +300,13 @@ class Ranking:
         ]
         if key.via == "said" and key.words.endswith(("er", "ers")) and not shown.is_entity:
             of_rows.append(key)  # A "top scorer" is a row, not a position.
-        if functions and (shown.is_measure and others or of_kind(self.terms, "single")):
+        if functions and ((shown.is_measure and others) or of_kind(self.terms, "single")):
             raise Misfit
         if shown.unique or (
             not functions
             and (
                 of_rows
-                or self.ask == "when"
-                and not field.adds
+                or (self.ask == "when" and not field.adds)
                 or of_kind(self.terms, "single")
                 or (others and shown.is_measure)
             )

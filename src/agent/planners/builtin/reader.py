@@ -36,11 +36,12 @@ class Found:
 
 
 class TableReader:
-    def __init__(self, table: Table, context: str, request: str) -> None:
+    def __init__(self, table: Table, context: str, request: str, titles: set[str]) -> None:
+        """`titles` holds the words that name any of the run's tables."""
         self.schema = Schema(table)
         self.cells = Cells(self.schema, request)
         self.network = Network.find(self.schema, set(plain_words(request)))
-        self._own = set(stems(plain_words(f"{table.name} {table.source} {table.caption}")))
+        self._own = titles
         self._headers = {word for field in self.schema.columns for word in stems(plain_words(field.text))}
         # Whatever else the context says is read as a part of each question, so it is obeyed or nothing is answered.
         self._context = [sentence for sentence in map(tokenise, sentences(context)) if not self._is_idle(sentence)]
@@ -81,11 +82,8 @@ class TableReader:
         if strange := list(dict.fromkeys(linker.strange)):
             quoted = ", ".join(f'"{word}"' for word in strange[:8])
             raise Declined(f"it did not understand {quoted}", self.schema, 1 + len(strange))
-        raise Declined(
-            f'it knows the words of "{" ".join(token.typed for token in tokens if token is not _STOP)}", but not this way of combining them',
-            self.schema,
-            1,
-        )
+        typed = " ".join(token.typed for token in tokens if token.kind != "mark")
+        raise Declined(f'it knows the words of "{typed}", but not this way of combining them', self.schema, 1)
 
     def _is_idle(self, sentence: Sequence[Token]) -> bool:
         """Whether a sentence only says where the data is, what it holds, or how to lay out the answer."""
@@ -93,7 +91,7 @@ class TableReader:
         roots = [stems([word]) for word in words]
         describes = any(root in english("describing") for root in roots)
         fetches = "://" in self.schema.table.source and bool(roots) and roots[0] in english("fetching")
-        if sentence and sentence[-1].text == "?" or words[:1] in (["plot"], ["chart"], ["graph"]):
+        if (sentence and sentence[-1].text == "?") or words[:1] in (["plot"], ["chart"], ["graph"]):
             return False
         for at, (word, root) in enumerate(zip(words, roots, strict=True)):
             kinds = {kind for kind, _ in vocabulary.grammar().get((word,), [])}
@@ -125,7 +123,10 @@ class Reader:
 
     def __init__(self, tables: Sequence[Table], context: str, request: str) -> None:
         self._request = request.lower()
-        self._readers = [TableReader(table, context, request) for table in tables]
+        titles = {
+            word for table in tables for word in stems(plain_words(f"{table.name} {table.source} {table.caption}"))
+        }
+        self._readers = [TableReader(table, context, request, titles) for table in tables]
         self.assumptions: list[str] = []
 
     def read(self, question: str, wanted: OutputType | None) -> Reading:
@@ -166,13 +167,11 @@ class Reader:
 
 
 def _is_named(table: Table, text: str) -> bool:
-    file = table.source.lower().rpartition("/")[2]
-    return (
-        "://" not in table.source
-        and "." in file
-        and any(word.strip("`'\"(),.:;?").rpartition("/")[2] == file for word in text.split())
-        or (" " in file and file in text)
-    )
+    """By its file's name, or by its own as in "the stock table"."""
+    file, name = (" ".join(plain_words(name)) for name in (table.source.rpartition("/")[2], table.name))
+    ways = [file] if "." in table.source else []
+    ways += [f"{name.removesuffix(' data')} {noun}" for noun in ("table", "file", "sheet", "data")]
+    return "://" not in table.source and any(f" {way} " in f" {' '.join(plain_words(text))} " for way in ways)
 
 
 def _caption_fit(table: Table, words: set[str]) -> float:

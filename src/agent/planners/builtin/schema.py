@@ -10,7 +10,7 @@ from agent.planners.builtin.tokens import plain_words
 from agent.planners.builtin.vocabulary import Concept, Phrase, english, stems
 from tools.catalog import Table
 
-_NAMING = frozenset(stems(["name", "title", "full"]))
+_NAMING = frozenset(stems(["name", "title", "full", "description"]))
 
 
 class Schema:
@@ -60,9 +60,15 @@ class Schema:
         texts += [field for field in self.columns if field.kind == "text" and not field.is_code]
         for field in texts:
             rest = tuple(word for word in field.stems if word not in _NAMING)
-            if (rest in self.row_nouns and field.unique) or (not rest and field.words):
+            if (rest in self.row_nouns and field.unique) or (
+                not rest and field.words and (field.unique or field.words != ("description",))
+            ):
                 return field
         return self.key or next((field for field in self.columns[:2] if field in texts and field.unique), None)
+
+    def naming(self, noun: Phrase) -> Field | None:
+        """What names the rows that go by this noun: an order has a number, whoever placed it."""
+        return self.key or self.label if is_event(noun) else self.label
 
     def identity(self, field: Field) -> Field:
         """What tells its values apart: two customers may share a name, but not an id."""
@@ -133,6 +139,12 @@ class Schema:
             return []
         whole = Expression(f"concat_ws(' ', {first.sql}, {last.sql})", "full name", "string")
         return [computed(whole, first, last, words=("full", "name"), unique=bool(self.key))]
+
+
+def is_event(noun: Phrase) -> bool:
+    return noun in english("occasions") or any(
+        noun in kind.names for kind in vocabulary.concepts().values() if "event" in kind.traits
+    )
 
 
 def sole_year(field: Field) -> int | None:

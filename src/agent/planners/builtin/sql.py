@@ -60,14 +60,17 @@ def _describe(query: Query) -> str:
     if query.chart:
         spec = query.chart
         roles = {"x": spec.x, "y": spec.y, "value": spec.value, "colour": spec.series, "panels": spec.facet}
-        text = f"a {spec.kind} chart with " + ", ".join(f"{role} = {name}" for role, name in roles.items() if name)
+        text = f"a {spec.kind}{' chart' * (spec.kind != 'histogram')} with " + ", ".join(
+            f"{role} = {name}" for role, name in roles.items() if name
+        )
         text += ", and a regression line" * spec.regression + f", for the first {query.limit} by {last}" * bool(
             query.limit
         )
     elif query.order:
         end = "highest" if query.descending else "lowest"
         place = f"{query.limit} {end}" if query.form == "list" else f"{end} but {query.offset}" if query.offset else end
-        text = f"the {first} {'with' if query.groups else 'of the rows with' if query.form == 'list' else 'of the row with'} the {place} {query.order.text}"
+        holder = "" if query.groups else " of the rows" if query.form == "list" else " of the row"
+        text = f"the {first}{holder} with the {place} {query.order.text}"
     elif query.form == "table":
         text = f"the {last} for each {' and '.join(group.text for group in query.groups)}"
     else:

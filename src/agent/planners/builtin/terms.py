@@ -13,7 +13,7 @@ from agent.planners.builtin.query import Expression
 @dataclass(frozen=True, slots=True, eq=False)
 class Term:
     kind: str
-    """A kind of words/grammar.toml, or: field, rows (with the field that names them), number, ordinal, when, condition."""
+    """A kind of words/grammar.toml, or field, rows (with the field that names them), number, when, condition…"""
     value: Any = None
     words: str = ""
     glue: frozenset[str] = frozenset()

@@ -36,7 +36,7 @@ _ENCODING = re.compile(
     r"(?:\d[\d,_.]*\s*(?:kib|kb|kilobytes?)|\d[\d,_]{3,}\s*(?:bytes|char\w*)|\d\s*mb(?=\W*$))",
     re.I,
 )
-_SENTENCE_END = re.compile(r"(?<=[.?!])(?<!\bvs\.)\s+(?=[A-Z(`])|(?<=\?)\s+|\n+")
+_SENTENCE_END = re.compile(r"(?<=[.?!])(?<!\b(?:vs|Dr|Mr|Ms|St)\.)\s+(?=[A-Z(`])|(?<=\?)\s+|\n+")
 _WORD = re.compile(r"[^\W_]+")
 
 

@@ -26,6 +26,7 @@ class Concept:
     traits: frozenset[str]
     adds: bool | None
     unit: str | None
+    unless: str | None
     synonymous: bool
 
 
@@ -34,7 +35,7 @@ class Adjective:
     concept: Concept
     high: bool
     degree: str
-    """plain, comparative or superlative."""
+    """plain, comparative, superlative, or none for a phrase that says there is none of it."""
 
 
 @cache
@@ -77,6 +78,17 @@ def stem(word: str) -> str:
     word = singular(word)
     # A stemmer is cheap to make, and one that is shared is not thread-safe.
     return word if word in word_list("english")["forms"] else str(Stemmer.Stemmer("english", 0).stemWord(word))
+
+
+def verbs_of(noun: str) -> set[str]:
+    """The stems of the verb that a noun may be made from, where the stemmer does not get there.
+
+    >>> "smoke" in verbs_of("smoker"), verbs_of("admission")
+    (True, {'admit'})
+    """
+    if verb := word_list("english")["verbs"].get(noun):
+        return {stem(verb)}
+    return {stem(noun[:-1]), stem(noun[:-2])} if noun.endswith("er") and len(noun) > 5 else set()
 
 
 def is_past(word: str) -> bool:
@@ -155,6 +167,7 @@ def concepts() -> dict[str, Concept]:
             traits=frozenset(split(entry.get("traits", ""))),
             adds=entry.get("adds"),
             unit=entry.get("unit"),
+            unless=entry.get("unless"),
             synonymous=not entry.get("distinct"),
         )
         for name, entry in word_list("concepts").items()
@@ -176,6 +189,8 @@ def adjectives() -> dict[Phrase, list[Adjective]]:
     found: dict[Phrase, list[Adjective]] = defaultdict(list)
     for name, entry in word_list("concepts").items():
         concept = concepts()[name]
+        for phrase in split(entry.get("none", "")):
+            found[spelled(phrase)].append(Adjective(concept, False, "none"))
         for high in (True, False):
             for plain, *graded in map(str.split, split(entry.get("high" if high else "low", ""))):
                 found["how", plain].append(Adjective(concept, high, "plain"))
