@@ -140,3 +140,15 @@ def test_a_sort_that_is_not_understood_is_not_enforced():
 def test_an_input_is_not_a_file_to_write():
     assert read_contract("Save the totals to totals.csv.", ["trips.csv"]).shape == "files"
     assert read_contract("Create trips.csv totals by city.", ["trips.csv"]).shape is None
+
+
+@pytest.mark.parametrize(
+    ("text", "questions"),
+    [
+        ("How many patients does Dr. Berg see in St. Ives?", ["How many patients does Dr. Berg see in St. Ives?"]),
+        ("Use the log. What is the mean\nfare in York? Plot it.", ["What is the mean fare in York?", "Plot it."]),
+        ("how many trips? which city is top?", ["how many trips?", "which city is top?"]),
+    ],
+)
+def test_questions_in_running_text(text, questions):
+    assert read_contract(text).questions == questions

@@ -12,7 +12,10 @@ _ASKS = re.compile(
     r"|compute|calculate|count|give|identify|determine|compare|name|report|estimate)\b",
     re.I,
 )
-_ON_FORM = re.compile(r"\w+ (?:me )?(?:(?:the|your|all|each|an?) )?(?:answers?|results?|output|it|them|json)\b", re.I)
+_ON_FORM = re.compile(
+    r"\w+ (?:me )?(?:(?:the|your|all|each|an?) )?(?:answers?|results?|output|json)\b|(?:give|report|show|list) (?:it|them)\b",
+    re.I,
+)
 _QUESTIONS_HEADING = re.compile(r"questions?|answers?\b", re.I)
 _RULES_HEADING = re.compile(
     r"\W*(?:\w+ ){0,2}(?:rules|notes?|constraints|requirements|instructions|steps|assumptions|definitions|hints)\W*$",

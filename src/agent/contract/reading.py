@@ -16,6 +16,11 @@ _FORM = r"(?:\bjson|\b(?:return|respond with|reply with|answers? (?:as|in|with))
 _WANTS_ARRAY = re.compile(rf"{_FORM} (?:array|list)\b", re.I)
 _WANTS_OBJECT = re.compile(rf"{_FORM} (?:object|dict)", re.I)
 _OTHER_FORM = re.compile(r"\b(?:format|plain text|markdown|sentences?|paragraphs?|prose|per line|csv text)\b", re.I)
+# A stop after a title, an initial or a common abbreviation ends no sentence, and nor does a wrapped line.
+_SENTENCE_END = re.compile(
+    r"(?<!\b[A-Z]\.)(?<!\b(?:Dr|Mr|Ms|St|Mt|No|no|vs|Co)\.)(?<!\b(?:Mrs|Inc|Ltd|avg|e\.g|i\.e)\.)(?<=[.!])\s+(?![a-z\d])"
+    r"|(?<=\?)\s+|(?<=\.)\s*\n\s*|(?<![\w,])\n+|\n{2,}|\n(?![a-z])"
+)
 _PIPE_OR_FENCE = re.compile(r"\s*(?:\|.*\||```.*)\s*")
 
 
@@ -95,7 +100,7 @@ def _take_inline_keys(lines: list[str]) -> list[Slot]:
 
 def _loose_questions(text: str, *, keyed: bool) -> tuple[list[str], str]:
     """Questions outside any list: the sentences that ask for something, else the whole request as one."""
-    sentences = [sentence.strip() for sentence in re.split(r"(?<=[.?!])\s+(?=\S)|\n+", text) if sentence.strip()]
+    sentences = [" ".join(sentence.split()) for sentence in _SENTENCE_END.split(text) if sentence.strip()]
     questions = [sentence for sentence in sentences if asks(sentence)]
     if questions:
         return questions, "\n".join(sentence for sentence in sentences if not asks(sentence))
