@@ -91,8 +91,9 @@ def _to_plan(run: Run, reply: Any) -> Plan:
         if not step.program.strip():
             step.needs = _needs_of_unwritten(step, plan)
     plan.verify(run.settings.max_steps)
+    tables = {table.name for table in run.catalog.tables}
     for step in plan.steps:
-        if hidden := next((need for need in plan.needs(step) if run.catalog.table(need)), None):
+        if hidden := next((need for need in plan.needs(step) if need.lower() in tables), None):
             raise BadRequest(f"The step id {hidden!r} is also a table's name. Give that step another id.")
     _leave_gaps_for_later(run, plan)
     return plan
