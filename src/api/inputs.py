@@ -2,6 +2,8 @@
 
 import codecs
 import math
+from pathlib import Path
+from typing import BinaryIO
 
 from agent.errors import BadRequest
 
@@ -34,3 +36,31 @@ def checked_seconds(seconds: float) -> float:
     if not (math.isfinite(seconds) and 0 < seconds <= MOST_SECONDS):
         raise BadRequest(f"The deadline must be more than 0 and at most {MOST_SECONDS:,} seconds.")
     return seconds
+
+
+def read_file(path: Path, what: str, most_bytes: int) -> bytes:
+    try:
+        with path.open("rb") as file:
+            return read_stream(file, what, most_bytes)
+    except OSError as error:
+        raise BadRequest(f"Cannot read {what} {brief(path)}: {cause_of(error)}. Check the path.") from None
+
+
+def read_stream(stream: BinaryIO, what: str, most_bytes: int) -> bytes:
+    if len(data := stream.read(most_bytes + 1)) > most_bytes:
+        raise BadRequest(f"There are more than {most_bytes:,} bytes in {what}. Give data as files of its own.")
+    return data
+
+
+def cause_of(error: Exception) -> str:
+    return getattr(error, "strerror", None) or str(error)
+
+
+def brief(given: object) -> str:
+    """What a caller gave, short enough to quote in one line.
+
+    >>> brief("two\\nlines")
+    'two lines'
+    """
+    text = " ".join(str(given).split())
+    return text if len(text) <= 200 else f"{text[:100]}…{text[-60:]}"

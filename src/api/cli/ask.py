@@ -1,63 +1,139 @@
-"""`analyst ask`."""
+"""`analyst ask`: the answer on standard output, files where they belong, and all else on standard error."""
 
 import asyncio
+import contextlib
+import importlib
 import json
-import os
-import sys
-from dataclasses import dataclass
+import re
+from collections import defaultdict
+from collections.abc import Iterator
 from pathlib import Path
 
-from agent.contract.schema import parse_schema
-from agent.deliverables.workspace import attachments_of, write_files
-from agent.job import Deadline, Job
-from agent.plan import parse_plan
+from agent.errors import BadRequest
+from agent.record import Record
 from agent.run import Run
 from agent.services import Services
-from api.inputs import checked_seconds, decode_question
+from api.cli.progress import count, showing_progress
+from api.cli.questions import with_question
+from api.cli.terminal import is_terminal, put, tell
+from api.inputs import brief, cause_of
+from api.local.report import deliver, images_of, plan_worth_saving, with_stand_ins
+from api.local.request import Request, make_job
 from tools.files import write_whole
 
-
-@dataclass(frozen=True)
-class Options:
-    questions: str
-    files: list[Path]
-    workspace: Path | None
-    plan: Path | None
-    save_plan: Path | None
-    schema: Path | None
-    deadline: float | None
-    offline: bool
+_MOST_NAMES = 8
 
 
-def run_ask(options: Options) -> int:
-    services = Services()
-    seconds = services.settings.deadline if options.deadline is None else checked_seconds(options.deadline)
-    given = Path(options.questions)
-    job = Job(
-        question=decode_question(given.read_bytes(), given.name) if os.path.isfile(given) else options.questions,
-        attachments=attachments_of(options.files, options.workspace),
-        plan=parse_plan(options.plan.read_bytes(), services.settings.max_steps) if options.plan else None,
-        json_schema=parse_schema(options.schema.read_bytes()) if options.schema else None,
-        deadline=Deadline(seconds),
-        offline=options.offline,
+async def run_ask(services: Services, request: Request, save_plan: Path | None = None) -> int:
+    """The exit status. Raises `BadRequest` if the run cannot start."""
+    request = await asyncio.to_thread(with_question, request, services.settings)
+    run = Run(services, await asyncio.to_thread(make_job, request, services.settings))
+    services.workers.start("data")  # It loads its libraries while this process loads the graph's.
+    async with contextlib.AsyncExitStack() as stack:
+        with showing_progress(run):
+            engine = await asyncio.to_thread(importlib.import_module, "agent.engine")
+            record: Record = await stack.enter_async_context(engine.execute(run))
+        saved = _Saved(run, request, save_plan)
+        try:
+            put(_printable(record, saved.places))
+        finally:
+            for line in (*_remarks(record), *saved.notes, *(f"analyst: {failure}" for failure in saved.failures)):
+                tell(line)
+    unkept = "" if services.store.run_folder(record.id) else "; its record could not be kept (see `analyst doctor`)"
+    tell(f"run {record.id} {record.status} in {record.seconds:.1f} s{unkept}")
+    return 2 if saved.failures else 0 if record.status == "complete" else 3
+
+
+class _Saved:
+    """Everything that the command writes to disk. A failure is noted, and costs nothing else."""
+
+    def __init__(self, run: Run, request: Request, plan_path: Path | None) -> None:
+        self.places: dict[str, Path] = {}
+        self.notes: list[str] = []
+        self.failures: list[str] = []
+        self._run = run
+        out = (request.workspace or Path()) / "out"
+        with self._noting_failure(out):
+            self._deliverables(out)
+        if is_terminal():
+            with self._noting_failure(out):
+                self._images(out)
+        if plan_path:
+            with self._noting_failure(plan_path):
+                self._plan(plan_path, request)
+
+    @contextlib.contextmanager
+    def _noting_failure(self, path: Path) -> Iterator[None]:
+        try:
+            yield
+        except BadRequest as error:
+            self.failures.append(str(error))
+        except OSError as error:
+            self.failures.append(f"Cannot write to {brief(path)}: {cause_of(error)}.")
+
+    def _deliverables(self, out: Path) -> None:
+        self.places |= deliver(self._run, out)
+        self.notes += [f"wrote {path}" for path in self.places.values()]
+        for answer in self._run.record.answers:
+            if answer.type == "file" and not answer.answered and (out / answer.name).exists():
+                self.notes.append(f"warning: {out / answer.name} was there before, and is not from this run.")
+
+    def _images(self, out: Path) -> None:
+        for position, (name, image) in enumerate(images_of(self._run).items(), 1):
+            if name not in self.places:
+                stem = re.sub(r"\W+", "-", name, flags=re.ASCII).strip("-")[:60] or "chart"
+                path = out / f"{self._run.id[:8]}-{position}-{stem}.{image.format}"
+                out.mkdir(exist_ok=True)
+                with path.open("xb") as file:
+                    file.write(image.data)
+                self.places[name] = path
+
+    def _plan(self, path: Path, request: Request) -> None:
+        record = self._run.record
+        if not (plan := plan_worth_saving(record)):
+            self.notes.append(f"No plan was saved to {path}, because nothing was answered.")
+            return
+        given = [request.question, request.schema, *(attachment.path for attachment in self._run.job.attachments)]
+        if path.exists() and any(isinstance(other, Path) and path.samefile(other) for other in given):
+            raise BadRequest(f"The plan was not saved: {path} is an input. Choose another --save-plan.")
+        if path.exists() and not path.is_file():  # a pipe or a device is written to, never replaced
+            path.write_bytes(plan.to_json().encode())
+        else:
+            write_whole(path.resolve(), plan.to_json().encode())
+        gaps = f", with {count(len(record.missing), 'output')} unanswered" if record.missing else ""
+        self.notes.append(f"saved the plan to {path}{gaps}")
+
+
+def _printable(record: Record, places: dict[str, Path]) -> str:
+    """A terminal is shown where images and files are, in place of their contents."""
+    terminal = is_terminal()
+    answer = with_stand_ins(record, {name: str(path) for name, path in places.items()}) if terminal else record.answer
+    if record.shape == "text":
+        return str(answer)
+    return json.dumps(answer, ensure_ascii=False, indent=2 if terminal else None)
+
+
+def _remarks(record: Record) -> Iterator[str]:
+    """Readings, assumptions, warnings and reasons. One that several answers share is said once."""
+    readings, warnings, reasons = (defaultdict[str, list[str]](list) for _ in range(3))
+    for answer in record.answers:
+        if not answer.answered:
+            reasons[answer.reason or ""].append(answer.name)
+        elif answer.reading:
+            readings[answer.reading].append(answer.name)
+        for text in answer.warnings:
+            warnings[text].append(answer.name)
+    yield from (f"{_listed(names)}: {text}" for text, names in readings.items())
+    yield from (f"assumed: {text}" for text in record.assumptions)
+    yield from (f"warning: {text}" for text in record.warnings if text not in warnings)
+    yield from (f"warning ({_listed(names)}): {text}" for text, names in warnings.items())
+    # Every reason ends with the sources that were not read, which the warnings have just named.
+    yield from (
+        f"no answer ({_listed(names)}): {text.partition(' Not read: ')[0].removeprefix('No answer: ')}"
+        for text, names in reasons.items()
     )
-    run = Run(services, job)
-    services.workers.start("data")
-    return asyncio.run(_answer(run, options))
 
 
-async def _answer(run: Run, options: Options) -> int:
-    from agent.artefacts import written_files
-    from agent.engine import execute
-
-    async with run.services, execute(run) as record:
-        write_files(written_files(run), (options.workspace or Path()) / "out", run.job.attachments)
-        if options.save_plan and record.plan:
-            write_whole(options.save_plan, record.plan.to_json().encode())
-        print(record.answer if record.shape == "text" else json.dumps(record.answer, ensure_ascii=False), flush=True)
-        for answer in record.answers:
-            print(f"{answer.name}: {answer.reason or answer.reading}", file=sys.stderr)
-        for warning in record.all_warnings:
-            print(f"warning: {warning}", file=sys.stderr)
-        print(f"run {record.id}", file=sys.stderr)
-    return 0 if record.status == "complete" else 3
+def _listed(names: list[str]) -> str:
+    more = f" and {len(names) - _MOST_NAMES} more" if len(names) > _MOST_NAMES else ""
+    return ", ".join(names[:_MOST_NAMES]) + more
