@@ -174,7 +174,7 @@ class Soak:
                     verdict = {True: "right", False: "wrong", None: "unanswered"}[own]
                 except (httpx.HTTPError, LookupError, ValueError, TypeError, zipfile.BadZipFile) as error:
                     verdict = "broken"
-                    print(f"request {number} ({kind}): {error!r}", file=sys.stderr)
+                    print(f"request {number} ({kind}): {error!r} from {error.__cause__!r}", file=sys.stderr)
                 self.verdicts[kind, verdict] += 1
                 self.seconds.append(time.monotonic() - started)
 
@@ -216,7 +216,8 @@ async def soak(requests: int, at_once: int, seed: int, folder: Path) -> bool:
     with ScriptedModel() as model, Site() as site:
         model.respond = model_reply
         with ServerProcess(folder, OPENAI_BASE_URL=model.url, ANALYST_ALLOW_HOSTS=site.host) as server:
-            async with httpx.AsyncClient(base_url=server.url, timeout=2 * DEADLINE, trust_env=False) as client:
+            unpooled = httpx.Limits(max_keepalive_connections=0)  # Each caller has its own connection.
+            async with httpx.AsyncClient(base_url=server.url, timeout=60, limits=unpooled, trust_env=False) as client:
                 run = Soak(server, Callers(client, site), seed)
                 await run.send(range(1, FIRST + 1), at_once)
                 before = await run.footprint()

@@ -15,6 +15,7 @@ DECLINED = plan_of(*(step(key, "", "none") for key in RIGHT))
 async def test_every_provider_fault_at_once(serve, scripted):
     def respond(request):
         name = request.text.partition("[fault ")[2].partition("]")[0]
+        met.add(name)
         return FAULTS[name].over(DECLINED)
 
     async def ask(name):
@@ -22,13 +23,15 @@ async def test_every_provider_fault_at_once(serve, scripted):
         reply = await service.ask(f"[fault {name}]\n\n{KEYED}", deadline=DEADLINE, missing="typed")
         return name, reply, time.monotonic() - started
 
-    scripted.respond = respond
+    met, scripted.respond = set(), respond
     service = await serve(openai_base_url=scripted.url, max_runs=len(FAULTS))
     await service.services.provider.warm()
-    for name, reply, seconds in await asyncio.gather(*map(ask, FAULTS)):
-        assert (reply.status_code, list(reply.json().items())) == (200, [(key, 0) for key in RIGHT]), name
-        assert seconds < DEADLINE + 1, name
-    assert all(any(f"[fault {name}]" in request.text for request in scripted.requests) for name in FAULTS)
+    await service.ask(KEYED, model=False)  # This loads the builtin planner, as a server does when it starts.
+    for _ in range(5):  # On a busy machine, a run may be out of time before it meets its fault.
+        for name, reply, seconds in await asyncio.gather(*map(ask, FAULTS.keys() - met)):
+            assert (reply.status_code, list(reply.json().items())) == (200, [(key, 0) for key in RIGHT]), name
+            assert seconds < DEADLINE + 1, name
+    assert met == FAULTS.keys()
     await until(lambda: not scripted.open_requests, 5)
 
 

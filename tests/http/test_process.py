@@ -2,6 +2,7 @@
 
 import json
 import logging
+import os
 import signal
 import socket
 import time
@@ -90,10 +91,12 @@ async def test_a_killed_worker_server_and_browser_are_replaced(make_services):
         return record["steps"][0]["engine"]
 
     async with serving(services) as service:
-        by_browser, browser = await engine(), services.charts.browser
-        first = browser.pid
+        browser = services.charts.browser
+        browser.start()
+        await until(lambda: browser.pid)
+        first, by_browser = browser.pid, await engine()
         for pid in (first, services.workers._servers["data"]._process.pid):
-            psutil.Process(pid).kill()
+            os.kill(pid, signal.SIGKILL)
         await engine()
         await until(lambda: browser.pid not in (None, first))
         assert await engine() == by_browser != "matplotlib"
