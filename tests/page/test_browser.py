@@ -11,6 +11,7 @@ import threading
 from playwright.async_api import expect
 
 from agent.record import Record
+from tests.support.model_server import FAULTS
 from tests.support.needs import need
 from tests.support.runs import TRIPS, plan_of, step
 
@@ -49,7 +50,7 @@ async def test_upload_progress_evidence_edit_and_download(visit, scripted):
     await expect(page.locator(".planned .time")).to_have_text([re.compile(r"[\d.]+ s"), "running"])
     turn.release()
     await expect(page.locator("#announcer")).to_have_text("2 questions answered")
-    await expect(tab.answer(0).locator("td")).to_have_text(["Hull", "31.00", "Leeds", "19.75", "York", "38.75"])
+    await expect(tab.answer(0).locator("td")).to_have_text(["Hull", "31", "Leeds", "19.75", "York", "38.75"])
     await expect(tab.answer(1).locator(".figure")).to_have_text("38.75")
 
     evidence = await tab.open_evidence(1)
@@ -66,7 +67,7 @@ async def test_upload_progress_evidence_edit_and_download(visit, scripted):
     await editor.fill("SELECT min(fare) FROM by_city")
     await page.keyboard.press("Control+Enter")
     await expect(tab.answer(1).locator(".figure")).to_have_text("19.75")
-    await expect(tab.answer(1)).to_contain_text("Before the edit: 38.75")
+    await expect(tab.answer(1)).to_contain_text(re.compile("Before the edit: 38.75.*SQL · edited"))
     name, plan = await tab.download("Download plan")
     assert (name, json.loads(plan)["steps"][1]["program"]) == ("plan.json", "SELECT min(fare) FROM by_city")
 
@@ -102,7 +103,7 @@ async def test_every_sample_runs_in_one_click_with_no_key(visit):
     assert b"Touring tyre,Wheelhouse,1.8,3,552.00\n" in (await tab.download("Download orders.csv"))[1]
 
     await run("ferry", "5 questions answered")
-    await expect(page.locator(".figure")).to_have_text(["76185.4", "Harbour Loop", "0.82"])
+    await expect(page.locator(".figure")).to_have_text(["North Isle", "0.82", "14890"])
     bars = tab.answer(4)
     await expect(bars.locator(".chart-title")).to_be_visible()
     await bars.locator(".bars .point").first.hover(force=True)
@@ -121,15 +122,16 @@ async def test_every_sample_runs_in_one_click_with_no_key(visit):
 
 
 async def test_markup_in_names_cells_questions_and_reports_stays_text(visit):
+    heatmap = {"kind": "heatmap", "x": "label", "y": "again", "value": "n", "title": MARKUP}
     report = f"# Title\n\n{MARKUP} [a](https://example.invalid/a) ![b](https://example.invalid/b.png)"
     plan = plan_of(
         step("cells", f'SELECT label, 9007199254740993 AS "{MARKUP}", 1 AS "2024" FROM t -- {MARKUP}'),
-        step("bars", "FROM t", "chart", chart={"kind": "bar", "x": "label", "y": "n", "title": MARKUP}, reading=MARKUP),
+        step("heat", "SELECT *, label AS again FROM t", "chart", chart=heatmap, reading=MARKUP),
         step("note", f"SELECT '{report}' FROM t LIMIT 1"),
         step("broken", f'SELECT "{MARKUP}" FROM t'),
         outputs={
             MARKUP: ("json", "cells"),
-            "bars": "png_base64",
+            "heat": "png_base64",
             "note.md": ("file", "note"),
             "7": ("number", "broken"),
         },
@@ -150,13 +152,30 @@ async def test_markup_in_names_cells_questions_and_reports_stays_text(visit):
     await expect(tab.answer(3)).to_contain_text(re.compile("No answer.*<img src=x.*edit the program", re.S))
     assert b"\n'=1+1,9007199254740993,1\n" in (await tab.download("Download CSV"))[1]
     copied = json.loads(await tab.copy("JSON"))
-    assert list(copied) == [MARKUP, "bars", "note.md", "7"]
+    assert list(copied) == [MARKUP, "heat", "note.md", "7"]
     assert copied[MARKUP][0][MARKUP] == 9007199254740993
 
     await page.evaluate("document.querySelectorAll('#run details').forEach(each => each.open = true)")
     await expect(page.locator(".grounds")).to_have_count(4)
     await expect(page.locator("#run").locator("img, b, script, a")).to_have_count(0)
     assert await tab.fits_a_phone()
+
+
+async def test_other_files_are_previewed_and_downloaded(visit):
+    plan = plan_of(
+        step("for_json", "SELECT city, km FROM trips ORDER BY km"),
+        step("for_xlsx", "SELECT day FROM trips ORDER BY day"),
+        step("for_text", "SELECT '# ' || max(city) FROM trips"),
+        shape="files",
+        outputs={"a b/#1.json": ("file", "for_json"), "b.xlsx": ("file", "for_xlsx"), "c.txt": ("file", "for_text")},
+    )
+    tab = await visit()
+    await tab.ask("", {"trips.csv": TRIPS, "plan.json": plan})
+    await expect(tab.answer(0).locator("th")).to_have_text(["city", "km"])
+    await expect(tab.answer(1).locator("td").first).to_have_text("2025-03-01")
+    await expect(tab.answer(2).locator("pre")).to_have_text("# York")
+    assert json.loads((await tab.download("Download #1.json"))[1])[0] == {"city": "Leeds", "km": 2}
+    assert (await tab.download("Download b.xlsx"))[1].startswith(b"PK")
 
 
 async def test_a_folder_keeps_its_paths_and_the_copied_curl_gives_the_same_answer(visit, tmp_path):
@@ -218,6 +237,31 @@ async def test_the_token_is_asked_for_and_a_whole_run_works_by_keyboard(visit):
     await expect(tab.button("Edit SQL")).to_be_focused()
     assert b"fare" in (await tab.download("Download plan"))[1]
     assert "open-sesame" not in " ".join([*urls, await tab.copy("link"), await tab.copy("curl")])
+
+
+async def test_a_run_can_be_stopped(visit, scripted):
+    scripted.fault = FAULTS["silence"]
+    tab = await visit(openai_base_url=scripted.url)
+    await tab.ask("What is the total fare?", {"trips.csv": TRIPS})
+    await expect(tab.heading).to_have_text("Making a plan…")
+    run_id = tab.page.url.rpartition("=")[2]
+    await tab.button("Stop and discard").click()
+    await expect(tab.page.get_by_label("Questions")).to_be_visible()
+    await expect(tab.page.locator("#files .path")).to_have_text("trips.csv")
+    assert (await tab.service.client.get(f"/runs/{run_id}")).status_code == 404
+
+
+async def test_line_breaks_fall_only_between_the_clauses_of_a_query(visit):
+    tab = await visit()
+    cases = {
+        "SELECT extract(year FROM day), ' from (select' AS \"a where\" FROM (SELECT * FROM t) ORDER BY 1 -- from b": (
+            "SELECT extract(year FROM day), ' from (select' AS \"a where\"\n"
+            "FROM (\n  SELECT *\n  FROM t\n)\nORDER BY 1 -- from b"
+        ),
+        (dollars := "SELECT count(*) FROM trips WHERE note = $$a ticket from York to Leeds$$"): dollars,
+    }
+    script = "async sql => (await import('/static/js/program.js')).withLineBreaks(sql, 'SQL')"
+    assert {sql: await tab.page.evaluate(script, sql) for sql in cases} == cases
 
 
 async def test_refusals_are_said_in_words_and_the_draft_is_kept(visit):

@@ -17,7 +17,7 @@ async def test_the_page_and_its_samples_need_no_token_but_previews_do(make_servi
     async with serving(make_services(api_token="secret")) as service:
         get = service.client.get
         policy = (await get("/")).headers["content-security-policy"]
-        assert "default-src 'none'" in policy and "unsafe" not in policy
+        assert "default-src 'none'" in policy and not re.search("unsafe-(inline|eval)", policy)
 
         samples = (await get("/static/samples.json")).json()
         paths = [f"/static/samples/{sample['name']}/files/{name}" for sample in samples for name in sample["files"]]

@@ -14,12 +14,14 @@ from api.page.previews import preview
 
 router = APIRouter(include_in_schema=False)
 
-POLICY = "; ".join(
+_EMPTY_TEXT = "'sha256-47DEQpj8HBSa+/TImW+5JCeuQeRkm5NMpJWZG3hSuFU='"
+_POLICY = "; ".join(
     [
         "default-src 'none'",
         "script-src 'self'",
-        # The hash is that of the empty text: plotly.js adds an empty <style>, and fills it through the CSSOM.
-        "style-src 'self' 'sha256-47DEQpj8HBSa+/TImW+5JCeuQeRkm5NMpJWZG3hSuFU='",
+        # plotly.js adds an empty <style>, which it fills through the CSSOM, and gives a heatmap style="".
+        f"style-src 'self' {_EMPTY_TEXT}",
+        f"style-src-attr 'unsafe-hashes' {_EMPTY_TEXT}",
         "img-src 'self' data: blob:",
         "font-src 'self'",
         "connect-src 'self'",
@@ -32,7 +34,7 @@ POLICY = "; ".join(
 )
 
 # Without revalidation, a browser could mix the modules of two releases.
-_HEADERS = {"Content-Security-Policy": POLICY, "Cache-Control": "no-cache"}
+_HEADERS = {"Content-Security-Policy": _POLICY, "Cache-Control": "no-cache"}
 _STATIC = StaticFiles(directory=Path(__file__).parent / "static")
 _SAMPLES = StaticFiles(directory=samples.FOLDER)
 _READ = ["GET", "HEAD"]

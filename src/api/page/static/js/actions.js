@@ -13,7 +13,15 @@ import { currentToken } from "./token.js";
 import { listed } from "./words.js";
 
 export function actions(record) {
-  const group = (title, ...buttons) => h("section", h("h2.rubric", title), h("ul.actions", buttons.filter(Boolean).map((button) => h("li", button))));
+  const group = (title, ...buttons) =>
+    h(
+      "section",
+      h("h2.rubric", title),
+      h(
+        "ul.actions",
+        buttons.filter(Boolean).map((button) => h("li", button)),
+      ),
+    );
   const getPlan = () => getBlob(`runs/${record.id}/plan`);
   const hasPlan = record.steps.length > 0;
   return [
@@ -28,7 +36,11 @@ export function actions(record) {
       "Carry on",
       askAgainButton(record, "Change the question"),
       hasPlan && action(".link", "Run on new files", async () => reuse(record, await getPlan())),
-      action(".link", "Delete this run", () => confirm("Delete this run, with its answers and files?") && deleteRun(record)),
+      action(
+        ".link",
+        "Delete this run",
+        () => confirm("Delete this run, with its answers and files?") && deleteRun(record),
+      ),
     ),
   ];
 }
@@ -50,11 +62,17 @@ export async function deleteRun(record) {
 
 function reuse(record, file) {
   const like = record.files.length ? `, with the same columns as ${listed(record.files)}` : "";
-  compose({ question: record.question, files: [], plan: { path: "plan.json", file } }, `The plan is attached. Add the new files${like}.`);
+  compose(
+    { question: record.question, files: [], plan: { path: "plan.json", file } },
+    `The plan is attached. Add the new files${like}.`,
+  );
 }
 
 function copyCurl(record) {
-  const beside = [record.files.length > 0 && "your files", record.planner === "saved" && "the downloaded plan.json"].filter(Boolean);
+  const beside = [
+    record.files.length > 0 && "your files",
+    record.planner === "saved" && "the downloaded plan.json",
+  ].filter(Boolean);
   const where = beside.length ? ` Run it in the folder with ${listed(beside)}.` : "";
   return copy(curlCommand(record, { info, hasToken: Boolean(currentToken()) }), `Command copied.${where}`);
 }

@@ -6,8 +6,7 @@ import { disclosure, h } from "./dom.js";
 import { evidenceView } from "./evidence.js";
 import { asText, isNested } from "./json.js";
 import { warning } from "./notices.js";
-import { citationsOf, stepOf, valueAt, warningsOf } from "./record.js";
-import { info } from "./server.js";
+import { citationsOf, EDITED, lineage, stepOf, valueAt, warningsOf } from "./record.js";
 import { valueView } from "./values.js";
 import { clip, listed, SPECIALISTS } from "./words.js";
 
@@ -25,9 +24,12 @@ function answerView(record, position, before) {
   return h(
     "li.answer",
     h("h2", title(record, answer), isNamed && h("code.key", answer.name)),
-    answer.answered ? [content(record, position), before && change(record, before, position)] : unanswered(record, answer),
+    answer.answered
+      ? [content(record, position), before && change(record, before, position)]
+      : unanswered(record, answer),
     warningsOf(record, answer).map(warning),
-    answer.step && disclosure(".evidence", ["Evidence", h("span.quiet", gist(record, answer))], () => evidenceView(record, answer)),
+    answer.step &&
+      disclosure(".evidence", ["Evidence", h("span.quiet", gist(record, answer))], () => evidenceView(record, answer)),
   );
 }
 
@@ -58,13 +60,12 @@ function unanswered(record, answer) {
 
 function remedy(record, answer) {
   const step = stepOf(record, answer.step);
-  if (/deadline/i.test(answer.reason)) return "Change the question, and allow more time under Options.";
-  if (record.problems.length) return "Repair or replace what could not be read, and ask again.";
+  if (/\bthe deadline\b/i.test(answer.reason)) return "Change the question, and allow more time under Options.";
   if (step?.specialist === "documents") return "Add a document that covers this, or ask in the documents’ own words.";
   if (step) return "Open the evidence, edit the program and run it again, or reword the question.";
+  if (record.problems.length) return "Repair or replace what could not be read, and ask again.";
   if (!record.sources.length) return "Attach the data, or give its address in the question.";
-  const reword = "Reword the question with the names of the columns, which are listed under Sources";
-  return info?.model ? `${reword}.` : `${reword}, or give the server a model.`;
+  return "It may help to use the names of the columns, which are listed under Sources.";
 }
 
 /** What the evidence holds, in a few words. */
@@ -73,5 +74,8 @@ function gist(record, answer) {
   const quoted = citationsOf(record, answer).map(({ source }) => source);
   if (quoted.length) return `Quoted from ${listed([...new Set(quoted)], 2)}`;
   const sources = record.sources.filter(({ name }) => step.sources.includes(name)).map(({ source }) => source);
-  return [SPECIALISTS[step.specialist], listed([...new Set(sources)], 2)].filter(Boolean).join(" · ");
+  const isEdited = lineage(record, step.id).some(({ reading }) => reading === EDITED);
+  return [SPECIALISTS[step.specialist], isEdited && "edited", listed([...new Set(sources)], 2)]
+    .filter(Boolean)
+    .join(" · ");
 }

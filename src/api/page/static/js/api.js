@@ -1,6 +1,7 @@
 // Calls to the service. Paths are relative, so the page also works under a proxy's prefix.
 
 import { parseJson } from "./json.js";
+import { EDITED } from "./record.js";
 import { askForToken, currentToken } from "./token.js";
 
 /** Its message is fit to show. A `status` of 0 means that there was no reply. */
@@ -17,7 +18,10 @@ export async function request(path, options = {}) {
   const token = currentToken();
   const headers = token ? { Authorization: `Bearer ${token}` } : {};
   const response = await fetch(path, { ...options, headers }).catch(() => {
-    throw new ServiceError(0, "The server cannot be reached. Check that it is running and that you are online, then try again.");
+    throw new ServiceError(
+      0,
+      "The server cannot be reached. Check that it is running and that you are online, then try again.",
+    );
   });
   if (response.ok) return response;
   if (response.status !== 401) throw new ServiceError(response.status, await explain(response));
@@ -45,7 +49,7 @@ export async function startRun({ question, files, plan, options = {} }) {
 export async function rerun(record, stepId, program) {
   const plan = await getJson(`runs/${record.id}/plan`);
   const step = plan.steps.find(({ id }) => id === stepId);
-  if (step.program !== program) Object.assign(step, { program, reading: "This program was edited on the page." });
+  if (step.program !== program) Object.assign(step, { program, reading: EDITED });
   const options = { method: "POST", body: JSON.stringify(plan) };
   return (await getJson(`runs/${record.id}/rerun?deadline=${record.deadline}`, options)).id;
 }

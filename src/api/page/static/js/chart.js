@@ -21,7 +21,8 @@ export function chartView(record, step, imageUrl, button) {
     table && artefactButton("Download CSV", record, table),
   );
   // If anything fails, the image stays, and it shows the same thing.
-  if (figure) bringToLife(stage, caption, artefactPath(record, figure)).catch(() => stage.querySelector(".plot")?.remove());
+  if (figure)
+    bringToLife(stage, caption, artefactPath(record, figure)).catch(() => stage.querySelector(".plot")?.remove());
   return h("figure.chart", stage, caption);
 }
 
@@ -31,11 +32,18 @@ async function bringToLife(stage, caption, path) {
   const { title, margin, width, height } = layout;
   const words = plainText(title.text);
   // The title is set by the page, where it can wrap. Room stays for a legend or panel titles above the plot.
-  const top = (layout.showlegend && layout.legend.orientation === "h" ? 24 : 0) + (layout.annotations.length ? 24 : 0) + 16;
-  const isSetByHand = !layout.xaxis?.anchor || Boolean(layout.xaxis2) || data.some(({ type }) => type === "heatmap");
+  const top =
+    (layout.showlegend && layout.legend.orientation === "h" ? 24 : 0) + (layout.annotations.length ? 24 : 0) + 16;
+  // Networks, heatmaps and panels have labels placed for their full size, so they shrink whole rather than crowd.
+  const types = data.map(({ type }) => type);
+  const isDense = layout.xaxis2 || types.includes("heatmap") || !(layout.xaxis.anchor || types.includes("pie"));
   const fit = () => {
-    const drawn = Math.max(stage.clientWidth, isSetByHand ? 0.7 * width : NARROWEST);
-    return { width: drawn, height: Math.max((height - margin.t) * Math.min(1, 0.35 + (0.5 * drawn) / width), 300) + top };
+    const drawn = Math.max(stage.clientWidth, isDense ? 0.7 * width : NARROWEST);
+    const share = isDense ? 1 : Math.min(1, 0.35 + (0.5 * drawn) / width);
+    return {
+      width: drawn,
+      height: Math.max((height - margin.t) * share, 300) + top,
+    };
   };
   const dragmode = matchMedia("(pointer: coarse)").matches ? false : "zoom"; // A finger must still scroll the page.
   const font = { ...layout.font, family: getComputedStyle(stage).fontFamily, size: 14 };
@@ -64,7 +72,7 @@ async function bringToLife(stage, caption, path) {
 /** A hint, which gives way to a button once the chart is zoomed. */
 function zoomReset(plot, Plotly, dragmode) {
   const hint = dragmode ? "Hover for values, drag to zoom" : "Tap for values";
-  const place = h("span", hint);
+  const place = h("span.hint", hint);
   const axes = Object.keys(plot.layout).filter((key) => /^[xy]axis/.test(key));
   const whole = Object.fromEntries(axes.map((axis) => [`${axis}.range`, plot.layout[axis].range?.slice()]));
   const reset = action(".link", "Reset zoom", () => Plotly.relayout(plot, structuredClone(whole)));

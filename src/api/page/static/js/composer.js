@@ -24,7 +24,10 @@ export function setUpComposer() {
   box.addEventListener("keydown", (event) => {
     if (event.key === "Enter" && (event.ctrlKey || event.metaKey)) submit();
   });
-  for (const [button, picker] of [["add-files", "file-picker"], ["add-folder", "folder-picker"]]) {
+  for (const [button, picker] of [
+    ["add-files", "file-picker"],
+    ["add-folder", "folder-picker"],
+  ]) {
     byId(button).addEventListener("click", () => byId(picker).click());
     byId(picker).addEventListener("change", ({ target }) => {
       add(pickedFiles(target));
@@ -47,7 +50,9 @@ export async function send(draft) {
   await loadInfo();
   const bytes = draft.files.reduce((sum, { file }) => sum + file.size, 0);
   if (bytes > info.max_upload_mb * 2 ** 20) {
-    throw new Error(`These files total ${size(bytes)}, and this server takes ${info.max_upload_mb} MB. Remove some, or zip them.`);
+    throw new Error(
+      `These files total ${size(bytes)}, and this server takes ${info.max_upload_mb} MB. Remove some, or zip them.`,
+    );
   }
   await Promise.all(draft.files.map(checkReadable));
   const id = await startRun(draft);
@@ -65,9 +70,12 @@ const tell = (content) => fill(byId("composer-notice"), content);
 
 /** Sending a file that was saved again since it was picked fails just as a dead server does. */
 function checkReadable({ path, file }) {
-  return file.slice(0, 1).arrayBuffer().catch(() => {
-    throw new Error(`${path} has changed or moved since it was added. Add it again.`);
-  });
+  return file
+    .slice(0, 1)
+    .arrayBuffer()
+    .catch(() => {
+      throw new Error(`${path} has changed or moved since it was added. Add it again.`);
+    });
 }
 
 async function submit() {
@@ -127,7 +135,9 @@ async function add(coming) {
     showFiles();
     announce(`${count(files.length, "file")} attached${plan ? ", and a saved plan" : ""}.`);
   } catch {
-    showError(new Error("The browser could not read those files. Check that they are still there, and add them again."));
+    showError(
+      new Error("The browser could not read those files. Check that they are still there, and add them again."),
+    );
   }
 }
 
@@ -145,8 +155,17 @@ function replaceQuestion(text) {
 
 function showFiles() {
   const row = (entry) => {
-    const remove = h("button.link", { type: "button", "aria-label": `Remove ${entry.path}`, onclick: () => drop(entry) }, "Remove");
-    return h("li", h("span.path", entry.path), h("span.quiet", entry === plan ? "saved plan" : size(entry.file.size)), remove);
+    const remove = h(
+      "button.link",
+      { type: "button", "aria-label": `Remove ${entry.path}`, onclick: () => drop(entry) },
+      "Remove",
+    );
+    return h(
+      "li",
+      h("span.path", entry.path),
+      h("span.quiet", entry === plan ? "saved plan" : size(entry.file.size)),
+      remove,
+    );
   };
   fill(byId("files"), plan && row(plan), files.map(row));
 }

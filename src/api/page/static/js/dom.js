@@ -33,4 +33,5 @@ export function disclosure(selector, summary, build, isStale = () => false) {
 }
 
 /** A box that may scroll, which the keyboard must be able to reach. */
-export const scroller = (label, content) => h("div.scroller", { tabindex: 0, role: "group", "aria-label": label }, content);
+export const scroller = (label, content) =>
+  h("div.scroller", { tabindex: 0, role: "group", "aria-label": label }, content);

@@ -28,7 +28,7 @@ async function filesUnder(entry) {
   const [reader, found] = [entry.createReader(), []];
   for (;;) {
     const batch = await new Promise((resolve, reject) => reader.readEntries(resolve, reject));
-    if (!batch.length) return found.flat();
+    if (!batch.length) return found.flat().sort((a, b) => a.path.localeCompare(b.path));
     found.push(...(await Promise.all(batch.map(filesUnder))));
   }
 }

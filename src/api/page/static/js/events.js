@@ -26,7 +26,7 @@ async function* events(id, signal) {
   try {
     const response = await request(`runs/${id}/events`, { signal: AbortSignal.any([signal, silence.signal]) });
     const reader = response.body.pipeThrough(new TextDecoderStream()).getReader();
-    for (let pending = ""; ; ) {
+    for (let pending = ""; ;) {
       clearTimeout(timer);
       timer = setTimeout(() => silence.abort(), SILENCE_MS);
       const { value, done } = await reader.read();

@@ -24,8 +24,14 @@ export function evidenceView(record, answer) {
     entry("Read as", answer.reading),
     entry("Quoted", citationsOf(record, answer).map(quotationView)),
     entry("Planned by", AUTHORS[answer.planner] ?? ""),
-    entry("Program", step.specialist === "documents" && !step.attempts.length ? [] : [stepView(record, step, { underAnswer: answer })]),
-    entry("Stands on", below.map((each) => stepView(record, each))),
+    entry(
+      "Program",
+      step.specialist === "documents" && !step.attempts.length ? [] : [stepView(record, step, { underAnswer: answer })],
+    ),
+    entry(
+      "Stands on",
+      below.map((each) => stepView(record, each)),
+    ),
     entry("Sources", [
       ...sources.slice(0, MOST_SOURCES).map(sourceView),
       ...(sources.length > MOST_SOURCES ? [h("p.quiet", `And ${count(sources.length - MOST_SOURCES, "other")}.`)] : []),

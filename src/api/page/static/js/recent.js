@@ -26,7 +26,11 @@ export function showRecent() {
   fill(
     byId("recent-runs"),
     runs.map((run) =>
-      h("li", h("a", { href: runLink(run.id) }, run.title), h("span.quiet", `${STATUSES[run.status]} · ${moment(run.created)}`)),
+      h(
+        "li",
+        h("a", { href: runLink(run.id) }, run.title),
+        h("span.quiet", `${STATUSES[run.status]} · ${moment(run.created)}`),
+      ),
     ),
   );
 }

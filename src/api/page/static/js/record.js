@@ -2,6 +2,9 @@
 
 import { clip } from "./words.js";
 
+/** The reading of a step that the user rewrote, since the planner's no longer describes it. */
+export const EDITED = "This program was edited on the page.";
+
 export const runLink = (id) => `#run=${id}`;
 
 export const stepOf = (record, id) => record.steps.find((step) => step.id === id);
@@ -36,7 +39,8 @@ export function lineage(record, id) {
 export function citationsOf(record, answer) {
   const all = lineage(record, answer.step).flatMap((step) => step.citations);
   const siblings = record.answers.filter((other) => other !== answer && other.step === answer.step);
-  const isFor = (citation, { question }) => Boolean(question && citation.question) && question.includes(citation.question);
+  const isFor = (citation, { question }) =>
+    Boolean(question && citation.question) && question.includes(citation.question);
   return all.filter((citation) => isFor(citation, answer) || !siblings.some((other) => isFor(citation, other)));
 }
 

@@ -61,7 +61,10 @@ class RunView {
   begin() {
     const { record } = this;
     const summary = record.files.length ? `The request, with ${listed(record.files)}` : "The request";
-    fill(this.request, disclosure(".request", summary, () => h("pre", record.question)));
+    fill(
+      this.request,
+      disclosure(".request", summary, () => h("pre", record.question)),
+    );
     const stop = action("", "Stop and discard", () => deleteRun(record));
     fill(this.margin, record.status === "running" && h("section", h("h2.rubric", "This run"), stop));
     remember(record);
@@ -75,9 +78,19 @@ class RunView {
     fill(
       this.notices,
       edit &&
-        notice("note", "Run again with your edit to ", h("code", edit.step), ", and no model. ", h("a", { href: runLink(edit.before.id) }, "See the earlier run")),
+        notice(
+          "note",
+          "This run has your edit to ",
+          h("code", edit.step),
+          ", and used no model. ",
+          h("a", { href: runLink(edit.before.id) }, "See the earlier run"),
+        ),
       record.status === "interrupted"
-        ? notice("error", "The server stopped before this run ended, so it has no answers. ", askAgainButton(record, "Ask again"))
+        ? notice(
+            "error",
+            "The server stopped before this run ended, so it has no answers. ",
+            askAgainButton(record, "Ask again"),
+          )
         : record.warnings.map(warning),
     );
     fill(this.answers, answersView(record, edit?.before), assumptions(record));
@@ -97,7 +110,13 @@ class RunView {
 
   lost() {
     if (this.notices.hasChildNodes()) return;
-    fill(this.notices, notice("error", "The connection to the server was lost. The page keeps trying, and will catch up when it is back."));
+    fill(
+      this.notices,
+      notice(
+        "error",
+        "The connection to the server was lost. The page keeps trying, and will catch up when it is back.",
+      ),
+    );
   }
 
   fail(error) {
@@ -117,7 +136,9 @@ function headline({ status, answers, plan, steps, timings, shape }) {
   if (status === "interrupted") return "This run was interrupted";
   if (status === "running") {
     if (!plan) return "intake" in timings ? "Making a plan…" : "Reading the data…";
-    return steps.some((step) => ["waiting", "running"].includes(step.status)) ? `Running ${count(steps.length, "step")}…` : "Checking the answers…";
+    return steps.some((step) => ["waiting", "running"].includes(step.status))
+      ? `Running ${count(steps.length, "step")}…`
+      : "Checking the answers…";
   }
   const [noun, verb] = shape === "files" ? ["file", "written"] : ["question", "answered"];
   const answered = answers.filter((answer) => answer.answered).length;
@@ -136,5 +157,15 @@ function facts({ created, planner, reused_plan, calls, seconds }) {
 }
 
 function assumptions({ assumptions: texts }) {
-  return texts.length > 0 && h("section", h("h2.rubric", "Assumptions"), h("ul.notes", texts.map((text) => h("li", text))));
+  return (
+    texts.length > 0 &&
+    h(
+      "section",
+      h("h2.rubric", "Assumptions"),
+      h(
+        "ul.notes",
+        texts.map((text) => h("li", text)),
+      ),
+    )
+  );
 }

@@ -6,12 +6,19 @@ import { byId, fill, h } from "./dom.js";
 import { action } from "./notices.js";
 
 export async function showSamples() {
-  const button = (sample) => action(".sample", [h("strong", sample.title), h("span", sample.summary)], () => run(sample), showError);
-  fill(byId("samples"), (await getJson("static/samples.json")).map((sample) => h("li", button(sample))));
+  const button = (sample) =>
+    action(".sample", [h("strong", sample.title), h("span", sample.summary)], () => run(sample), showError);
+  fill(
+    byId("samples"),
+    (await getJson("static/samples.json")).map((sample) => h("li", button(sample))),
+  );
 }
 
 async function run({ name, question, files, has_plan }) {
-  const load = async (path, folder = "") => ({ path, file: await getBlob(`static/samples/${name}/${folder}${encodePath(path)}`) });
+  const load = async (path, folder = "") => ({
+    path,
+    file: await getBlob(`static/samples/${name}/${folder}${encodePath(path)}`),
+  });
   await send({
     question,
     files: await Promise.all(files.map((path) => load(path, "files/"))),

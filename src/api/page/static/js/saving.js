@@ -13,7 +13,9 @@ export function download(blob, name) {
 
 /** A button, because a link could not send the token. */
 export function artefactButton(label, record, name) {
-  return action(".link.download", label, async () => download(await getBlob(artefactPath(record, name)), lastName(name)));
+  return action(".link.download", label, async () =>
+    download(await getBlob(artefactPath(record, name)), lastName(name)),
+  );
 }
 
 export async function copy(text, confirmation) {

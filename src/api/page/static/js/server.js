@@ -18,10 +18,28 @@ export async function loadInfo() {
 
 function describe() {
   const planner = info.model
-    ? [h("p", h("strong", info.model), " reads your questions and writes the programs. They run here, on all of your data.")]
+    ? [
+        h(
+          "p",
+          h("strong", info.model),
+          " reads your questions and writes the programs. They run here, on all of your data.",
+        ),
+      ]
     : [
-        h("p", "No model is set, so the ", h("strong", "builtin planner"), " answers plain questions and declines the rest."),
-        h("p", "For open questions and reports, start the server with ", h("code", "OPENAI_API_KEY"), " or ", h("code", "OPENAI_BASE_URL"), "."),
+        h(
+          "p",
+          "No model is set, so the ",
+          h("strong", "builtin planner"),
+          " answers plain questions and declines the rest.",
+        ),
+        h(
+          "p",
+          "For open questions and reports, start the server with ",
+          h("code", "OPENAI_API_KEY"),
+          " or ",
+          h("code", "OPENAI_BASE_URL"),
+          ".",
+        ),
       ];
   return [
     planner,

@@ -8,7 +8,11 @@ const LEVELS = { change: "Cleaned", assumption: "Assumed", warning: "Warning" };
 export function sourceView({ kind, name, source, rows, columns, notes }) {
   const types = Object.entries(columns);
   const facts = kind === "table" ? ["table ", h("code", name), rows !== null && `, ${count(rows, "row")}`] : kind;
-  const columnList = () => h("ul.columns", types.map(([column, type]) => h("li", h("code", column), " ", h("span.quiet", type.toLowerCase()))));
+  const columnList = () =>
+    h(
+      "ul.columns",
+      types.map(([column, type]) => h("li", h("code", column), " ", h("span.quiet", type.toLowerCase()))),
+    );
   return h(
     "div.source",
     h("p", h("strong", source), " ", h("span.quiet", facts)),
@@ -18,5 +22,11 @@ export function sourceView({ kind, name, source, rows, columns, notes }) {
 }
 
 function noteView({ level, text, column }) {
-  return h("li", { "data-level": level }, h("span.quiet", `${LEVELS[level]} `), column && !text.includes(column) && [h("code", column), ": "], text);
+  return h(
+    "li",
+    { "data-level": level },
+    h("span.quiet", `${LEVELS[level]} `),
+    column && !text.includes(column) && [h("code", column), ": "],
+    text,
+  );
 }

@@ -3,9 +3,9 @@
 import { rerun } from "./api.js";
 import { sent } from "./composer.js";
 import { disclosure, fill, h, scroller } from "./dom.js";
-import { highlight } from "./highlight.js";
 import { asText } from "./json.js";
 import { action, notice } from "./notices.js";
+import { highlight, withLineBreaks } from "./program.js";
 import { runLink } from "./record.js";
 import { artefactButton } from "./saving.js";
 import { tableView } from "./table.js";
@@ -36,10 +36,13 @@ export function stepView(record, step, { underAnswer } = {}) {
 }
 
 function programView(step, program) {
-  return program.trim() !== "" && scroller(`Program of ${step.id}`, h("pre.program", highlight(program, LANGUAGES[step.specialist])));
+  const language = LANGUAGES[step.specialist];
+  const text = highlight(withLineBreaks(program, language), language);
+  return program.trim() !== "" && scroller(`Program of ${step.id}`, h("pre.program", text));
 }
 
-const attemptsView = (step) => step.attempts.map(({ program, error }) => [programView(step, program), h("p.fault", error)]);
+const attemptsView = (step) =>
+  step.attempts.map(({ program, error }) => [programView(step, program), h("p.fault", error)]);
 
 function resultView(record, { id, table, value, artefacts }, ended) {
   if (!table) return textView(asText(value), `Result of ${id}`);
@@ -47,11 +50,12 @@ function resultView(record, { id, table, value, artefacts }, ended) {
 }
 
 function openEditor(record, step, body, opener) {
-  const rows = Math.min(24, step.program.split("\n").length + 2);
+  const shown = withLineBreaks(step.program, LANGUAGES[step.specialist]);
+  const rows = Math.min(24, shown.split("\n").length + 2);
   const attributes = { rows, "aria-label": `Program of ${step.id}`, spellcheck: "false", autocapitalize: "off" };
-  const [box, fault] = [h("textarea.program", attributes, step.program), h("div")];
+  const [box, fault] = [h("textarea.program", attributes, shown), h("div")];
   const start = async () => {
-    const id = await rerun(record, step.id, box.value);
+    const id = await rerun(record, step.id, box.value === shown ? step.program : box.value);
     edits.set(id, { step: step.id, before: record });
     sent.set(id, sent.get(record.id));
     location.hash = runLink(id);
@@ -65,7 +69,12 @@ function openEditor(record, step, body, opener) {
   box.addEventListener("keydown", (event) => {
     if (event.key === "Enter" && (event.ctrlKey || event.metaKey)) run.click();
   });
-  fill(body, box, fault, h("div.buttons", run, action("", "Cancel", close), h("span.quiet", "Same files, no model. This run is kept.")));
+  fill(
+    body,
+    box,
+    fault,
+    h("div.buttons", run, action("", "Cancel", close), h("span.quiet", "Same files, no model. This run is kept.")),
+  );
   opener.hidden = true;
   box.focus();
 }

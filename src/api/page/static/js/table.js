@@ -9,7 +9,6 @@ import { clip, count } from "./words.js";
 const MOST_ROWS = 200;
 const MOST_COLUMNS = 60;
 const MOST_CELL_CHARS = 2000;
-const MOST_PADDED_PLACES = 4;
 
 const FIGURE = /^[+-]?[$€£]?\d[\d.,]*(e[+-]?\d+)?%?$/i;
 
@@ -17,7 +16,11 @@ export function tableView({ columns, rows, total_rows }, name, button) {
   const shown = rows.slice(0, MOST_ROWS);
   const styles = columns.slice(0, MOST_COLUMNS).map((_, place) => columnStyle(shown.map((row) => row[place])));
   const head = styles.map(({ align }, place) => h("th", { scope: "col", class: align }, columns[place]));
-  const line = (row) => h("tr", styles.map(({ align, write }, place) => h("td", { class: align }, write(row[place]))));
+  const line = (row) =>
+    h(
+      "tr",
+      styles.map((style, place) => cellView(row[place], style)),
+    );
   const extent = [
     shown.length < total_rows ? `The first ${shown.length} of ${count(total_rows, "row")}` : count(total_rows, "row"),
     columns.length > MOST_COLUMNS && `, and the first ${MOST_COLUMNS} of ${columns.length} columns`,
@@ -29,17 +32,22 @@ export function tableView({ columns, rows, total_rows }, name, button) {
   );
 }
 
-/** Figures stand to the right, and short decimals are padded so that their points line up. Nothing is rounded. */
+/** A column of figures stands to the right, with its decimal points in line. Nothing is rounded. */
 function columnStyle(cells) {
-  const filled = cells.filter((cell) => cell != null && cell !== "");
-  const texts = filled.map(asText);
-  const places = Math.max(0, ...texts.map((text) => text.split(".")[1]?.length ?? 0));
-  const isShort = (cell) => typeof cell === "number" && Math.abs(cell) < 1e9 && !asText(cell).includes("e");
-  const pads = places <= MOST_PADDED_PLACES && filled.every(isShort);
-  return {
-    align: texts.length && texts.every((text) => FIGURE.test(text)) ? "right" : null,
-    write: (cell) => (cell == null || cell === "" ? "" : pads ? cell.toFixed(places) : clip(asText(cell), MOST_CELL_CHARS)),
-  };
+  const texts = cells.map(cellText).filter(Boolean);
+  const isFigures = texts.length > 0 && texts.every((text) => FIGURE.test(text));
+  return { align: isFigures ? "right" : null, room: isFigures ? Math.max(...texts.map(fractionWidth)) : 0 };
+}
+
+/** In digits. A point is about half as wide as one. */
+const fractionWidth = (text) => (text.includes(".") ? text.length - text.lastIndexOf(".") - 0.5 : 0);
+
+const cellText = (cell) => (cell == null ? "" : asText(cell));
+
+function cellView(cell, { align, room }) {
+  const text = h("span", clip(cellText(cell), MOST_CELL_CHARS));
+  if (room) text.style.marginRight = `${room - fractionWidth(cellText(cell))}ch`;
+  return h("td", { class: align }, text);
 }
 
 /** For a table that exists only as JSON or in a report. The service writes the CSV of the others. */
@@ -52,7 +60,7 @@ export function csvButton(columns, rows, name) {
 
 /** Text that a spreadsheet would run as a formula gets a leading apostrophe. */
 function csvCell(cell) {
-  let text = cell == null ? "" : asText(cell);
+  let text = cellText(cell);
   if (!isNumber(cell) && /^(\s*[=+\-@]|[\t\r])/.test(text) && !FIGURE.test(text)) text = `'${text}`;
   return /[",\r\n]/.test(text) ? `"${text.replaceAll('"', '""')}"` : text;
 }

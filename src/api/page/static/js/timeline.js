@@ -16,7 +16,10 @@ export class Timeline {
   #steps = new Map();
   #clock = h("span.clock");
   #budget = h("progress", { "aria-label": "Time used" });
-  #list = h("div", this.#phases.map((row) => h("div.phase", row.element)));
+  #list = h(
+    "div",
+    this.#phases.map((row) => h("div.phase", row.element)),
+  );
   #end = h("span");
 
   element = h(
@@ -66,8 +69,14 @@ export class Timeline {
     const record = this.#record;
     const running = record.status === "running";
     const now = running ? Math.min(performance.now() / 1000 - this.#arrived, record.deadline) : (record.seconds ?? 0);
-    const span = Math.min(SPANS.find((seconds) => seconds >= (running ? Math.max(now, 2) : now)) ?? Infinity, record.deadline);
-    fill(this.#clock, running ? `${Math.ceil(record.deadline - now)} s left` : `${duration(now)} of the ${record.deadline} s allowed`);
+    const span = Math.min(
+      SPANS.find((seconds) => seconds >= (running ? Math.max(now, 2) : now)) ?? Infinity,
+      record.deadline,
+    );
+    fill(
+      this.#clock,
+      running ? `${Math.ceil(record.deadline - now)} s left` : `${duration(now)} of the ${record.deadline} s allowed`,
+    );
     fill(this.#end, `${span} s`);
     this.#budget.value = now / record.deadline;
     phases(record).forEach((phase, place) => this.#phases[place].draw(phase, now, span));

@@ -37,9 +37,16 @@ function nested(value, name, order, depth) {
   const shown = entries.slice(0, MOST_ITEMS);
   return [
     Array.isArray(value)
-      ? h("ol.items", shown.map(([, item]) => h("li", part(item, name))))
-      : h("dl.parts", shown.map(([key, item]) => [h("dt", key), h("dd", part(item, key))])),
-    entries.length > MOST_ITEMS && h("p.quiet", `The first ${MOST_ITEMS} of ${count(entries.length, "item")}. Copy JSON gives them all.`),
+      ? h(
+          "ol.items",
+          shown.map(([, item]) => h("li", part(item, name))),
+        )
+      : h(
+          "dl.parts",
+          shown.map(([key, item]) => [h("dt", key), h("dd", part(item, key))]),
+        ),
+    entries.length > MOST_ITEMS &&
+      h("p.quiet", `The first ${MOST_ITEMS} of ${count(entries.length, "item")}. Copy JSON gives them all.`),
   ];
 }
 
@@ -48,6 +55,8 @@ const isRow = (item) => isNested(item) && !Array.isArray(item) && !Object.values
 function rowsView(records, name, order) {
   const keys = new Set(records.flatMap(Object.keys));
   const columns = [...new Set([...order.filter((column) => keys.has(column)), ...keys])];
-  const rows = records.map((record) => columns.map((column) => (Object.hasOwn(record, column) ? record[column] : null)));
+  const rows = records.map((record) =>
+    columns.map((column) => (Object.hasOwn(record, column) ? record[column] : null)),
+  );
   return tableView({ columns, rows, total_rows: rows.length }, name, csvButton(columns, rows, name));
 }

@@ -23,7 +23,8 @@ export const count = (number, noun) => `${number.toLocaleString("en")} ${noun}${
 
 export const duration = (seconds) => `${seconds.toFixed(seconds < 0.995 ? 2 : seconds < 100 ? 1 : 0)} s`;
 
-export const moment = (iso) => new Date(iso).toLocaleString(undefined, { dateStyle: "medium", timeStyle: "short" });
+export const moment = (iso) =>
+  new Date(iso).toLocaleString(undefined, { day: "numeric", month: "short", hour: "numeric", minute: "2-digit" });
 
 export const clip = (text, most) => (text.length > most ? `${text.slice(0, most - 1).trimEnd()}…` : text);
 
