@@ -1,7 +1,5 @@
 """What can be told from a chart's pixels alone: its colours, whether its marks are filled, its lines and its labels."""
 
-from typing import Any
-
 import numpy as np
 from numpy.typing import NDArray
 from PIL import Image, ImageColor
@@ -48,12 +46,13 @@ def labelled_edges(image: Image.Image) -> set[str]:
     """Those of top, left and bottom at which the outermost ink is one line of words, as tick labels are not."""
     _, saturation, value = np.moveaxis(np.asarray(image.convert("HSV")), 2, 0)
     ink = (value < 130) & (saturation < 160)
-    below_title = ink[len(ink) // 8 :]
-    edges = {"top": ink, "left": below_title.T, "bottom": ink[::-1]}
+    height, width = ink.shape
+    # The title is no part of the left edge, and the year in a date axis's corner is no part of the bottom.
+    edges = {"top": ink, "left": ink[height // 8 :].T, "bottom": ink[::-1, : width * 9 // 10]}
     return {name for name, turned in edges.items() if _starts_with_words(turned, max(ink.shape))}
 
 
-def _starts_with_words(ink: NDArray[Any], size: int) -> bool:
+def _starts_with_words(ink: Mask, size: int) -> bool:
     rows = np.flatnonzero(ink.any(axis=1))
     if not rows.size or rows[0] > 0.1 * size:
         return False

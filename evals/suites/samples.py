@@ -27,12 +27,20 @@ def load(folder: Path) -> Suite:
     return Suite([load_task(path.parent) for path in sorted(folder.glob("*/questions.txt"))])
 
 
+def read_expected(folder: Path) -> dict[str, Any]:
+    """expected.json as patterns. The order of keys counts in an answer, and not in a file."""
+    return {
+        part: _pattern(value, folder, ordered=part == "answer")
+        for part, value in json.loads((folder / "expected.json").read_bytes()).items()
+    }
+
+
 def load_task(folder: Path) -> Task:
-    expected = json.loads((folder / "expected.json").read_bytes())
+    expected = read_expected(folder)
     if "files" in expected:
-        judge = partial(judge_files, _pattern(expected["files"], folder, ordered=False).entries)
+        judge = partial(judge_files, expected["files"].entries)
     else:
-        judge = partial(judge_answer, _pattern(expected["answer"], folder, ordered=True))
+        judge = partial(judge_answer, expected["answer"])
     question, plan = (folder / "questions.txt").read_text(encoding="utf-8"), folder / "plan.json"
     files = files_under(folder / "in")
     return Task(folder.name, question, files, judge, folder / "pages", plan if plan.is_file() else None)
