@@ -39,7 +39,7 @@ def take_rate(terms: list[Term]) -> tuple[list[Term], Decimal | None]:
         # "Sales with 10% tax" is not the tax.
         first = terms.index(levies[0])
         opener = terms[at] if at == first - 2 else levies[0]
-        if len({term.words for term in levies if term.words != "rate"}) != 1 or (
+        if len({term.words for term in levies if term.value == "levy"}) != 1 or (
             opener.glue and any(map(is_measure, terms[: terms.index(opener)]))
         ):
             raise Misfit

@@ -83,7 +83,7 @@ class Field:
         nouns = (
             at
             for at in range(end)
-            if self.words[at].isalpha() and not _is_participle(self.words[at]) and self.words[at] not in _STATISTICS
+            if self.words[at].isalpha() and not is_participle(self.words[at]) and self.words[at] not in _STATISTICS
         )
         return max(nouns, default=0)
 
@@ -91,6 +91,8 @@ class Field:
     def concepts(self) -> dict[Concept, frozenset[int]]:
         """What its header names, and with which words."""
         found = {concept: self.find(concept.names) for concept in self._near_concepts}
+        if {"price", "cost"} & set(self.words):
+            found.pop(vocabulary.concepts()["quantity"], None)  # A unit price is no count of units.
         return {
             concept: covers
             for concept, covers in found.items()
@@ -235,7 +237,7 @@ class Field:
         return {self.stems[start:end]: range(start, end) for start in ends for end in ends[start + 1 : start + 4]}
 
 
-def _is_participle(word: str) -> bool:
+def is_participle(word: str) -> bool:
     return vocabulary.is_past(word) or word in ("sell", "spend", "take", "fly", "drive")
 
 

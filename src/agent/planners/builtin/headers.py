@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
 from agent.planners.builtin import vocabulary
-from agent.planners.builtin.fields import CURRENCIES, TIME_WORDS, Field, Name
+from agent.planners.builtin.fields import CURRENCIES, TIME_WORDS, Field, Name, is_participle
 from agent.planners.builtin.schema import Schema
 from agent.planners.builtin.vocabulary import Concept, Phrase, english, expanded, stem, stems
 
@@ -140,7 +140,7 @@ def _cost(schema: Schema, field: Field, used: tuple[Name, ...], said: Phrase) ->
             )
         elif word == "unit" and at != field.head and not (field.is_about("price") and any(name.alone for name in used)):
             continue
-        elif ((root,) in schema.row_nouns or (word.endswith("ed") and at > field.head)) and at != field.head:
+        elif ((root,) in schema.row_nouns or (is_participle(word) and at > field.head)) and at != field.head:
             cost += 1
         elif any(name.alone for name in used):
             return None

@@ -120,6 +120,7 @@ class Linker:
                 self._values[place] or any(cost <= 2 and not via for _, cost, _, via in self._fields[place])
                 for place in inside
             )
+            swallows |= bool(meanings) and any(self.words[place] == "longest" for place in inside)
             if meanings and (meanings[0][0] == "unsupported" or not swallows):
                 return
 
@@ -132,9 +133,12 @@ class Linker:
             cost += bool(field.sources) - _leans(field, self.words[at - 1] if at else "")
             if via == "said" and any(stems(self.words[at : at + size]) in kind.names for kind in self.schema.row_kinds):
                 # "Orders" are the rows; only "did we order" speaks of a quantity.
-                if self.words[at].endswith("s"):
+                if self.words[at].endswith("s") or self._is_noun(at):
                     continue
                 cost += 0 if self.words[at].endswith("ed") else 2
+            if via == "said" and singular(self.words[at]) in ("sell", "selling", "seller"):
+                # "How much did we sell" is about money, and "what sold the most" about units, if there are both.
+                cost += 2 * (field.is_money != ("much" in self.words))
             if field.truth and via != "echo":
                 yes = Expression(field.truth, f"{field.text} is true")
                 yield Link(size, cost, (Term("condition", Condition(field, yes)),))
@@ -174,12 +178,14 @@ class Linker:
             and vocabulary.concepts()["order"] not in self.schema.row_kinds
         )
         outgoing |= any((word,) in spending.names for word in self.schema.title)
-        earned = phrase in (income.names | income.said) - spending.said
+        earned = phrase in (income.names | income.said) - spending.said - spending.names
         return not (mixed and (earned or phrase == ("spend",))) and not (outgoing and earned)
 
     def _rows(self, at: int) -> Iterator[Link]:
         for size in (1, 2):
             noun = stems(self.words[at : at + size])
+            if self.words[at] == "one" and not self._is_noun(at):
+                return
             titled = size == 1 and noun[0] in self.schema.title and singular(self.words[at]) != self.words[at]
             if at + size > len(self.words) or not (
                 noun in self.schema.row_nouns or (titled and self.words[at].endswith("s"))
@@ -268,22 +274,9 @@ class Linker:
 
     def _is_noun(self, at: int) -> bool:
         """Many verbs are nouns too. "How many stores" must not lose its subject."""
-        after_opener = at > 0 and self.words[at - 1] in (
-            "many",
-            "which",
-            "each",
-            "per",
-            "by",
-            "of",
-            "most",
-            "fewest",
-            "total",
-            "average",
-            "highest",
-            "lowest",
-            "the",
-            "a",
-        )
+        previous = self.words[at - 1] if at else ""
+        kinds = {kind for kind, _ in vocabulary.grammar().get((previous,), [])}
+        after_opener = bool(kinds & {"extreme", "aggregate", "by"}) or previous in ("many", "which", "of", "the", "a")
         exact = any(cost == 0 and not via for _, cost, _, via in self._fields[at])
         return (
             (after_opener or exact)

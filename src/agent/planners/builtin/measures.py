@@ -6,6 +6,7 @@ from agent.planners.builtin.fields import Field
 from agent.planners.builtin.query import Expression, Misfit, Unclear, literal
 from agent.planners.builtin.schema import Schema
 from agent.planners.builtin.terms import Term, of_kind, without
+from agent.planners.builtin.vocabulary import english, expanded
 
 _WORDS = {
     "sum": "total",
@@ -117,15 +118,23 @@ def read_measure(terms: Sequence[Term], schema: Schema, among: Expression | None
             counted.kind == "condition" and (not field.adds or (measured.glue and not measured.via))
         ):
             raise Misfit
-    quantified = any(other.is_measure and other.is_about("quantity") and other is not field for other in schema.columns)
+    quantified = any(
+        other.is_measure and (other.is_about("quantity") or other.is_about("stock")) and other is not field
+        for other in schema.columns
+    )
     if (
         functions == {"sum"}
-        and field.is_about("price")
+        and (field.is_about("price") or field.words[:1] == ("unit",))
+        and field.is_money
         and not field.adds
         and quantified
         and "unit" not in measured.words
     ):
         raise Misfit  # A total of unit prices is seldom what is meant.
+    if functions == {"sum"} and (
+        "percent" in field.units or (field.has("ratio") and float(field.column.max or 2) <= 1)
+    ):
+        raise Misfit
     if functions:
         return aggregate(functions.pop(), field, among)
     spent = field.is_money and measured.words in ("spend", "spent", "spending")
@@ -182,6 +191,13 @@ def _read_count(terms: Sequence[Term], named: list[Term], schema: Schema, among:
         return count(field if of_kind(terms, "distinct") and field and not field.unique else None, among)
     if field.truth or (asked and asked[0].value == "often") or (field.is_time and named[0].via):
         raise Misfit
+    if (
+        len(field.words) > 1
+        and expanded(named[0].words.split()) == field.words[:-1]
+        and field.stems[-1:] in english("endings")
+        and not of_kind(terms, "distinct")
+    ):
+        raise Misfit  # Rooms are not room types.
     check_per_row(field, terms)
     return count(schema.identity(field), among)
 

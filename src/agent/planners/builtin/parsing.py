@@ -32,10 +32,11 @@ def parse(linked: list[Term], schema: Schema, *, drawn: bool) -> Query:
         query = _read_question(terms, base, schema)
         if (
             any(term.via == "active" for term in linked)
-            and query.shown[0].sql.startswith("count(*)")
+            and query.shown[0].sql.startswith("count(")
             and not (query.where or query.groups)
         ):
             raise Misfit
+        _check_products(linked, terms, query, schema)
     if rate is not None:
         query = comparisons.at_rate(query, rate)
     used = " ".join(part.sql for part in (*query.shown, *query.where, *query.groups, query.order) if part)
@@ -44,6 +45,14 @@ def parse(linked: list[Term], schema: Schema, *, drawn: bool) -> Query:
     if any(field.sql not in used for field in phrased.hinted):
         raise Misfit
     return query if phrased.places is None or query.chart else _rounded(query, phrased.places)
+
+
+def _check_products(linked: list[Term], terms: list[Term], query: Query, schema: Schema) -> None:
+    sold = {"sold", "did", "bought"} & {term.words for term in of_kind(linked, "glue")}
+    products = any(term.plural and term.value.is_about("product") for term in of_kind(terms, "field"))
+    counted = (query.order or query.shown[-1]).sql.startswith("count(") and not of_kind(terms, "distinct")
+    if sold and products and counted and any(field.is_about("quantity") for field in schema.columns):
+        raise Unclear('it could count kinds of product or units; say "different products" or "units"')
 
 
 def _drop_repeats(terms: list[Term], phrased: Phrased) -> list[Term]:
@@ -105,6 +114,12 @@ def _read_question(terms: list[Term], base: Query, schema: Schema) -> Query:
         return comparisons.read_difference(terms, schema)
     terms = comparisons.as_superlative(terms)
     terms = rewrite(terms, _grouping)
+    match terms:
+        case [Term("field", field), Term("aim", "distribution")] | [
+            Term("aim", "distribution"),
+            Term("field", field),
+        ] if field.kind == "text":
+            terms = [Term("count", "many"), Term("rows"), Term("group", field, via="by")]
     groups = of_kind(terms, "group")
     terms = without(terms, "group", "aim") if groups else terms
     if of_kind(terms, "extreme", "commonest"):
@@ -131,6 +146,10 @@ def _read_question(terms: list[Term], base: Query, schema: Schema) -> Query:
 
 def _grouping(before: Term, terms: list[Term]) -> Rewritten:
     match terms:
+        case [Term("by") as word, Term("count", words="number of"), Term("field", field) as named, *rest] if (
+            _has_few_values(field)
+        ):
+            return [word, named], rest
         case [Term("by", word), Term("field" | "rows", field) as named, *rest] if not is_measure(named) or (
             _has_few_values(field) and word != "per" and (word != "by" or not named.via)
         ):
@@ -157,11 +176,18 @@ def _has_few_values(field: Field) -> bool:
 def _read_grouped(terms: list[Term], groups: list[Term], base: Query, schema: Schema) -> Query:
     functions = [term.value for term in of_kind(terms, "aggregate")]
     first = groups[0].value
+    if (
+        functions
+        and "sum" not in functions
+        and first.unique
+        and groups[0].via == "per"
+        and len(groups) == 1
+        and any(map(is_measure, terms))
+    ):
+        return replace(base, shown=(read_measure(terms, schema),))  # "The average per order" is one figure.
     if "mean" in functions and len(groups) == 1 and groups[0].via == "per":
         inner = [term for term in terms if term.kind != "aggregate" or term.value != "mean"]
         measures = [term.value for term in terms if is_measure(term)]
-        if first.unique and measures:
-            return replace(base, shown=(read_measure(terms, schema),))
         if measures and measures[0].is_money and measures[0].adds is False and first.part:
             raise Unclear(f"it could mean {measures[0].text} for each {first.text}, or as a rate")
         if not measures or (measures[0].adds is not False and (first.is_entity or first.is_time or first.part)):
@@ -207,6 +233,14 @@ def _read_lookup(terms: list[Term], ask: str, base: Query, schema: Schema) -> Qu
     }.get(ask, [term for term in named[1:] if "s" in term.glue] or named)
     unsaid = {"when": schema.clock, "where": schema.place, "who": schema.person}.get(ask)
     field = wanted[0].value if wanted else unsaid() if unsaid else None
+    if (
+        not named
+        and ask in ("which", "list")
+        and terms
+        and terms[0].plural
+        and not terms[0].glue - {"ask", "the", "all"}
+    ):
+        field, wanted = schema.label, terms[:1]  # In "which managers", a value names the rows.
     others = [term for term in named if term not in wanted[:1]]
     if field is None or not all(is_thing(term) and "and" not in term.glue for term in others):
         raise Misfit

@@ -154,6 +154,8 @@ class Ranking:
         fields = of_kind(self.terms, "field")
         if self.extreme.value in ("latest", "earliest"):
             times = [term for term in fields if term.value.is_time and not term.value.sources]
+            if not times and self.schema.clock().is_about("birth"):
+                raise Misfit
             return times[-1] if times else Term("field", self.schema.clock(), via="implied")
         keys = [term for term in fields if is_measure(term) or (term.value.is_time and term.via and self.extreme.via)]
         keys = keys or [
@@ -321,6 +323,8 @@ class Ranking:
         )
         total, mean = (self._grouped(shown, aggregate(function, field)) for function in ("sum", "mean"))
         plenty = self.extreme.value in ("most", "fewest")
+        if plenty and key.plural and field.adds is None and field.is_about("delay") and key.via != "unit":
+            raise Unclear(f"it could count the rows that have some {field.text}, or add it up")
         if field.adds is False:
             if plenty and key.words in ("spend", "spent", "spends"):
                 return total

@@ -89,13 +89,23 @@ class TableReader:
         """Whether a sentence only says where the data is, what it holds, or how to lay out the answer."""
         words = [token.text for token in sentence if token.kind != "mark"]
         roots = [stems([word]) for word in words]
-        describes = any(root in english("describing") for root in roots)
+        describes = words[:1] != ["use"] and (
+            "columns" in words or any(root in english("describing") for root in roots)
+        )
         fetches = "://" in self.schema.table.source and bool(roots) and roots[0] in english("fetching")
         if (sentence and sentence[-1].text == "?") or words[:1] in (["plot"], ["chart"], ["graph"]):
             return False
         for at, (word, root) in enumerate(zip(words, roots, strict=True)):
             kinds = {kind for kind, _ in vocabulary.grammar().get((word,), [])}
-            if word in ("64", "base64") or root[0] in self._own or (describes and root[0] in self._headers):
+            of_network = self.network and any(
+                kind in ("network", "edge", "node") for kind, _ in vocabulary.grammar("network").get((word,), [])
+            )
+            if (
+                of_network
+                or word in ("64", "base64")
+                or root[0] in self._own
+                or (describes and root[0] in self._headers)
+            ):
                 continue
             if word in self.cells.words and "glue" not in kinds and not fetches and root not in english("instructions"):
                 return False

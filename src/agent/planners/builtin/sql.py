@@ -68,11 +68,23 @@ def _describe(query: Query) -> str:
         )
     elif query.order:
         end = "highest" if query.descending else "lowest"
-        place = f"{query.limit} {end}" if query.form == "list" else f"{end} but {query.offset}" if query.offset else end
+        place = (
+            f"{query.limit} {end}"
+            if query.form == "list"
+            else f"{_nth(query.offset + 1)} {end}"
+            if query.offset
+            else end
+        )
         holder = "" if query.groups else " of the rows" if query.form == "list" else " of the row"
         text = f"the {first}{holder} with the {place} {query.order.text}"
     elif query.form == "table":
         text = f"the {last} for each {' and '.join(group.text for group in query.groups)}"
     else:
         text = f"every {first}" if query.form == "list" else f"the {first}"
-    return text + (f", where {' and '.join(test.text for test in query.where)}" if query.where else "")
+    tests = [f"({test.text})" if " or " in test.text and len(query.where) > 1 else test.text for test in query.where]
+    return text + (f", where {' and '.join(tests)}" if tests else "")
+
+
+def _nth(number: int) -> str:
+    ending = {1: "st", 2: "nd", 3: "rd"}.get(0 if 10 < number % 100 < 14 else number % 10, "th")
+    return f"{number}{ending}"
