@@ -106,3 +106,16 @@ async def test_quotes_in_headers_and_cells_stay_text(make_services, tmp_path):
     run = await finished_run(make_services(), tmp_path, "What is the total pints poured at O'Hara?", files)
     [result] = run.results.values()
     assert result.frame.head == [[7]]
+
+
+@pytest.mark.parametrize(
+    ("context", "answer"),
+    [
+        ("Use `orders.csv`, a ledger of a homeware shop's trade.", 40),
+        ("`orders.csv` has a small firm's recent business.", 40),
+        ("`orders.csv` has duplicates that should not count.", None),
+        ("`orders.csv` is kept in thousands.", None),
+    ],
+)
+def test_a_sentence_that_only_introduces_the_file_is_harmless(desk, context, answer):
+    assert desk.answers(desk.plan(f"{context}\nHow many orders are there?", "orders")) == [answer]

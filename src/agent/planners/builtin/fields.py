@@ -10,7 +10,7 @@ from agent.plan import OutputType
 from agent.planners.builtin import vocabulary
 from agent.planners.builtin.query import Expression, identifier, literal
 from agent.planners.builtin.tokens import tokenise
-from agent.planners.builtin.vocabulary import Concept, Phrase, english, stem
+from agent.planners.builtin.vocabulary import Concept, Phrase, english, stem, stems
 from tools.catalog import Column
 
 CURRENCIES = frozenset({"dollar", "euro", "pound", "rupee", "yen"})
@@ -249,7 +249,11 @@ def read_column(column: Column, rows: int) -> Field:
     words, units, scale = _split_header(column)
     whole = "INT" in column.type
     part = _PARTS.get(words)
-    if whole and "year" in words and all(len(end or "") == 4 for end in (column.min, column.max)):
+    dated = "year" in words or (
+        stems(words) in vocabulary.concepts()["making"].names | {("birth",)}
+        and "1000" <= (column.min or "") <= (column.max or "") <= "2100"
+    )
+    if whole and dated and all(len(end or "") == 4 for end in (column.min, column.max)):
         part = "year"
     elif column.kind == "date" or (column.kind == "number" and (not whole or column.name.lower().endswith("s"))):
         part = None  # "Hours" and "days" measure something.

@@ -138,7 +138,7 @@ class Linker:
                 cost += 0 if self.words[at].endswith("ed") else 2
             if via == "said" and singular(self.words[at]) in ("sell", "selling", "seller"):
                 # "How much did we sell" is about money, and "what sold the most" about units, if there are both.
-                cost += 2 * (field.is_money != ("much" in self.words))
+                cost += 3 * (field.is_money != ("much" in self.words))
             if field.truth and via != "echo":
                 yes = Expression(field.truth, f"{field.text} is true")
                 yield Link(size, cost, (Term("condition", Condition(field, yes)),))

@@ -137,6 +137,15 @@ def read_measure(terms: Sequence[Term], schema: Schema, among: Expression | None
         raise Misfit
     if functions:
         return aggregate(functions.pop(), field, among)
+    # A column headed "Episode" numbers the episodes; one headed "Episodes" counts them.
+    if (
+        counting
+        and field.adds is None
+        and not measured.via
+        and not field.units
+        and field.text.lower() == " ".join(expanded(measured.words.split())) != measured.words
+    ):
+        raise Unclear(f"it could count the rows or add up {field.text}")
     spent = field.is_money and measured.words in ("spend", "spent", "spending")
     if (
         field.adds

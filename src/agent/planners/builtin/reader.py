@@ -92,7 +92,14 @@ class TableReader:
         describes = words[:1] != ["use"] and (
             "columns" in words or any(root in english("describing") for root in roots)
         )
-        fetches = "://" in self.schema.table.source and bool(roots) and roots[0] in english("fetching")
+        introduces = "://" in self.schema.table.source and bool(roots) and roots[0] in english("fetching")
+        marked = [token.text for token in sentence]
+        # "The file is a log of ...", "Use the file, a log of ...": what follows says what the data is.
+        after_file = marked[marked.index("file") + 1 :] if "file" in marked else []
+        introduces |= bool(after_file) and (
+            after_file[:2] in ([",", "a"], [",", "an"], [",", "which"])
+            or stems(after_file[:1]) in english("describing") | {("is",), ("list",)}
+        )
         if (sentence and sentence[-1].text == "?") or words[:1] in (["plot"], ["chart"], ["graph"]):
             return False
         for at, (word, root) in enumerate(zip(words, roots, strict=True)):
@@ -107,15 +114,22 @@ class TableReader:
                 or (describes and root[0] in self._headers)
             ):
                 continue
-            if word in self.cells.words and "glue" not in kinds and not fetches and root not in english("instructions"):
+            if (
+                word in self.cells.words
+                and "glue" not in kinds
+                and not introduces
+                and root not in english("instructions")
+            ):
                 return False
             if "column" in words[at + 1 : at + 2] and not describes:
                 return False
-            # What a page is a list of need not be in its address.
+            # What the data is about need not be in its name.
             titled = (
-                fetches
+                introduces
                 and word.isalpha()
-                and not kinds & {"not", "compare", "timing"}
+                and not kinds & {"not", "compare", "timing", "use"}
+                and word not in ("only", "just")
+                and not self._is_unit(word)
                 and not any(self.cells.matches(tokenise(word), 0))
             )
             if (
@@ -126,6 +140,10 @@ class TableReader:
             ):
                 return False
         return True
+
+    def _is_unit(self, word: str) -> bool:
+        """Prose that names a unit or a scale may be saying how to read the figures."""
+        return word in vocabulary.scales() or vocabulary.expanded([word]) in vocabulary.units(in_header=False)
 
 
 class Reader:
