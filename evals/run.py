@@ -52,8 +52,8 @@ def _declined(reply: Reply) -> bool:
 def _outcome(task: Task, reply: Reply) -> Outcome:
     record, checks = reply.record, task.judge(reply)
     verdict = "abstained" if record.status == "failed" or not checks else _verdict(checks)
-    planners = sorted({answer.planner for answer in record.answers if answer.planner}) or [record.planner or "-"]
-    planner = report.SAVED if record.planner == "saved" else "+".join(planners)
+    planners = sorted({answer.planner for answer in record.answers if answer.planner})
+    planner = report.SAVED if record.planner == "saved" else "+".join(planners) or record.planner or "-"
     notes = list(dict.fromkeys(note for answer in record.answers if (note := answer.reason or answer.reading)))
     cost = len(record.calls), record.tokens, record.seconds or 0
     return Outcome(task.name, task.question, verdict, checks, planner, *cost, record.id, notes)

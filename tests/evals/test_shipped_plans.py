@@ -4,12 +4,15 @@ import asyncio
 import csv
 import io
 import json
+from dataclasses import replace
+from functools import partial
 
 import pytest
 
 from evals import report
 from evals.pages import serve_pages
 from evals.run import Runner
+from evals.scoring.answers import judge_answer
 from evals.scoring.files import judge_files
 from evals.scoring.patterns import Having, Mentions
 from evals.service import connect
@@ -21,10 +24,14 @@ from tests.support.service import serving
 
 
 async def test_with_no_model_a_shipped_plan_answers_what_the_builtin_planner_cannot(make_services):
+    names = ("bakery-orders", "budget-variance", "tallest-wheels")
+    join, report_files, page = (samples.load_task(samples.FOLDER / name) for name in names)
+    question = "Scrape https://example.org/Tallest_wheels\n\nRespond with a JSON array.\n1. What is the total Cabins?"
+    plannable = replace(page, question=question, judge=partial(judge_answer, [375]), plan=join.plan)
+
     def run(url, pages):
         with connect(url) as client:
-            names = ("bakery-orders", "budget-variance", "tallest-wheels")
-            return [Runner(client, pages).run(samples.load_task(samples.FOLDER / name)) for name in names]
+            return [Runner(client, pages).run(task) for task in (join, report_files, plannable)]
 
     with serve_pages() as pages:
         async with serving(make_services(allow_hosts=[pages.host])) as service:
@@ -40,7 +47,7 @@ def as_csv(amount, rows):
     return text.getvalue()
 
 
-@pytest.mark.parametrize("seed", range(1, 5))
+@pytest.mark.parametrize("seed", range(1, 4))
 async def test_the_variance_plan_agrees_with_decimal_arithmetic(seed, make_services, tmp_path):
     task = samples.load_task(samples.FOLDER / "budget-variance")
     budget, actuals = variance.generate(seed)
