@@ -15,7 +15,8 @@ from sqlglot import exp
 from agent.plan import Plan, Step
 from evals.task import Check, Reply, Suite, Task
 
-_AGGREGATES = {"avg": "mean"}
+# sqlglot does not know all of DuckDB's names as aggregates.
+_AGGREGATES = {"avg": "mean", "favg": "mean", "mean": "mean", "fsum": "sum"}
 
 
 def fits(folder: Path) -> bool:
@@ -53,7 +54,7 @@ def judge(encoding: dict[str, dict[str, Any]], reply: Reply) -> list[Check]:
     names |= {part.name for column in selected for part in column.find_all(exp.Column) if not _is_counted(part)}
     columns = {name.lower() for source in record.sources for name in source.columns}
     fields = {name.lower() for name in names if name} & columns
-    aggregates = {_aggregate(call) for column in selected for call in column.find_all(exp.AggFunc)}
+    aggregates = {name for column in selected for call in column.find_all(exp.Func) if (name := _aggregate(call))}
     aggregates |= {"count"} if chart.kind == "histogram" else set()
     return [
         _same("fields", fields, {part["field"].lower() for part in encoding.values() if "field" in part}),
@@ -70,7 +71,9 @@ def _is_counted(column: exp.Column) -> bool:
     return isinstance(column.parent, exp.Count)
 
 
-def _aggregate(call: exp.AggFunc) -> str:
+def _aggregate(call: exp.Func) -> str | None:
+    if not isinstance(call, exp.AggFunc):
+        return _AGGREGATES.get(call.name.lower()) if isinstance(call, exp.Anonymous) else None
     return "distinct" if call.find(exp.Distinct) else _AGGREGATES.get(call.key, call.key)
 
 

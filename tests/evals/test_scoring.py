@@ -158,7 +158,8 @@ def test_named_answers_are_judged_at_the_stated_rounding():
 
 
 @pytest.mark.parametrize(
-    ("figure", "misses"), [("avg(fare)", []), ("sum(fare)", ["aggregate"]), ("avg(tip)", ["fields"])]
+    ("figure", "misses"),
+    [("avg(fare)", []), ("favg(fare)", []), ("sum(fare)", ["aggregate"]), ("avg(tip)", ["fields"])],
 )
 def test_a_requested_chart_needs_the_targets_fields_and_aggregate(figure, misses):
     spec = ChartSpec(kind="bar", x="city", y="height")
