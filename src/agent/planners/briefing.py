@@ -1,12 +1,12 @@
 """What the model is told about a run, and the call that tells it."""
 
 import json
-from typing import Any
+import re
+from typing import Any, get_args
 
 from pydantic import BaseModel
 
 from agent.contract.terms import Slot
-from agent.contract.wording import mentions_drawing
 from agent.model import NoVision
 from agent.plan import IMAGE_TYPES
 from agent.planners.wire import Offer
@@ -14,19 +14,26 @@ from agent.prompts import render
 from agent.run import Run
 from tools.catalog import Catalog, Document, Problem
 from tools.profile import describe
+from tools.results import ImageFormat
 from tools.tokens import count_tokens
 from tools.web import find_urls
 
 MOST_PICTURES = 20
 _MOST_DOCUMENTS_LISTED = 30
+_ENGLISH = re.compile(r"\b(?:the|what|which|how)\b", re.I)
+_PICTURE_WORDS = re.compile(
+    r"plot|chart|gra(?:ph|f)|draw|visual|diagram|figure|image|picture|histogram|scatter|heat ?map|illustrat|display"
+    r"|\b(?:show|pie|bars?|axis|png|jpe?g|webp|base.?64|uri)\b",
+    re.I,
+)
 
 
 def offer_for(run: Run) -> Offer:
-    slots, catalog = run.contract.slots, run.catalog
+    catalog = run.catalog
     lake = any(table.path is None for table in catalog.tables)
     return Offer(
         python=run.services.workers.sandbox_problem() is None,
-        charts=not slots or any(map(_may_be_image, slots)),
+        charts=_may_want_a_chart(run),
         web=not run.offline and bool(find_urls(run.job.question)) and not lake,
         documents=bool(catalog.documents),
         pictures=bool(catalog.pictures) and run.settings.send_values,
@@ -81,10 +88,14 @@ async def ask(run: Run, task: str, form: type[BaseModel], *, purpose: str, pictu
         raise
 
 
-def _may_be_image(slot: Slot) -> bool:
-    if slot.file:
-        return slot.file.format in ("png", "jpeg", "webp")
-    return slot.type in (None, "json", *IMAGE_TYPES) or (slot.type == "string" and mentions_drawing(slot))
+def _may_want_a_chart(run: Run) -> bool:
+    """Charts are a third of the prompt. They are left out only of an English request with no word for a picture."""
+    slots, question = run.contract.slots, run.job.question
+    if any(slot.type in IMAGE_TYPES or (slot.file and slot.file.format in get_args(ImageFormat)) for slot in slots):
+        return True
+    if run.contract.shape == "files":
+        return not slots
+    return not _ENGLISH.search(question) or bool(_PICTURE_WORDS.search(question))
 
 
 def _length(document: Document) -> int:

@@ -58,7 +58,7 @@ def table_lines(table: Table, columns: Sequence[Column], detail: Detail, values:
     facts = [clipped(table.source, 80)] * (table.source != table.name) + [size(table)]
     if table.repeated_rows:
         facts.append(f"{table.repeated_rows} of them repeats")
-    caption = f" {clipped(table.caption, 100)}" if table.caption and values else ""
+    caption = f", titled {clipped(table.caption, 100)}" if table.caption and values else ""
     lines = [f"Table {sql_name(table.name)} ({', '.join(facts)}){caption}"]
     if table.partitions:
         lines.append(f"Partitioned by {', '.join(map(sql_name, table.partitions))}")
