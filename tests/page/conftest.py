@@ -51,10 +51,5 @@ def _watch(tab):
         if message.type == "error" and not refused:
             tab.complaints.append(message.text)
 
-    def requested(request):
-        if not request.url.startswith((f"{tab.service.url}/", "data:", "blob:")):
-            tab.complaints.append(request.url)
-
     tab.page.on("console", logged)
-    tab.page.on("request", requested)
     tab.page.on("pageerror", lambda error: tab.complaints.append(str(error)))

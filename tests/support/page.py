@@ -16,7 +16,7 @@ class Tab:
     page: Page
     service: Service
     complaints: list[str] = field(default_factory=list)
-    """Script errors, console errors (policy violations among them), and requests to any other origin."""
+    """Script errors and console errors. A breach of the policy, such as a request to another origin, is one."""
 
     def button(self, name, within=None):
         return (within or self.page).get_by_role("button", name=name, exact=True)

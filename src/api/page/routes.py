@@ -101,5 +101,5 @@ async def _file(files: StaticFiles, path: str, request: Request) -> Response:
 def _plotly() -> tuple[str, bytes]:
     """Its ETag and its gzipped bytes. Importing the package, only to find it, would be slow."""
     package = distribution("plotly")
-    script = package.locate_file("plotly/package_data/plotly.min.js").read_bytes()
+    script = Path(str(package.locate_file("plotly/package_data/plotly.min.js"))).read_bytes()
     return f'W/"{package.version}"', gzip.compress(script, compresslevel=3)
