@@ -56,19 +56,19 @@ async def _serve(services: Services, replies: BinaryIO) -> None:
         replies.flush()
 
     async def respond(ticket: int, fields: dict[str, Any]) -> None:
-        try:
-            async with turns:
-                reply = await _reply(services, fields)
-            async with writing:
-                await asyncio.to_thread(write, {"id": ticket} | reply)
-        finally:
-            del running[ticket]
+        reply = await _reply(services, fields, turns)
+        async with writing:
+            await asyncio.to_thread(write, {"id": ticket} | reply)
+
+    def begin(ticket: int, fields: dict[str, Any]) -> None:
+        running[ticket] = asyncio.create_task(respond(ticket, fields))
+        running[ticket].add_done_callback(lambda _: running.pop(ticket))
 
     try:
         while (line := await requests.readline()).endswith(b"\n"):
             message = json.loads(line)
             if "request" in message:
-                running[message["id"]] = asyncio.create_task(respond(message["id"], message["request"]))
+                begin(message["id"], message["request"])
             elif task := running.get(message["id"]):
                 task.cancel()
     finally:
@@ -77,11 +77,11 @@ async def _serve(services: Services, replies: BinaryIO) -> None:
         await asyncio.gather(*running.values(), return_exceptions=True)
 
 
-async def _reply(services: Services, fields: dict[str, Any]) -> dict[str, Any]:
+async def _reply(services: Services, fields: dict[str, Any], turns: asyncio.Semaphore) -> dict[str, Any]:
     try:
         paths = {name: Path(path) for name, path in fields.pop("paths").items()}
         given: dict[str, Any] = fields | paths | {"sources": [Source(*source) for source in fields["sources"]]}
-        return {"result": _result(await answer_request(services, Request(**given)))}
+        return {"result": _result(await answer_request(services, Request(**given), turns))}
     except BadRequest as error:
         return {"refusal": str(error)}
     except Exception as error:

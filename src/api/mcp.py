@@ -37,6 +37,7 @@ async def serve_mcp(services: Services) -> None:
 
 def make_server(services: Services) -> MCPServer:
     server = MCPServer("analyst", instructions=_INSTRUCTIONS, version=version("data-analyst-agent"), log_level=None)
+    turns = asyncio.Semaphore(services.settings.max_runs)
 
     @server.tool(annotations=ToolAnnotations(read_only_hint=True), structured_output=False)
     async def profile(
@@ -63,7 +64,7 @@ def make_server(services: Services) -> MCPServer:
         sources = [Source(path) for path in files]
         request = Request(question, time.monotonic(), sources, workspace, plan, json_schema, deadline, offline)
         try:
-            return _result(await answer_request(services, request))
+            return _result(await answer_request(services, request, turns))
         except BadRequest as error:
             raise ToolError(str(error)) from None
 

@@ -92,9 +92,12 @@ async def test_deliverables_go_to_the_workspace_or_to_out(ask, saved):
 
 async def test_failing_to_write_does_not_lose_the_answer(ask, saved):
     Path("out").write_text("in the way")
-    status, out, err = await ask("Report.", plan=saved(REPORT), save_plan=Path("out/plan.json"))
+    status, out, err = await ask(
+        "Report.", plan=saved(REPORT), save_plan=Path("out/plan.json"), settings={"home": Path("out/home")}
+    )
     assert status == 2 and "Leeds" in json.loads(out)["files"]["a.csv"]
     assert "Cannot write to out:" in err and "Cannot write to out/plan.json:" in err
+    assert "record could not be kept" in err
 
 
 async def test_a_plan_is_never_saved_over_an_input(ask):

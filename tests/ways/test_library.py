@@ -123,7 +123,7 @@ def test_a_frame_keeps_its_meaning(tmp_path):
     frame = pd.DataFrame(
         {
             "month": pd.period_range("2025-01", periods=2, freq="M"),
-            "band": pd.cut([1, 9], [0, 5]),
+            "band": pd.cut([1, 9], [0.5, 5.5]),
             "wait": pd.to_timedelta(["90s", None]),
             2024: [1, "n/a"],
         },
@@ -133,7 +133,7 @@ def test_a_frame_keeps_its_meaning(tmp_path):
     assert pq.read_table(tmp_path / "a.parquet").to_pydict() == {
         "day": [dt.datetime(2025, 1, 31), dt.datetime(2025, 2, 28)],
         "month": ["2025-01", "2025-02"],
-        "band": ["(0, 5]", None],
+        "band": ["(0.5, 5.5]", None],
         "wait (seconds)": [90, None],
         "2024": ["1", "n/a"],
     }

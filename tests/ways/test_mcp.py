@@ -1,9 +1,13 @@
+import asyncio
 import base64
 import json
 import os
+import time
 
 from mcp import Client, StdioServerParameters
 
+from api.local.report import answer_request
+from api.local.request import Request
 from api.mcp import make_server
 from tests.support.runs import plan_of, step
 
@@ -32,3 +36,9 @@ async def test_a_chart_comes_as_an_image_beside_warnings_and_reasons(make_servic
     assert "tip" in summary["reasons"]["bad"] and "reads no data" in summary["warnings"][0]
     assert image.mime_type == "image/png" and base64.b64decode(image.data).startswith(b"\x89PNG")
     assert refused.is_error and "absent.csv: No such file" in refused.content[0].text
+
+
+async def test_waiting_for_a_turn_ends_at_the_deadline(make_services):
+    request = Request("What is the total fare?", time.monotonic(), deadline=0.2)
+    summary = (await answer_request(make_services(), request, asyncio.Semaphore(0))).summary()
+    assert summary.status == "failed" and "deadline of 0.2 s" in str(summary.reasons)

@@ -4,6 +4,7 @@ import asyncio
 import contextlib
 import importlib
 import json
+import os
 import re
 from collections import defaultdict
 from collections.abc import Iterator
@@ -13,9 +14,9 @@ from agent.errors import BadRequest
 from agent.record import Record
 from agent.run import Run
 from agent.services import Services
-from api.cli.progress import count, showing_progress
+from api.cli.progress import showing_progress
 from api.cli.questions import with_question
-from api.cli.terminal import is_terminal, put, tell
+from api.cli.terminal import count, is_terminal, put, tell
 from api.inputs import brief, cause_of
 from api.local.report import deliver, images_of, plan_worth_saving, with_stand_ins
 from api.local.request import Request, make_job
@@ -39,7 +40,8 @@ async def run_ask(services: Services, request: Request, save_plan: Path | None =
         finally:
             for line in (*_remarks(record), *saved.notes, *(f"analyst: {failure}" for failure in saved.failures)):
                 tell(line)
-    unkept = "" if services.store.run_folder(record.id) else "; its record could not be kept (see `analyst doctor`)"
+    kept = os.access(services.store.folder / record.id / "record.json", os.F_OK)
+    unkept = "" if kept else "; its record could not be kept (see `analyst doctor`)"
     tell(f"run {record.id} {record.status} in {record.seconds:.1f} s{unkept}")
     return 2 if saved.failures else 0 if record.status == "complete" else 3
 

@@ -82,7 +82,7 @@ async def check_browser(services: Services) -> Finding:
         return Finding("absent", f"There is no Chromium: {without}", remedy)
     if await _draws(services) and await _opens_pages(services):
         return Finding("ok", f"{path} draws charts and opens pages.")
-    remedy = f"Run `{path} --headless --dump-dom about:blank` to see why."
+    remedy = f"Run `{path} --headless {'--no-sandbox ' if is_root() else ''}--dump-dom about:blank` to see why."
     if not is_root():
         remedy += " Its own sandbox needs user namespaces, which many containers deny: see docs/deploy.md."
     return Finding("FAILED", f"{path} does not start: {without}", remedy)

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 
 from agent.record import Record
 from agent.run import Event, Run
-from api.cli.terminal import one_line, tell
+from api.cli.terminal import count, one_line, tell
 
 if TYPE_CHECKING:
     from rich.live import Live
@@ -29,10 +29,6 @@ def showing_progress(run: Run) -> Iterator[None]:
     run.listeners.append(announce)
     with _live(run) if sys.stderr is not None and sys.stderr.isatty() else nullcontext():
         yield
-
-
-def count(number: int, noun: str) -> str:
-    return f"{number:,} {noun}{'' if number == 1 else 's'}"
 
 
 def _sources(record: Record) -> str:

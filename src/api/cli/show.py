@@ -11,8 +11,7 @@ from agent.plan import IMAGE_TYPES
 from agent.record import AnswerRecord, Record, StepRecord
 from agent.storable import storable
 from agent.store import Store
-from api.cli.progress import count
-from api.cli.terminal import inert, one_line, put
+from api.cli.terminal import count, inert, one_line, put
 from api.inputs import brief, cause_of
 from api.local.startup import load_settings
 

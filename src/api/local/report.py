@@ -2,6 +2,7 @@
 
 import asyncio
 from collections.abc import Mapping
+from contextlib import AsyncExitStack, suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -63,12 +64,16 @@ class Summary:
     evidence: list[Evidence]
 
 
-async def answer_request(services: Services, request: Request) -> Report:
+async def answer_request(services: Services, request: Request, turns: asyncio.Semaphore) -> Report:
     """Deliverables are written only if the request has a workspace. Raises `BadRequest`."""
     from agent.engine import execute
 
     run = await asyncio.to_thread(lambda: Run(services, make_job(request, services.settings)))
-    async with execute(run) as record:
+    async with AsyncExitStack() as stack:
+        with suppress(TimeoutError):  # A run whose time was spent waiting needs no turn to give the answer's shape.
+            async with asyncio.timeout(run.deadline.left):
+                await stack.enter_async_context(turns)
+        record = await stack.enter_async_context(execute(run))
         report = Report(record, record.all_warnings, images_of(run), written_files(run))
         if request.workspace:
             try:
