@@ -25,7 +25,7 @@ def slots(contract):
             [("rows", "number"), ("best", None), ("ok", "boolean")],
         ),
         (
-            'Answer in this format:\n```json\n{"rows": <integer>, "pic": "data:image/webp:base64,...", ...}\n```',
+            'Answer in this format:\n```json\n{"rows": <integer>, "pic": "data:image/webp:base64,..."}\n```',
             [("rows", "integer"), ("pic", "data_uri")],
         ),
         ('Return {"by_city": {"<city>": 1}}', [("by_city", "json")]),

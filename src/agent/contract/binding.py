@@ -1,10 +1,11 @@
 """Bind a plan to the contract, so that each slot has exactly one output, in order."""
 
 import re
+from collections import Counter
 
 from agent.contract.terms import Contract, FileRule, Slot, file_format
-from agent.contract.wording import likely_type, with_image_terms
-from agent.plan import IMAGE_TYPES, Output, OutputType, Plan
+from agent.contract.wording import image_terms, likely_type, with_image_terms
+from agent.plan import IMAGE_TYPES, Output, OutputType, Plan, Shape
 
 OVERLOOKED = "The plan has no output of this name."
 
@@ -15,11 +16,9 @@ def bind(contract: Contract, plan: Plan, *, saved: bool) -> tuple[Contract, Plan
     leads = contract.slots and (contract.json_schema is not None or not saved)
     if leads:
         shape, slots = contract.shape or plan.shape, contract.slots
-        found = _match([slot.name for slot in slots], plan.outputs, by_position=shape != "files")
+        found = _match([slot.name for slot in slots], plan, shape, saved=saved)
     else:
-        shape, found = plan.shape, list(plan.outputs)
-        if not saved and shape == "array" and [output.type for output in plan.outputs] == ["json"]:
-            shape = "value"  # "A JSON array of names" is one list, not a list within a list.
+        shape, found = plan.shape if saved else _open_shape(contract, plan), list(plan.outputs)
         slots = _slots_of(plan, contract)
     outputs = [_fitted(slot, output, is_file=shape == "files") for slot, output in zip(slots, found, strict=True)]
     return (
@@ -40,28 +39,53 @@ def declined_plan(contract: Contract, reason: str) -> Plan:
     return Plan(shape=contract.shape or ("array" if len(slots) > 1 else "value"), steps=[], outputs=outputs)
 
 
-def _match(names: list[str], outputs: list[Output], *, by_position: bool) -> list[Output | None]:
-    """By name; by position only where no name agrees and the counts do."""
+def _open_shape(contract: Contract, plan: Plan) -> Shape:
+    """The shape, where the request names no slots. It may still ask for an array or an object."""
+    one_structure = [output.type for output in plan.outputs] == ["json"]
+    if one_structure and plan.shape in ("array", "value"):
+        return "value"  # "A JSON array of names" is one list, not a list within a list.
+    if one_structure and contract.shape == "array" and plan.shape == "object":
+        return "value"
+    if contract.shape in ("array", "object") and plan.shape in ("array", "object", "value"):
+        return contract.shape
+    return plan.shape
+
+
+def _match(names: list[str], plan: Plan, shape: Shape, *, saved: bool) -> list[Output | None]:
+    """By name. By position only where the counts agree and the names cannot be meant."""
+    outputs = plan.outputs
     exact = {output.name: output for output in outputs}
-    loose = {_loosely(output.name): output for output in outputs if output.name not in names}
-    found = [exact.get(name) or loose.get(_loosely(name)) for name in names]
-    return list(outputs) if by_position and len(names) == len(outputs) and not any(found) else found
+    wanted = set(names)
+    spare = [output for output in outputs if output.name not in wanted]
+    # A loose spelling counts only if it stands for one name and one output.
+    loose = {_loosely(output.name): output for output in spare}
+    uses = Counter(map(_loosely, [*(wanted - exact.keys()), *(output.name for output in spare)]))
+    found = [exact.get(name) or (loose.get(_loosely(name)) if uses[_loosely(name)] == 2 else None) for name in names]
+    if all(found) or len(names) != len(outputs) or shape == "files":
+        return found
+    if shape == "array":
+        # Outputs that are numbered from 0 agree with some names, each one place out.
+        return list(outputs) if not any(found) or _loosely(outputs[0].name) == "0" else found
+    # A saved plan's own keys are meant, and their order says nothing about another set of keys.
+    has_own_keys = saved and plan.shape == "object" and len(names) > 1
+    return found if any(found) or has_own_keys else list(outputs)
 
 
 def _loosely(name: str) -> str:
-    return re.sub(r"^q(?=\d+$)|\W", "", name.lower().removeprefix("out/"))
+    return re.sub(r"^(?:q|question|answer)(?=\d+$)", "", re.sub(r"[\W_]", "", name.lower().removeprefix("out/")))
 
 
 def _slots_of(plan: Plan, contract: Contract) -> list[Slot]:
     """Slots for the plan's own outputs, with whatever the request says about each."""
     worded = {slot.name: slot for slot in contract.slots}
     in_step = len(plan.outputs) == len(contract.questions) and (plan.shape == "array" or len(plan.outputs) == 1)
+    usual = image_terms("\n".join([contract.context, *contract.questions]))
     slots = []
     for position, output in enumerate(plan.outputs):
         name = output.name.removeprefix("out/") if plan.shape == "files" else output.name
         slot = worded.get(name) or Slot(name=name, question=contract.questions[position] if in_step else "")
         if name not in worded:
-            slot = with_image_terms(slot, "\n".join([contract.context, *contract.questions]))
+            slot = with_image_terms(slot, usual)
         rule = slot.file or FileRule(format=file_format(name))
         is_file = output.type == "file" or plan.shape == "files"
         slots.append(slot.model_copy(update={"type": None, "file": rule if is_file else None}))

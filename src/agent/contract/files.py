@@ -1,183 +1,241 @@
-"""The files that a task asks for, and what it says about each.
+"""What a task says about each file that it wants.
 
-A rule that is read wrongly would reject a right file, so only plain statements are taken.
+A rule that is read wrongly would reject or reformat a right file. So a statement counts only if every word of it that
+could change its meaning is known, and a rule is dropped when another statement may qualify it.
 """
 
 import re
-from collections.abc import Callable
-from pathlib import PurePosixPath
+from collections.abc import Iterable, Sequence
+from itertools import islice, takewhile
+from typing import Literal, TypeVar
 
+from agent.contract.decimals import read_decimals
+from agent.contract.lists import find_lists
+from agent.contract.paths import BULLET
+from agent.contract.prose import Name, defined_name, is_placeholder, name_run, only_words, vocabulary
+from agent.contract.statements import ANY, FILE, Statement, statements
 from agent.contract.terms import FileRule, Slot, file_format
 
-_ENDINGS = "csv|tsv|jsonl|json|md|txt|xlsx|png|jpe?g|webp"
-_NAME = rf"((?:[\w.-]{{1,80}}/){{0,8}}[\w-][\w.-]{{0,120}}\.(?:{_ENDINGS}))(?![\w/])"
-_UNDER_OUT = re.compile(rf"(?:\$\{{?WORKSPACE\}}?/|(?<![\w/.-])(?:\./)?)out/{_NAME}", re.I)
-_WRITTEN = re.compile(
-    rf"\b(?:(?:write|save|export)\b[^.\n]{{0,60}}? (?:to|as|into)|write|create|produce|generate) (?:a |the )?"
-    rf"(?:file )?(?:named |called )?[`\"']?{_NAME}",
+_T = TypeVar("_T")
+
+_TABULAR = ("csv", "tsv", "xlsx")
+_MOST_STATEMENTS, _MOST_CHARS = 400, 30_000
+_PLAIN = vocabulary(
+    "file the a an its it of for in to be is are as must should shall has have with exact exactly these this following "
+    "order only required output write create save produce use valid containing contain contains and"
+)
+_OF_HEADER = _PLAIN | vocabulary("header csv tsv row line first under")
+_OF_KEYS = _PLAIN | vocabulary("json object single one include")
+
+_COLUMNS = re.compile(
+    r"\b(columns|header)\b((?:[ ,(]++(?:[a-z]++|FILE)\)?){0,8}?:\**+|(?: row| are| is| must be)?) ?", re.I
+)
+_MORE_COLUMNS = re.compile(
+    r"\b(?:add|append|plus|also|additional|extra|followed by|then|keep)\b[^.]{0,40}\bcolumns?\b"
+    r"|\bcolumns? (?:per|for)|any order",
     re.I,
 )
-_CREATE_HEADING = re.compile(
-    r"\W*(?:create|write|produce|deliverables|output files|files to create)[\w ]{0,25}:\W*", re.I
+_TITLE = re.compile(r"[A-Z][\w%#/-]*+(?: [\w%#/()-]++|(?: [A-Z(][\w%#/()-]*+){2,3})?")
+_NEGATION = re.compile(r"\b(?:not|no|never|don't)\b", re.I)
+
+_SORT = re.compile(r"\b(?:sort|order)(?:ed)?((?: \w++){0,4}?) by (.+)", re.I)
+_OF_SORT = _PLAIN | vocabulary("rows all them results csv keep")
+_SORT_KEY = re.compile(r"`?([\w ]+?)`?,?(?: \(?(?:in )?(asc|desc)(?:ending)?(?: order)?\)?)?", re.I)
+_NEXT_KEY = re.compile(r"((?:[,;]? (?:and )?then(?: by)?|,(?! \(?(?:in )?(?:a|de)sc)| and) )")
+_ORDER_WORDS = re.compile(
+    r"\b(?:first|last|\w+est|order|(?:a|de)sc(?:ending)?|revers\w*|alphab\w*|high|low|recent|before)\b|[<>]", re.I
 )
-_BULLET = re.compile(r"\s*(?:[-*•]|\d+[.)])\s+")
-_WORD = r"[`\"']?[\w%/-]+[`\"']?"
-_WORDS = rf"{_WORD}(?:(?:, ?(?:and |or )?| and | or ){_WORD})*"
-_COUNTS = {"zero": 0, "one": 1, "two": 2, "three": 3, "four": 4, "five": 5, "six": 6}
-_ORDER_WORDS = re.compile(r"first|last|est\b|order|asc|desc|revers|alphab|high|low|recent|before|then", re.I)
-_MONEY = re.compile(r"amount|revenue|price|cost|spend|budget|balance|(?:^|_)(?:usd|eur|gbp|fees?)(?:_|$)", re.I)
+
+_KEYS = re.compile(r"\b(?:keys|fields)\b(?: (?:are|must be))?:? ?", re.I)
+_ENTRY = re.compile(
+    r"(?:^each (?:\w+ )?(?:value|element|entry|item|object) (?:must |should )?(?:contains?|includes?|ha(?:ve|s))"
+    r"|\b(?:array|list) of objects,? (?:each )?with)(?: exactly)?(?: the| these)?(?P<keys> keys| fields)?:? ?",
+    re.I,
+)
+_NOT_AN_OBJECT = re.compile(
+    r"(?:^|FILE:? |level (?:\w+ ){0,3}|be |is |as )(?:an? |valid |json )*+(?:array|list)\b|keyed by", re.I
+)
+_OPTIONAL = re.compile(
+    r"\b(?:optional\w*|omit\w*|only (?:if|when|for)|if any|if (?:present|available|applicable))\b", re.I
+)
+
+_ALLOWED = re.compile(
+    r"(?:In FILE, )?(?:The )?`?(\w++)`?(?: column| field)? (?:must be|is) "
+    r"(?:(?:exactly )?(one of)|exactly|either)\b:? ?"
+)
+_BLANK = re.compile(r"\b(?:blank|empty|null|n/a|otherwise|except|unless|also|other values?)\b", re.I)
+
+_MENTIONS = re.compile(r"\b(?:mention|include|contain|name|state)s?\b(.*)", re.I)
+_HEDGE = re.compile(
+    r"\b(?:not|never|no|if|when|unless|any|each|every|or|such as|like|example|e\.g|whose|where)\b", re.I
+)
 
 
-def file_slots(task: str, inputs: list[str]) -> list[Slot]:
-    lines = [line[:2000] for line in task.splitlines()]
-    rules = {path: FileRule(format=file_format(path)) for path in _paths(task, lines, inputs)}
-    if not rules:
-        return []
-    owners = _owners(lines, list(rules))
-    for read in _PASSES:
-        for number, owner in enumerate(owners):
-            read(lines[number], lines[number + 1 : number + 40], rules.get(owner or ""), list(rules.values()))
+def file_slots(task: str, paths: list[str], inputs: Sequence[str]) -> list[Slot]:
+    rules = {path: FileRule(format=file_format(path)) for path in paths}
+    said = list(islice(statements(task, paths, inputs), _MOST_STATEMENTS + 1)) if paths else []
+    # Each statement is weighed against every other, so a task of pasted data has no rules read.
+    if len(said) > _MOST_STATEMENTS or sum(len(statement.text) for statement in said) > _MOST_CHARS:
+        said = []
+    general = [statement for statement in said if statement.owner == ANY]
+    tables = [path for path, rule in rules.items() if rule.format in _TABULAR]
+    for path, rule in rules.items():
+        own = [statement for statement in said if statement.owner == path]
+        if path in tables:
+            about_csv = [statement for statement in general if tables == [path] and "CSV" in statement.text]
+            rule.columns = _columns(own + about_csv)
+            rule.sort = _sort(own, rule.columns)
+        elif rule.format == "json":
+            rule.keys, rule.entry_keys = _keys(own), _entry_keys(own)
+        elif rule.format in ("md", "txt"):
+            rule.mentions = _mentions(own)
+    read_decimals(said, rules)
+    _read_allowed(said, rules)
     return [Slot(name=path, type="file", file=rule) for path, rule in rules.items()]
 
 
-def _paths(task: str, lines: list[str], inputs: list[str]) -> list[str]:
-    paths = _UNDER_OUT.findall(task)
-    if not paths:
-        paths = _WRITTEN.findall(task)
-        for number, line in enumerate(lines):
-            if _CREATE_HEADING.fullmatch(line):
-                paths += [name[1] for item in _bullets(lines[number + 1 :]) if (name := re.match(rf"\W?{_NAME}", item))]
-        given = {PurePosixPath(name).name.lower() for name in inputs}
-        paths = [path for path in paths if PurePosixPath(path).name.lower() not in given]
-    return [path for path in dict.fromkeys(paths) if ".." not in path.split("/")]
-
-
-def _owners(lines: list[str], paths: list[str]) -> list[str | None]:
-    """The file that each line is about: the one that it names, else the one that heads its paragraph."""
-    only = paths[0] if len(paths) == 1 else None
-    owners: list[str | None] = []
-    section, after_heading = only, False
-    for line in lines:
-        named = [path for path in paths if re.search(rf"(?<![\w-]){re.escape(PurePosixPath(path).name)}", line)]
-        if not line.strip():
-            section = section if after_heading else only
-        elif len(named) == 1 and (line.rstrip().endswith(":") or (section is None and not _BULLET.match(line))):
-            section = named[0]
-        # A line that only refers to another file, as in "Sum all a.csv rows", stays in its section.
-        subject = named[0] if len(named) == 1 and re.search(rf"\.(?:{_ENDINGS})\W? (?:must|should)", line) else None
-        about_input = not named and re.search(rf"\.(?:{_ENDINGS})\W? (?:has|have|contains|columns)", line)
-        owners.append(None if about_input else subject or section or (named[0] if len(named) == 1 else None))
-        after_heading = line.rstrip().endswith(":") or line.startswith("#") or (after_heading and not line.strip())
-    return owners
-
-
-def _read_columns(line: str, below: list[str], rule: FileRule | None, rules: list[FileRule]) -> None:
-    tabular = [other for other in rules if other.format in ("csv", "tsv", "xlsx")]
-    if rule is None and len(tabular) == 1 and re.search(r"\b(?:must|exact|output)", line, re.I):
-        rule = tabular[0]
-    cue = re.search(r"\b(?:columns|header)\b[^:`]{0,40}(?::|(?=`))(.*)", line, re.I)
-    if not cue or rule is None or rule.columns or rule not in tabular or re.search(r"\b(?:input|sheet)", line, re.I):
-        return
-    listed = cue[1].strip() or next((text for text in below if text.strip() and "```" not in text), "")
-    names = [name.strip(" `\"'") for name in re.split(r",(?: and )?", _BULLET.sub("", listed).strip().rstrip("."))]
-    if len(names) > 1 and all(re.fullmatch(r"[\w%#/-]+(?: [\w%#/-]+){0,2}", name) for name in names):
-        rule.columns = [] if any(" and " in name for name in names) else names
-
-
-def _read_sort(line: str, below: list[str], rule: FileRule | None, rules: list[FileRule]) -> None:
-    cue = re.search(r"\b(?:sort|sorted|order|ordered)(?: \w+){0,2} by (.+)", line, re.I)
-    if not cue or rule is None or rule.sort:
-        return
-    clause = re.sub(
-        r",? \(?(?:in )?(asc|desc)(?:ending)?\b(?: order)?\)?", r" \1", cue[1].partition(". ")[0], flags=re.I
-    )
-    for part in re.split(r",? (?:and )?then(?: by)? |, | and ", clause.rstrip(". ")):
-        column, _, direction = part.replace("`", "").partition(" ")
-        if column not in rule.columns or direction.lower() not in ("", "asc", "desc"):
-            # What follows may qualify the key before it, as in "by risk, highest first".
-            rule.sort = rule.sort[:-1] if _ORDER_WORDS.search(part) else rule.sort
-            return
-        rule.sort.append((column, "desc" if direction.lower() == "desc" else "asc"))
-
-
-def _read_decimals(line: str, below: list[str], rule: FileRule | None, rules: list[FileRule]) -> None:
-    start = 0
-    for cue in re.finditer(rf"(\d|{'|'.join(_COUNTS)}) decimals?\b", line, re.I):
-        subject, start = line[start : cue.start()].lower(), cue.end()
-        if re.search(r"at most|up to|at least|except", line, re.I):
-            return
-        places = int(_COUNTS.get(cue[1].lower(), cue[1]))
-        kinds = re.findall(r"(\w+) (?:fields|columns|values)", subject)
-        money = re.search(r"\b(?:money|monetary|currency|amounts)\b", subject)
-        for target in [rule] if rule and rule.columns else rules:
-            for column in target.columns:
-                parts = column.lower().split("_")
-                is_percentage = "percentages" in subject and {"pct", "percent"} & set(parts)
-                if is_percentage or column.lower() in re.findall(r"\w+", subject):
-                    target.decimals[column] = places
-                elif not {"count", "id", "pct", "percent", "rate", "ratio", "rank", "year"} & set(parts) and (
-                    set(kinds) & set(parts) or (money and _MONEY.search(column))
-                ):
-                    target.decimals.setdefault(column, places)
-
-
-def _read_keys(line: str, below: list[str], rule: FileRule | None, rules: list[FileRule]) -> None:
-    if rule is None or rule.format != "json":
-        return
-    each = r"\beach (?:\w+ )?(?:value|element|entry|item|object) (?:must |should )?(?:contains?|includes?|ha(?:ve|s))"
-    if entry := re.search(rf"{each}(?: the)?(?: keys| fields)?:? ({_WORDS})\.?\s*$", line, re.I):
-        rule.entry_keys = rule.entry_keys or _split(entry[1])
-    elif not rule.keys and (
-        top := re.search(rf"(?:json|object|top-level)[\w -]* keys:? ?({_WORDS})?\.?\s*$", line, re.I)
-    ):
-        listed = _split(top[1]) if top[1] else [item.strip("`\"'") for item in _bullets(below)]
-        if not re.search(r"\b(?:each|array|list)\b", line, re.I) and all(
-            re.fullmatch(r"[\w-]+", key) for key in listed
+def _columns(said: list[Statement]) -> list[str]:
+    headers = []
+    for statement in said:
+        text = statement.text
+        if re.search(r"\b(?:sheets?|tabs?)\b", text, re.I) or (
+            _MORE_COLUMNS.search(text) and not _NEGATION.search(text)
         ):
-            rule.keys = listed
+            return []
+        for cue in islice(_COLUMNS.finditer(text), 3):
+            # To include some columns is not to have only those. A header is always whole.
+            known = _OF_HEADER | {"include"} if cue[1].lower() == "header" else _OF_HEADER - {"contain", "contains"}
+            lead = re.split(rf"{FILE}|[,(]| (?=with )", text[: cue.start()])[-1]
+            if only_words(lead + cue[2], known) and not _NEGATION.search(text[: cue.start()]) and not statement.nested:
+                headers.append(_header(text[cue.end() :], statement.below))
+    return _agreed(header for header in headers if len(set(header)) == len(header) > 1)
 
 
-def _read_allowed(line: str, below: list[str], rule: FileRule | None, rules: list[FileRule]) -> None:
-    cue = re.fullmatch(
-        rf"`?(\w+)`? (?:must be|is) (?:exactly one of|one of|exactly|either):? ({_WORDS})\.?",
-        _BULLET.sub("", line).strip(),
-    )
-    if cue and len(values := _split(cue[2])) > 1:
-        for target in [rule] if rule else [other for other in rules if cue[1] in other.columns]:
-            target.allowed[cue[1]] = values
+def _header(listed: str, below: list[str]) -> list[str]:
+    first = next((line.strip() for line in below if line.strip() and "```" not in line), "")
+    if not listed and BULLET.match(first) and sum(1 for line in below[:3] if BULLET.match(line)) > 1:
+        names = _names("", below)
+        return [] if any(_OPTIONAL.search(name.words) for name in names) else [name.text for name in names]
+    listed = listed or BULLET.sub("", first, count=1)
+    if re.fullmatch(r"`[^`]*,[^`]*`\.?", listed):
+        listed = listed.rstrip(".").strip("`")
+    titles = [title.strip() for title in listed.rstrip(".").split(",")]
+    if all(_TITLE.fullmatch(title) and " and " not in title for title in titles):
+        return titles
+    names = _names(listed, [])
+    # Brackets after a name may be a remark, or part of it, as in "weight (kg)".
+    return [] if any(name.words and not name.is_code for name in names) else [name.text for name in names]
 
 
-def _read_mentions(line: str, below: list[str], rule: FileRule | None, rules: list[FileRule]) -> None:
-    cue = re.search(r"\b(?:mention|include|contain|name|state)s?\b(.*)", line, re.I)
-    hedged = re.search(r"\b(?:not|never|if|any|each|every|or|such as|e\.g)\b", line, re.I)
-    if cue and not hedged and rule and rule.format in ("md", "txt"):
-        rule.mentions += re.findall(r"[\"“]([^\"”]{2,60})[\"”]", cue[1])
-
-
-def _bullets(lines: list[str]) -> list[str]:
-    """The items of the list that starts at the first line that is not blank."""
-    items: list[str] = []
-    indent = None
-    for line in lines:
-        if not line.strip() and not items:
+def _sort(said: list[Statement], columns: list[str]) -> list[tuple[str, Literal["asc", "desc"]]]:
+    orders = []
+    for position, statement in enumerate(said):
+        if not (cue := _SORT.search(statement.text)):
             continue
-        depth = len(line) - len(line.lstrip())
-        if not (bullet := _BULLET.match(line)) or (indent is not None and depth != indent):
-            break
-        indent = depth
-        items.append(line[bullet.end() :].strip())
-    return items
+        lead = re.split(rf"{FILE}|[,;] (?=(?:and )?(?:sorted|ordered))", statement.text[: cue.end(1)])[-1]
+        after = "".join(other.text for other in said[position + 1 : position + 2] if not _COLUMNS.search(other.text))
+        plain = only_words(lead, _OF_SORT | {"sort", "sorted", "ordered"}) and not statement.nested
+        orders.append(_sort_keys(cue[2], columns, qualified=bool(_ORDER_WORDS.search(after))) if plain else [])
+    return _agreed(orders)
 
 
-def _split(words: str) -> list[str]:
-    return [word.strip("`\"'") for word in re.split(r", ?(?:and |or )?| and | or ", words)]
+def _sort_keys(clause: str, columns: list[str], *, qualified: bool) -> list[tuple[str, Literal["asc", "desc"]]]:
+    parts = _NEXT_KEY.split(clause.rstrip(". "))
+    found = list(takewhile(lambda key: key and key[1] in columns, map(_SORT_KEY.fullmatch, parts[::2])))
+    keys = [(key[1], (key[2] or "").lower()) for key in found if key]
+    rest = "".join(parts[2 * len(keys) :])
+    # "By a and b descending" may be about both.
+    if keys[1:] and keys[-1][1] == "desc" and not keys[-2][1] and "then" not in parts[2 * len(keys) - 3]:
+        return []
+    # What follows may qualify the last key, as in "by risk, highest first".
+    if keys and not keys[-1][1] and (qualified or _ORDER_WORDS.search(rest)):
+        keys.pop()
+    if re.search(r"\b(?:within|except|total|both|all)\b", rest):
+        return []
+    return [(column, "desc" if direction == "desc" else "asc") for column, direction in keys]
 
 
-_PASSES: tuple[Callable[[str, list[str], FileRule | None, list[FileRule]], None], ...] = (
-    _read_columns,
-    _read_sort,
-    _read_decimals,
-    _read_keys,
-    _read_allowed,
-    _read_mentions,
-)
+def _keys(said: list[Statement]) -> list[str]:
+    lists = []
+    for statement in said:
+        if _NOT_AN_OBJECT.search(statement.text) and only_words(statement.text.partition(" ")[0], _OF_KEYS | {"array"}):
+            return []
+        if not (cue := _KEYS.search(statement.text)) or statement.nested:
+            continue
+        lead = re.sub(r"(?i)^:|top.level", "", statement.text[: cue.start()].rpartition(FILE)[2])
+        # In "`output`: an object with keys", the known word is a key.
+        if only_words(lead, _OF_KEYS) and not re.search(r"[`\":]", lead):
+            lists.append(_required(_names(statement.text[cue.end() :], statement.below), said))
+    return _agreed(filter(None, lists))
+
+
+def _entry_keys(said: list[Statement]) -> list[str]:
+    lists = []
+    for statement in said:
+        if (cue := _ENTRY.search(statement.text)) and not statement.nested:
+            names = _names(statement.text[cue.end() :], statement.below)
+            if cue["keys"] or any(name.is_code for name in names):
+                lists.append(_required(names, said))
+    return _agreed(filter(None, lists))
+
+
+def _required(names: list[Name], said: list[Statement]) -> list[str]:
+    hedged = {
+        word
+        for statement in said
+        if _OPTIONAL.search(statement.text) and not (_KEYS.search(statement.text) and "(" in statement.text)
+        for word in re.findall(r"\w+", statement.text)
+    }
+    return [name.text for name in names if name.text not in hedged and not _OPTIONAL.search(name.words)]
+
+
+def _read_allowed(said: list[Statement], rules: dict[str, FileRule]) -> None:
+    cues = [(statement, cue) for statement in said if (cue := _ALLOWED.match(statement.text))]
+    for statement, cue in cues:
+        column, names = cue[1], _names(statement.text[cue.end() :], statement.below, choices=True)
+        # "Either positive or zero" describes the values; it does not list them.
+        if statement.nested or len(names) < 2 or not (cue[2] or all(name.is_code for name in names)):
+            continue
+        values = ["" if name.text in ("blank", "empty", "null") and not name.quoted else name.text for name in names]
+        values += [""] if "null" in values else []
+        near = [other for other in said if other is not statement and other.owner in (statement.owner, ANY)]
+        following = said[said.index(statement) + 1 :][:1]
+        if any(_widens(other.text, column, values, follows=other in following) for other in near):
+            continue
+        having = [path for path, rule in rules.items() if column in (*rule.columns, *rule.keys, *rule.entry_keys)]
+        path = having[0] if statement.owner == ANY and len(having) == 1 else statement.owner
+        if path in rules and rules[path].format in (*_TABULAR, "json"):
+            rules[path].allowed[column] = values
+
+
+def _widens(text: str, column: str, values: list[str], *, follows: bool) -> bool:
+    """Whether this other statement may allow a value beyond `values`."""
+    if column not in text:
+        return follows and bool(_BLANK.search(text) and re.match(r"(?:it|leave|use|otherwise)\b", text, re.I))
+    given = re.findall(rf"\b{column}`? ?(?:to|=|is|must be|as) [`\"']?([\w/]+)", text)
+    return bool(_BLANK.search(text.replace("otherwise", ""))) or not set(given) <= set(values)
+
+
+def _mentions(said: list[Statement]) -> list[str]:
+    cues = (_MENTIONS.search(one.text) for one in said if not one.nested and not _HEDGE.search(one.text))
+    terms = (term for cue in cues if cue for term in re.findall(r"[\"“]([^\"”]*)[\"”]", cue[1]))
+    return [term for term in terms if 2 <= len(term) <= 60 and not re.search(r"[<{\[]|\.\.\.|\b[NXY]\b", term)]
+
+
+def _names(listed: str, below: list[str], *, choices: bool = False) -> list[Name]:
+    """The names in the rest of a statement, else those of the list under it. None unless all can be read."""
+    lines = list(takewhile(str.strip, below[1:] if below and not below[0].strip() else below))
+    if listed or not lines or not BULLET.match(lines[0]):
+        names = name_run(listed or " ".join(lines[:1]).strip(), choices=choices)[0]
+    else:
+        margin = len(lines[0]) - len(lines[0].lstrip())
+        block = find_lists(list(takewhile(lambda line: not line[:margin].strip(), lines)))[0]
+        names = [name for entry in block.entries if (name := defined_name(entry[0]))]
+        names = names if len(names) == len(block.entries) else []
+    return [] if any(is_placeholder(name.text) or "." in name.text for name in names) else names
+
+
+def _agreed(readings: Iterable[list[_T]]) -> list[_T]:
+    """The reading, if every statement gives the same."""
+    first, *others = list(readings) or [[]]
+    return first if all(other == first for other in others) else []

@@ -1,126 +1,173 @@
-"""Read the contract from a request's own words, so that the shape is known even if no planner ever answers."""
+"""Read the contract from a request's own words, so that the shape is known even if no planner ever answers.
+
+A wrong shape spoils every answer, and an open one is left to the planner. So what is in doubt is left open.
+"""
 
 import re
 from collections.abc import Sequence
 from typing import Any
 
 from agent.contract.files import file_slots
-from agent.contract.lists import ListBlock, asks, find_lists, inline_keys, key_list, question_lists
+from agent.contract.keys import find_keys
+from agent.contract.lists import find_lists, split_lines
+from agent.contract.paths import wanted_paths
+from agent.contract.prose import sentences, sentences_with
+from agent.contract.questions import find_questions
 from agent.contract.schema import schema_slots
-from agent.contract.templates import find_template, template_slot
+from agent.contract.templates import Template, find_template, template_slot
 from agent.contract.terms import Contract, Slot
-from agent.contract.wording import forbids_network, image_encoding, with_image_terms
+from agent.contract.wording import (
+    describes_input,
+    forbids_network,
+    image_encoding,
+    image_terms,
+    stated_type,
+    with_image_terms,
+)
 from agent.plan import Shape
 
-_FORM = r"(?:\bjson|\b(?:return|respond with|reply with|answers? (?:as|in|with)) an?(?: single)?)"
-_WANTS_ARRAY = re.compile(rf"{_FORM} (?:array|list)\b", re.I)
-_WANTS_OBJECT = re.compile(rf"{_FORM} (?:object|dict)", re.I)
-_OTHER_FORM = re.compile(r"\b(?:format|plain text|markdown|sentences?|paragraphs?|prose|per line|csv text)\b", re.I)
-# A stop after a title, an initial or a common abbreviation ends no sentence, and nor does a wrapped line.
-_SENTENCE_END = re.compile(
-    r"(?<!\b[A-Z]\.)(?<!\b(?:Dr|Mr|Ms|St|Mt|No|no|vs|Co)\.)(?<!\b(?:Mrs|Inc|Ltd|avg|e\.g|i\.e)\.)(?<=[.!])\s+(?![a-z\d])"
-    r"|(?<=\?)\s+|(?<=\.)\s*\n\s*|(?<![\w,])\n+|\n{2,}|\n(?![a-z])"
+MOST_ANSWERS = 1000
+_LONGEST_ORDER = 2000
+
+_FORM = re.compile(
+    r"(?<![\w.])(?:json[ -]|(?:return|(?:respond|reply) with|answers? (?:as|in|with)) an? (?:single )?(?!list))"
+    r"(?:(?P<array>array|list)|object|dict)"
+    r"|\b(?P<foreign>array|arreglo|tableau|lista) json|(?P<cjk>json ?(?:数组|配列))",
+    re.I,
 )
-_PIPE_OR_FENCE = re.compile(r"\s*(?:\|.*\||```.*)\s*")
+_NEGATED = re.compile(r"\b(?:not|never|don't|no|than|instead of)(?: \w++){0,3} $", re.I)
+# An array of cities is one answer. An array of strings, or of answers, has a place for each question.
+_OF_A_THING = re.compile(
+    r"(?:array|list) (?:of|containing|with) (?!(?:(?:the|your|all|exactly|only|just|raw|json|\d+) ){0,4}(?:\w++ )?"
+    r"(?:answer|result|string|number|float|integer|value|element|item|entry|entrie|response|length)s?\b)",
+    re.I,
+)
+_OF_OBJECTS = re.compile(r"\b(?:array|list) of (?:\w+ ){0,2}(?:objects|dict|records)", re.I)
+# Keys that are those of each entry, or of an inner object, are not the answer's own.
+_OF_A_PART = re.compile(
+    r"\b(?:for (?:each|every)|(?:objects?|one|entry|line) per|each \w+ (?:is|has|must|should)|inside|nested)\b", re.I
+)
+_MAPPING = re.compile(
+    r"\b(?:object|dict(?:ionary)?|json),? (?:(?:that|which) )?(?:mapping|maps|keyed by)\b"
+    r"|\b(?:whose|where the|where each) keys? (?:are|is)\b",
+    re.I,
+)
+_OTHER_FORM = re.compile(
+    r"(?<![\w./?&=])(?:json|format|plain text|markdown|sentences?|paragraphs?|prose|per line|csv text|yaml|xml"
+    r"|an? (?:\w+ )?(?:summary|report)|final answer"
+    r"|single (?:number|value|word)|only the|as (?:an? )?(?:table|csv)|comma.separated)",
+    re.I,
+)
+_TAGGED_FORM = re.compile(r"(?<!\w)@\w++\[")
 
 
 def read_contract(request: str, inputs: Sequence[str] = (), json_schema: dict[str, Any] | None = None) -> Contract:
-    """`inputs` are the attachments' names, which are never files to write.
+    """`inputs` are the attachments' names, which are never files to write. No text makes it raise.
 
     >>> contract = read_contract("Respond with a JSON array.\\n1. How many rows?\\n2. Which is largest?")
     >>> contract.shape, contract.questions
     ('array', ['How many rows?', 'Which is largest?'])
     """
-    files = file_slots(request, list(inputs))
-    contract = Contract(shape="files", slots=files, context=request) if files else _read_answers(request)
+    text = "\n".join(line.rstrip() for line in request.removeprefix("\ufeff").replace("\xa0", " ").splitlines())
+    paths = wanted_paths(text, inputs)
+    if paths is None:
+        contract = _read_answers(text)
+    else:
+        contract = Contract(shape="files", slots=file_slots(text, paths, inputs), context=request)
+    if max(len(contract.slots), len(contract.questions)) > MOST_ANSWERS:
+        contract = Contract(questions=[request])  # So long a list is pasted data.
     if json_schema is not None:
         contract = _under_schema(contract, json_schema)
-    slots = {slot.name: with_image_terms(slot, request) for slot in contract.slots}
-    return contract.model_copy(update={"slots": list(slots.values()), "offline": forbids_network(request)})
+    usual = image_terms(text)
+    slots = {slot.name: with_image_terms(slot, usual) for slot in contract.slots}
+    return contract.model_copy(update={"slots": list(slots.values()), "offline": forbids_network(text)})
 
 
 def _read_answers(request: str) -> Contract:
     template = find_template(request)
-    lines = (request[: template.start] + request[template.end :] if template else request).splitlines()
-    form = template.value if template else None
-    blocks = find_lists(lines)
-    slots = [template_slot(*entry) for entry in form.items()] if isinstance(form, dict) else []
-    if listed := key_list(blocks):
-        blocks.remove(listed[0])
-        lines = _without(lines, [listed[0]])
-        slots = listed[1] if len(listed[1]) >= len(slots) else slots
-    slots = slots or _take_inline_keys(lines)
-    shape = _stated_shape(request, form)
+    lines = split_lines(request[: template.start] + request[template.end :] if template else request)
+    shape, order = _stated_form("\n".join(lines))
+    slots, intro = (_template_slots(template), template.intro) if template else ([], "")
+    if keys := find_keys(lines):
+        lines = keys.rest
+        # A template beside a key list is an example of it, unless it wraps the listed keys or has more.
+        if not slots or {slot.name for slot in slots} <= {slot.name for slot in keys.slots}:
+            slots, intro = keys.slots, keys.intro
+    of_things = bool(_OF_A_THING.search(order)) or bool(template and _shows_rows(template))
+    asked = find_questions(
+        lines, find_lists(lines), wants_answers=shape == "array" and not of_things, keyed=bool(slots)
+    )
+    in_keys = [slot.question for slot in slots if slot.question]
+    questions = in_keys if in_keys and not asked.listed else asked.questions
+    context = "\n".join([asked.context, *asked.questions]) if questions is in_keys else asked.context
+    contract = Contract(shape=shape, questions=questions, context=re.sub(r"(?m)^ *```.*\n?", "", context).strip())
 
-    asked = question_lists(blocks, wants_array=shape == "array")
-    questions = [item for block in asked for item in block.items] or [slot.question for slot in slots if slot.question]
-    context = "\n".join(line for line in _without(lines, asked) if not _PIPE_OR_FENCE.fullmatch(line))
-    if not questions:
-        questions, context = _loose_questions(context, keyed=bool(slots))
-    contract = Contract(shape=shape, questions=questions, context=re.sub(r"\n{3,}", "\n\n", context).strip())
-
-    if slots and shape == "array" and re.search(r"(?:array|list) of (?:json )?objects", request, re.I):
-        rows = Slot(name="answer", type="json", hint=f"objects with {', '.join(slot.name for slot in slots)}")
-        return contract.model_copy(update={"shape": "value", "slots": [rows]})
+    if _TAGGED_FORM.search(request) and "json" not in order.lower():
+        return contract.model_copy(update={"shape": None})
+    several = asked.listed and len(questions) > 1
+    if whole := _one_structure(template, slots, shape, f"{order} {intro}"):
+        return contract if several else contract.model_copy(update={"shape": "value", "slots": [whole]})
+    if slots and (shape == "array" or (not in_keys and _OF_A_PART.search("".join(sentences(intro)[-1:])))):
+        return contract.model_copy(update={"shape": None})
     if slots:
         if len(slots) == len(questions) == 1:
             slots[0].question = questions[0]
         return contract.model_copy(update={"shape": "object", "slots": slots})
-    if isinstance(form, list) and len(questions) < 2 and isinstance(form[0], dict | list):
-        return contract.model_copy(update={"shape": "value", "slots": [template_slot("answer", form)]})
-    if shape is None and asked and len(questions) > 1 and not _OTHER_FORM.search(context):
-        shape = "array"
-    if shape == "array" and (asked or len(questions) > 1):
-        return contract.model_copy(update={"shape": "array", "slots": _positions(questions)})
+    unstated = shape is None and several and not _OTHER_FORM.search(context)
+    shown = template is not None and isinstance(template.value, list) and len(template.value) == len(questions)
+    if asked.counted and not of_things and (shape == "array" or shown or (unstated and not template)):
+        positions = [Slot(name=f"q{number}", question=question) for number, question in enumerate(questions, 1)]
+        return contract.model_copy(update={"shape": "array", "slots": positions})
     return contract
 
 
-def _stated_shape(request: str, form: object) -> Shape | None:
-    array, keyed = _WANTS_ARRAY.search(request), _WANTS_OBJECT.search(request)
-    if isinstance(form, list) or (array and (not keyed or array.start() < keyed.start())):
-        return "array"
-    return "object" if keyed else None
+def _stated_form(request: str) -> tuple[Shape | None, str]:
+    """The first array or object that is asked for, and the sentence that asks."""
+    for sentence in sentences_with(_FORM, request):
+        if sentence.endswith("?") and not re.match(r"(?:can|could|would) you", sentence, re.I):
+            continue
+        forms = [] if describes_input(sentence) else _FORM.finditer(sentence[:_LONGEST_ORDER])
+        for form in forms:
+            if not _NEGATED.search(sentence[max(0, form.start() - 40) : form.start()]):
+                return ("array" if form.lastgroup else "object"), sentence[:_LONGEST_ORDER]
+    return None, ""
 
 
-def _positions(questions: list[str]) -> list[Slot]:
-    return [
-        Slot(name=f"q{number}", type=image_encoding(question), question=question)
-        for number, question in enumerate(questions, 1)
-    ]
+def _template_slots(template: Template) -> list[Slot]:
+    """A template may also be a JSON Schema, whose own keys are not the answer's."""
+    value = template.value
+    if not isinstance(value, dict) or not (value.get("type") in ("object", "array") or "$schema" in value):
+        return template.slots
+    properties = value.get("properties")
+    parts = properties.items() if isinstance(properties, dict) else ()
+    return [Slot(name=name, type=stated_type(str(part.get("type")))) for name, part in parts if isinstance(part, dict)]
 
 
-def _take_inline_keys(lines: list[str]) -> list[Slot]:
-    for number, line in enumerate(lines):
-        if found := inline_keys(line):
-            slots, (start, end) = found
-            lines[number] = line[:start].rstrip() + line[end:]
-            return slots
-    return []
+def _shows_rows(template: Template) -> bool:
+    return isinstance(template.value, list) and isinstance(template.value[0], dict | list)
 
 
-def _loose_questions(text: str, *, keyed: bool) -> tuple[list[str], str]:
-    """Questions outside any list: the sentences that ask for something, else the whole request as one."""
-    sentences = [" ".join(sentence.split()) for sentence in _SENTENCE_END.split(text) if sentence.strip()]
-    questions = [sentence for sentence in sentences if asks(sentence)]
-    if questions:
-        return questions, "\n".join(sentence for sentence in sentences if not asks(sentence))
-    return ([], text) if keyed else ([text.strip()], "")
-
-
-def _without(lines: list[str], blocks: list[ListBlock]) -> list[str]:
-    taken = {number for block in blocks for number in block.lines}
-    return ["" if number in taken else line for number, line in enumerate(lines)]
+def _one_structure(template: Template | None, slots: list[Slot], shape: Shape | None, words: str) -> Slot | None:
+    """The one slot of an answer whose length or keys come from the data: a list of rows, or a mapping."""
+    if template and _shows_rows(template):
+        return template_slot("answer", template.value)
+    if slots and shape != "object" and _OF_OBJECTS.search(words):
+        return Slot(name="answer", type="json", hint=f"objects with {', '.join(slot.name for slot in slots)}")
+    mapping = _MAPPING.search(words)
+    if mapping and shape != "array" and not any(slot.question for slot in slots) and (template or not slots):
+        return Slot(name="answer", type="json", hint="object")
+    return None
 
 
 def _under_schema(contract: Contract, json_schema: dict[str, Any]) -> Contract:
     """The caller's schema decides shape and types. The request still says what each slot is about."""
-    shape, slots = schema_slots(json_schema, len(contract.questions))
+    shape, slots = schema_slots(json_schema, contract)
     worded = {slot.name: slot for slot in contract.slots}
     for slot in slots:
         if same := worded.get(slot.name):
-            slot.question, slot.hint = same.question, f"{slot.hint} {same.hint}".strip()
+            slot.question, slot.hint = same.question, f"{same.hint} {slot.hint}".strip()
             if slot.type in (None, "string"):
-                slot.type = image_encoding(slot.hint) or slot.type
+                slot.type = image_encoding(same.hint) or slot.type
     if len(slots) == len(contract.questions) and (shape != "object" or len(slots) == 1):
         for slot, question in zip(slots, contract.questions, strict=True):
             slot.question = question

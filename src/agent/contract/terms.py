@@ -10,14 +10,18 @@ from tools.results import ImageFormat
 
 DEFAULT_MAX_CHARS = 100_000
 
-FileFormat = Literal["csv", "tsv", "json", "jsonl", "md", "txt", "xlsx", "png", "jpeg", "webp"]
+FileFormat = Literal["csv", "tsv", "json", "jsonl", "md", "txt", "xlsx", "png", "jpeg", "webp", "source", "binary"]
+"""`source` is any other text, such as YAML, HTML or SQL, which a step spells out. `binary` cannot be written."""
 
-_FORMATS: dict[str, FileFormat] = {name: name for name in get_args(FileFormat)} | {"jpg": "jpeg"}
+_BINARY = ("parquet", "pdf", "docx", "pptx", "xls", "ods", "zip", "gz", "db", "sqlite", "duckdb", "pkl", "gif")
+_FORMATS: dict[str, FileFormat] = {name: name for name in get_args(FileFormat)}
+_FORMATS |= {"jpg": "jpeg", "ndjson": "jsonl", "geojson": "json", "markdown": "md", "log": "txt"}
+_FORMATS |= dict.fromkeys(_BINARY, "binary")
 
 
 def file_format(path: str) -> FileFormat:
-    """The format that a file's ending stands for. Any other ending is plain text."""
-    return _FORMATS.get(path.rpartition(".")[2].lower(), "txt")
+    """The format that a file's ending stands for."""
+    return _FORMATS.get(path.rpartition(".")[2].lower(), "source") if "." in path else "txt"
 
 
 class FileRule(BaseModel):

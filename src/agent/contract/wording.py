@@ -1,49 +1,118 @@
-"""What a few words say about one answer: its type, its image format, its size limit."""
+"""What a few words say: an answer's type, image format and size limit, and whether the network may be used."""
 
 import re
+from typing import NamedTuple
 
+from agent.contract.prose import sentences_with
 from agent.contract.terms import DEFAULT_MAX_CHARS, Slot
 from agent.plan import OutputType
 from tools.results import ImageFormat
 
-_TYPE_WORDS: tuple[tuple[OutputType, str], ...] = (
-    ("json", r"array|list|object|dict(?:ionary)?|map(?:ping)?|json|\w+\[\]"),
-    ("integer", r"int(?:eger)?|whole number"),
-    ("number", r"number|numeric|float|double|decimal"),
-    ("boolean", r"bool(?:ean)?|true ?(?:/|or|\|) ?false"),
-    ("string", r"str(?:ing)?|text"),
+ANSWERING = re.compile(
+    r"\b(?:return(?:ed)?|respond|response|reply|answers?|output|give|provide|produce|fill|write|send|emit|want|need)\b",
+    re.I,
 )
+DATA = re.compile(
+    r"\b(?:data(?:set)?|inputs?|files?|rows?|records?|lines?|logs?|columns?|events?|payloads?|config|api|attach\w+)\b"
+    r"(?! ur[il])",
+    re.I,
+)
+
+_TYPE_WORDS: dict[OutputType, str] = {
+    "json": r"(?:json )?(?:array|list|object|dict(?:ionary)?|map(?:ping)?)|json|\w{1,20}\[\]",
+    "integer": r"int(?:eger)?|whole number",
+    "number": r"number|numeric|float|double|decimal",
+    "boolean": r"bool(?:ean)?|true ?(?:/|or|\|) ?false",
+    "string": r"str(?:ing)?|text",
+}
+# A type's word is followed by a stop or one of these. "List price" and "number of rows" describe; they state no type.
+_QUALIFIER = r"with|in|rounded|between|under|mapping|keyed|from|containing|representing|indicating|value|to|or null"
+_STATED = {
+    output_type: re.compile(
+        rf"(?:^[\W_]*+(?:an? )?|\()(?:{words})"
+        rf"(?= ?(?:$|[^\w\s|/-]|- |\| ?null)| (?:{_QUALIFIER}{'|of' if output_type == 'json' else ''})\b)",
+        re.I,
+    )
+    for output_type, words in _TYPE_WORDS.items()
+}
+_SEVERAL = re.compile(r"\b(?:list|array|each|per)\b", re.I)
 _DATA_URI = re.compile(r"data[ -]?ur[il]|data:image", re.I)
+_NO_DATA_URI = re.compile(
+    r"\b(?:no|not|without|omit|strip|never)(?: (?:an?|the|any|as|add|use|include|including|prepend|leading)){0,4}"
+    r" [`\"']?data[ :-]{0,2}(?:ur[il]|image)",
+    re.I,
+)
 _BASE64 = re.compile(r"base[ -]?64", re.I)
 _DRAWS = re.compile(
     r"\b(?:plot|draw|chart|graph|visuali[sz]e|histogram|scatter ?plot|heat ?map|boxplot|image|png)\b", re.I
 )
+_ORDERS_DRAWING = re.compile(
+    r"\W*+(?:plot|draw|chart|graph|visuali[sz]e|(?:create|make|generate)\b.{0,40}(?:plot|chart|graph|histogram))\b",
+    re.I,
+)
+_ON_IMAGES = re.compile(r"base[ -]?64|data[ :-]?(?:ur[il]|image)|\b(?:chart|plot|image|figure|png|webp)s?\b", re.I)
+_FORMAT = re.compile(r"(?<!\.)(?<!attached )(?<!not )\b(png|webp|jpe?g)s?\b", re.I)
 _LIMIT = re.compile(
-    r"(?:under|below|less than|smaller than|at most|no more than|within|up to|max(?:imum)?(?: of)?|exceed|<=?|≤)"
-    r"\s*(\d[\d,_]{0,12}(?:\.\d{1,3})?)\s*(kib|mib|kb|mb|kilobytes?|megabytes?|k\b|bytes?|char)",
+    r"(?:under|below|less than|smaller than|at most|no (?:more|larger) than|within|up to|max(?:imum)?(?: of)?|exceed"
+    r"|<=?|≤) ?(\d[\d,_]{0,12}(?:\.\d{1,3})?) ?(kib|mib|kb|mb|kilobyte|megabyte|k(?= char| byte)|byte|char)",
     re.I,
 )
 _UNITS = {"kib": 1024, "mib": 1024**2, "k": 1000, "m": 1000**2}
 
+# An order or a statement to the reader. "Homes with no internet access" is about the data.
+_NETWORK = r"(?:the |any )?(?:internet|web|network)(?: access| calls?| requests?| connections?)?"
+_FORBIDS_NETWORK = re.compile(
+    r"(?:(?:^\W*+|[,;:] |\b(?:you|please|and) )(?:do not|don't|never|(?:must|may|should) not) "
+    r"(?:go online|(?:use|access|call|make|browse|search) "
+    rf"(?:[\w ]{{1,30}}(?:,| or|, or) ){{0,3}}{_NETWORK}(?=[,.;]| or | and | at all| for |$))"
+    r"|(?:^\W*+|[,;:] |\b(?:you have|there is) )no (?:internet|network)(?: access| calls?| requests?|(?=[.,;]|$))"
+    r"(?! (?:means|is (?:coded|recorded)))"
+    rf"|\b(?:it|this|task|work) without (?:using )?{_NETWORK}(?=[,.;]|$)"
+    r"|(?:^\W*+|\b(?:must|and) )(?:work|stay|run) (?:\w+ly )?offline"
+    r"|^\W*+(?:internet|network) access is (?:not (?:allowed|permitted|available)|forbidden|disabled|prohibited))",
+    re.I,
+)
+_ON_NETWORK = re.compile(r"internet|web|network|online|offline", re.I)
+_EXCEPTION = re.compile(r"\b(?:except|other than|apart from|beyond|unless|else)\b|\?$", re.I)
+
+
+class ImageTerms(NamedTuple):
+    format: ImageFormat = "png"
+    max_chars: int = DEFAULT_MAX_CHARS
+
+
+def describes_input(sentence: str) -> bool:
+    """
+    >>> describes_input("Each record has these keys:"), describes_input("From the data, return these keys:")
+    (True, False)
+    """
+    return bool(DATA.search(sentence) or re.search(r"\w\.json", sentence)) and not ANSWERING.search(sentence)
+
+
+def is_negated(sentence: str) -> bool:
+    """
+    >>> is_negated("Do not return these keys:"), is_negated("Return these keys, not prose:")
+    (True, False)
+    """
+    return bool(re.search(r"\b(?:not|never|don't)\b", ANSWERING.split(sentence, maxsplit=1)[0], re.I))
+
 
 def stated_type(words: str) -> OutputType | None:
-    """The type that a key's description states. "Number of rows" describes; it does not state one.
+    """The type that a key's description states.
 
-    >>> [stated_type(words) for words in ("number", "base64 PNG string", "list of strings", "the best region")]
+    >>> [stated_type(words) for words in ("number", "base64 PNG string", "list of strings", "list price")]
     ['number', 'png_base64', 'json', None]
     """
-    if encoding := image_encoding(words):
+    places = {kind: found.start() for kind, pattern in _STATED.items() if (found := pattern.search(words))}
+    stated = min(places, key=places.__getitem__, default=None)
+    if stated in (None, "string") and (encoding := image_encoding(words)):
         return encoding
-    for output_type, pattern in _TYPE_WORDS:
-        follows = "" if output_type == "json" else r"(?! of\b)"
-        if re.search(rf"(?:^[\W_]*(?:an? )?|\()(?:{pattern})(?!\w){follows}", words, re.I):
-            return output_type
-    return None
+    # In "the top names (string), as a list", the type in brackets is that of each part.
+    return None if stated and stated != "json" and places[stated] and _SEVERAL.search(words) else stated
 
 
 def image_encoding(words: str) -> OutputType | None:
-    plain = re.sub(r"\b(?:no|not|without)(?: an?| the| any)? [`\"']?data[ :-]?(?:ur[il]|image)", "", words, flags=re.I)
-    if _DATA_URI.search(plain):
+    if _DATA_URI.search(_NO_DATA_URI.sub("", words)):
         return "data_uri"
     return "png_base64" if _BASE64.search(words) else None
 
@@ -58,23 +127,31 @@ def likely_type(question: str) -> OutputType:
     return "number" if re.search(numeric, question, re.I) else "string"
 
 
+def asks_for_drawing(sentence: str) -> bool:
+    return bool(_ORDERS_DRAWING.match(sentence))
+
+
 def mentions_drawing(slot: Slot) -> bool:
     return bool(_DRAWS.search(f"{slot.name} {slot.hint} {slot.question}".replace("_", " ")))
 
 
-def with_image_terms(slot: Slot, request: str) -> Slot:
-    """The slot with its image format and size limit: from its own words, else from the whole request's."""
-    own = f"{slot.hint} {slot.question}"
+def image_terms(request: str) -> ImageTerms:
+    """What holds for an image that has no terms of its own. A size or format in other sentences is about the data."""
+    about_images = " ".join(text for text in sentences_with(_ON_IMAGES, request) if not text.endswith("?"))
+    return ImageTerms(_image_format(about_images) or "png", min(_size_limits(about_images), default=DEFAULT_MAX_CHARS))
+
+
+def with_image_terms(slot: Slot, usual: ImageTerms) -> Slot:
+    """The slot with its encoding, image format and size limit."""
+    own = f"{slot.question} {slot.hint}"
     output_type = slot.type
-    if output_type in (None, "string") and mentions_drawing(slot):
+    is_query = re.match(r"\W*(?:how many|which|is|are|does)\b[^?]*\?\s*$", own, re.I)
+    if output_type in (None, "string") and not is_query and (mentions_drawing(slot) or "encode" in own.lower()):
         output_type = image_encoding(own) or output_type
-    return slot.model_copy(
-        update={
-            "type": output_type,
-            "image_format": _image_format(own) or _image_format(request) or "png",
-            "max_chars": _size_limit(own) or _size_limit(request) or DEFAULT_MAX_CHARS,
-        }
-    )
+    # The last size is the image's, as in "Plot the files under 2 kB, as a PNG under 50 kB".
+    max_chars = [usual.max_chars, *_size_limits(own)][-1]
+    image_format = _image_format(own) or usual.format
+    return slot.model_copy(update={"type": output_type, "image_format": image_format, "max_chars": max_chars})
 
 
 def forbids_network(request: str) -> bool:
@@ -82,26 +159,22 @@ def forbids_network(request: str) -> bool:
     >>> forbids_network("Do not use network access."), forbids_network("Do not draw the network.")
     (True, False)
     """
-    means = r"(?:the |any )?(?:internet|web(?! ?(?:page|site))|network(?= access| calls?| requests?| conn|,| or |\.|$))"
-    pattern = (
-        rf"(?:do not|don't|never|must not|may not|without) (?:go(?:ing)? online|(?:us|access|call)\w* {means})"
-        r"|\b(?:no|without) (?:internet|network|web) (?:access|calls?|requests?)|\b(?:work|stay|run) offline"
-    )
-    return bool(re.search(pattern, request, re.I | re.M))
+    said = sentences_with(_ON_NETWORK, request)
+    return any(_FORBIDS_NETWORK.search(text) and not _EXCEPTION.search(text) for text in said)
 
 
 def _image_format(words: str) -> ImageFormat | None:
-    found = re.search(r"image/(png|webp|jpe?g)", words, re.I) or re.search(r"(?<!\.)\b(png|webp|jpe?g)\b", words, re.I)
+    found = re.search(r"image/(png|webp|jpe?g)", words, re.I) or _FORMAT.search(words)
     if not found:
         return None
     name = found[1].lower()
     return "png" if name == "png" else "webp" if name == "webp" else "jpeg"
 
 
-def _size_limit(words: str) -> int | None:
-    """The tightest size that is stated. A short one, as in "under 200 characters", is about prose."""
+def _size_limits(words: str) -> list[int]:
+    """A short one, as in "under 200 characters", is about prose."""
     sizes = (
         int(float(re.sub("[,_]", "", number)) * (_UNITS.get(unit.lower()) or _UNITS.get(unit[0].lower(), 1)))
         for number, unit in _LIMIT.findall(words)
     )
-    return min((size for size in sizes if size >= 1000), default=None)
+    return [size for size in sizes if size >= 1000]
