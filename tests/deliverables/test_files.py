@@ -24,7 +24,10 @@ city,fare_amount,band
 top.json requirements:
 - A JSON object with keys: city, fare.
 """
-CITIES = "SELECT if(sum(fare) > 30, 'high', 'low') AS band, city, avg(fare) AS fare_amount FROM trips GROUP BY city ORDER BY city"
+CITIES = (
+    "SELECT if(sum(fare) > 30, 'high', 'low') AS band, city, avg(fare) AS fare_amount "
+    "FROM trips GROUP BY city ORDER BY city"
+)
 TOP = "SELECT city, fare FROM trips ORDER BY fare DESC LIMIT 1"
 WRITTEN = "city,fare_amount,band\nHull,31.00,high\nLeeds,9.88,low\nYork,19.38,high\n"
 

@@ -8,8 +8,9 @@ import re
 from decimal import ROUND_HALF_UP, Context, Decimal
 from typing import Any
 
-_NUMBER = re.compile(r"[+-]?(?:\d+\.?\d*|\.\d+)(?:[eE][+-]?\d{1,3})?", re.A)
+_NUMBER = re.compile(r"[+-]?(?:\d++\.?\d*+|\.\d++)(?:[eE][+-]?\d{1,3})?", re.A)
 _WIDE = Context(prec=1000, rounding=ROUND_HALF_UP)
+_BEYOND_FLOATS = 10**309
 
 
 def as_json(value: Any) -> Any:
@@ -21,14 +22,20 @@ def as_json(value: Any) -> Any:
     match value:
         case str():
             return value.encode(errors="replace").decode()
+        case int() if abs(value) >= _BEYOND_FLOATS:
+            return None  # JSON readers take it for infinity.
         case None | bool() | int():
             return value
+        case Decimal() if not value.is_finite():
+            return None
         case float() | Decimal() if not math.isfinite(value):
             return None
         case Decimal():
             return int(value) if value == value.to_integral_value() else float(value)
         case float():
             rounded = float(f"{value:.15g}")
+            if math.isinf(rounded):
+                return value
             return int(rounded) if rounded.is_integer() and abs(rounded) < 1e15 else rounded
         case dt.date() | dt.time():
             return value.isoformat()
@@ -66,7 +73,9 @@ def with_places(value: Any, places: int) -> Any:
     (Decimal('2.68'), 'N/A')
     """
     number = as_decimal(value)
-    return value if number is None else number.quantize(Decimal(1).scaleb(-places), context=_WIDE)
+    if number is None or number.copy_abs() >= _BEYOND_FLOATS:
+        return value
+    return number.quantize(Decimal(1).scaleb(-places), context=_WIDE)
 
 
 def data_uri(data: bytes, mime: str) -> str:

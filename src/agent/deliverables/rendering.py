@@ -3,6 +3,7 @@
 import csv
 import io
 import json
+from collections import Counter
 from decimal import Decimal
 from typing import Any
 
@@ -10,13 +11,15 @@ from agent.contract.terms import FileRule
 from agent.deliverables.cells import as_json, as_text, with_places
 from agent.deliverables.tables import Sheet, csv_bytes, markdown_table, workbook_bytes
 from tools.errors import ToolError
-from tools.results import Result
+from tools.results import Frame, Result
 
 _MOST_IMAGE_BYTES = 20 * 2**20
 
 
 def render_file(rule: FileRule, result: Result) -> bytes:
     """Blocks. Raises `ToolError` when the result is not the kind of thing that the format holds."""
+    if rule.format == "binary":
+        raise ToolError("Files of this kind cannot be written. Ask for CSV, JSON, xlsx, Markdown, text or an image.")
     if rule.format in ("png", "jpeg", "webp"):
         from tools.charts.fit import fit_image
 
@@ -37,12 +40,7 @@ def render_file(rule: FileRule, result: Result) -> bytes:
             rows = _structure(result, rule)
             entries = rows if isinstance(rows, list) else [rows]
             return _lines("\n".join(map(_json, entries)))
-    text = result.plain()
-    if isinstance(text, list) and all(isinstance(entry, dict) for entry in text):
-        return _lines(markdown_table(_sheet(result, rule)))
-    if isinstance(text, dict | list) or text is None:
-        raise ToolError("A text file needs text, or a table.")
-    return _lines(as_text(text))
+    return _lines(_text(result, rule))
 
 
 def parsed(value: Any) -> Any:
@@ -73,12 +71,33 @@ def _json(value: Any, indent: str = "") -> str:
     return start + inner + f",{inner or ' '}".join(parts) + indent + end
 
 
+def _text(result: Result, rule: FileRule) -> str:
+    value = result.plain()
+    if value is not None and not isinstance(value, dict | list):
+        return as_text(value)
+    if rule.format == "source":
+        raise ToolError("This file needs its whole text, as one string.")
+    if rule.format == "txt" and result.kind == "table" and result.frame and len(result.frame.columns) == 1:
+        value = [row[0] for row in result.frame.all_rows()]
+    if rule.format == "txt" and isinstance(value, list) and not any(isinstance(line, dict | list) for line in value):
+        return "\n".join(map(as_text, value))
+    if isinstance(value, list) and (value or result.frame) and all(isinstance(entry, dict) for entry in value):
+        return markdown_table(_sheet(result, rule))
+    raise ToolError("A text file needs text, or a table.")
+
+
+def _refuse_repeated_columns(frame: Frame) -> None:
+    if repeated := [name for name, count in Counter(frame.columns).items() if count > 1]:
+        raise ToolError(f"Two columns are named {repeated[0]}, and a JSON object holds only one. Rename the other.")
+
+
 def _structure(result: Result, rule: FileRule) -> Any:
     value = parsed(result.plain())
     if result.kind == "table" and result.frame:
+        _refuse_repeated_columns(result.frame)
         if not isinstance(value, dict | list) or result.frame.columns == rule.keys:
             value = result.frame.records()
-        if rule.keys and result.frame.rows == 1 and isinstance(value, list) and isinstance(value[0], dict):
+        if rule.keys and isinstance(value, list) and len(value) == 1 and isinstance(value[0], dict):
             return {key: parsed(cell) for key, cell in value[0].items()}
     if not isinstance(value, dict | list):
         raise ToolError("A JSON file needs an object or a list.")
@@ -96,21 +115,26 @@ def _sheet(result: Result, rule: FileRule, delimiter: str = ",") -> Sheet:
         return Sheet(result.frame.columns, result.frame.all_rows())
     rows = result.value
     if isinstance(rows, str) and rows.strip():
-        header, *cells = filter(None, csv.reader(io.StringIO(rows, newline=""), delimiter=delimiter))
+        try:
+            header, *cells = filter(None, csv.reader(io.StringIO(rows, newline=""), delimiter=delimiter))
+        except csv.Error as error:
+            raise ToolError(f"This file needs a table, and the text is not one: {error}.") from None
         if all(len(row) == len(header) for row in cells):
             return Sheet(header, list(cells))
     if not isinstance(rows, list) or not all(isinstance(row, dict) for row in rows):
         raise ToolError("This file needs a table, or a list of row dicts.")
     columns = list(dict.fromkeys(key for row in rows for key in row)) or rule.columns
-    return Sheet(columns, [[row.get(column) for column in columns] for row in rows])
+    return Sheet(list(map(as_text, columns)), [[row.get(column) for column in columns] for row in rows])
 
 
 def _formatted(sheet: Sheet, rule: FileRule) -> Sheet:
     """Column order and decimal places are the writer's job. Anything else that is amiss is the step's."""
-    columns = rule.columns if sorted(rule.columns) == sorted(sheet.columns) else sheet.columns
+    columns, order = sheet.columns, list(range(len(sheet.columns)))
+    if len(set(columns)) == len(columns) and sorted(rule.columns) == sorted(columns):
+        columns, order = rule.columns, [sheet.columns.index(column) for column in rule.columns]
     if columns == sheet.columns and not rule.decimals:
         return sheet
-    places = [(sheet.columns.index(column), rule.decimals.get(column)) for column in columns]
+    places = [(at, rule.decimals.get(column)) for at, column in zip(order, columns, strict=True)]
     rows = [[row[at] if count is None else with_places(row[at], count) for at, count in places] for row in sheet.rows]
     return Sheet(columns, rows)
 

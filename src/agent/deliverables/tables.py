@@ -14,6 +14,8 @@ from tools.errors import ToolError
 _FORMULA = re.compile(r"\s*[=+\-@]|[\t\r]")
 _SIGNED_FIGURE = re.compile(r"[+-](?:[$€£]?[\d.,]+(?:[eE][+-]?\d+)?%?)?")
 _SHEET_ROWS, _SHEET_COLUMNS, _CELL_CHARS = 1_048_575, 16_384, 32_767
+# A workbook keeps 15 digits of a number, and has no dates before 1900. Others are stored as text.
+_DIGITS, _FIRST_YEAR = 15, 1900
 
 
 class Sheet(NamedTuple):
@@ -64,12 +66,12 @@ def workbook_bytes(sheets: Mapping[str, Sheet]) -> bytes:
         for number, (name, sheet) in enumerate(sheets.items(), 1):
             if len(sheet.rows) > _SHEET_ROWS or len(sheet.columns) > _SHEET_COLUMNS:
                 raise ToolError(f"The sheet {name} is larger than a workbook allows. Write it as CSV.")
-            title = re.sub(r"[\[\]:*?/\\]", "_", name)[:31].strip("'") or f"Sheet{number}"
+            title = re.sub(r"[\[\]:*?/\\]", "_", as_text(name))[:31].strip("'") or f"Sheet{number}"
             taken = {page.name.lower() for page in book.worksheets()}
             page = book.add_worksheet(f"{title[:27]}_{number}" if title.lower() in taken else title)
             bold = book.add_format({"bold": True, "bottom": 1})
             for column, header in enumerate(sheet.columns):
-                page.write_string(0, column, header, bold)
+                page.write_string(0, column, as_text(header), bold)
             for row, cells in enumerate(sheet.rows, 1):
                 for column, cell in enumerate(cells):
                     _write_cell(page, row, column, cell, style)
@@ -84,12 +86,12 @@ def _write_cell(page: Any, row: int, column: int, cell: Any, style: Any) -> None
             pass
         case bool():
             page.write_boolean(row, column, cell)
-        case Decimal():
+        case Decimal() if cell.adjusted() < _DIGITS:
             places = len(as_text(cell).partition(".")[2])
             page.write_number(row, column, cell, style(f"0.{'0' * places}".rstrip(".")))
-        case int() | float() if isinstance(cell, float) or abs(cell) < 10**15:
+        case int() | float() if isinstance(cell, float) or abs(cell) < 10**_DIGITS:
             page.write_number(row, column, as_json(cell))
-        case dt.date():
+        case dt.date() if cell.year >= _FIRST_YEAR:
             with_time = isinstance(cell, dt.datetime)
             page.write_datetime(row, column, cell, style("yyyy-mm-dd hh:mm:ss" if with_time else "yyyy-mm-dd"))
         case _ if len(as_text(cell)) > _CELL_CHARS:
