@@ -35,6 +35,8 @@ _MORE_COLUMNS = re.compile(
     r"|\bcolumns? (?:per|for)|any order",
     re.I,
 )
+_NO_PLAIN_HEADER = re.compile(r"\b(?:sheets?|tabs?|(?:no|without an?) header)\b", re.I)
+_TOTAL_ROW = re.compile(r"\b(?:totals?|subtotal|summary|footer|last|final)\W? row\b", re.I)
 _TITLE = re.compile(r"[A-Z][\w%#/-]*+(?: [\w%#/()-]++|(?: [A-Z(][\w%#/()-]*+){2,3})?")
 _NEGATION = re.compile(r"\b(?:not|no|never|don't)\b", re.I)
 
@@ -91,6 +93,11 @@ def file_slots(task: str, paths: list[str], inputs: Sequence[str]) -> list[Slot]
             rule.mentions = _mentions(own)
     read_decimals(said, rules)
     _read_allowed(said, rules)
+    # A row of totals is out of order, and has no value in most columns.
+    with_totals = {statement.owner for statement in said if _TOTAL_ROW.search(statement.text)}
+    for path in tables:
+        if with_totals & {path, ANY}:
+            rules[path].sort, rules[path].allowed = [], {}
     return [Slot(name=path, type="file", file=rule) for path, rule in rules.items()]
 
 
@@ -98,9 +105,7 @@ def _columns(said: list[Statement]) -> list[str]:
     headers = []
     for statement in said:
         text = statement.text
-        if re.search(r"\b(?:sheets?|tabs?)\b", text, re.I) or (
-            _MORE_COLUMNS.search(text) and not _NEGATION.search(text)
-        ):
+        if _NO_PLAIN_HEADER.search(text) or (_MORE_COLUMNS.search(text) and not _NEGATION.search(text)):
             return []
         for cue in islice(_COLUMNS.finditer(text), 3):
             # To include some columns is not to have only those. A header is always whole.

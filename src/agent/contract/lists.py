@@ -12,6 +12,7 @@ _ITEM = re.compile(
 )
 _SUB_PART = re.compile(r"[a-z]|\([a-z]{1,3}\)")
 _RUN_ON_NUMBER = re.compile(r"(?<=[?.:;]) (?=\(?\d{1,2}[.)] [A-Z])")
+_LONGEST_GAP = 100
 _FIRST_NUMBER = re.compile(r"(?:^|[?.:] )\(?1[.)] [A-Z]")
 
 
@@ -52,7 +53,7 @@ def fenced(lines: list[str]) -> set[int]:
 
 
 def find_lists(lines: list[str]) -> list[ListBlock]:
-    """A numbered list goes on past other text for as long as its numbers do."""
+    """A numbered list goes on past other text, but not a new heading, for as long as its numbers do."""
     blocks: list[ListBlock] = []
     block: ListBlock | None = None
     intro, code = "", fenced(lines)
@@ -68,7 +69,8 @@ def find_lists(lines: list[str]) -> list[ListBlock]:
             count = int(item["number"] or 0)
             numbered = item["number"] is not None
             if not block or block.numbered != numbered:
-                block = next((old for old in blocks[:-4:-1] if old.numbered and count == old.last_number + 1), None)
+                recent = [] if intro.endswith(":") else blocks[:-4:-1]
+                block = next((old for old in recent if old.numbered and count == old.last_number + 1), None)
             if not block:
                 block = ListBlock(intro, numbered, indent)
                 blocks.append(block)
@@ -87,5 +89,7 @@ def _continues(block: ListBlock, line: str, indent: int, item: re.Match[str] | N
     if not item:
         return deeper or (adjacent and bool(_SUB_PART.match(line)))
     if block.numbered and item["number"]:
-        return deeper and (block.in_sublist or int(item["number"]) != block.last_number + 1)
+        step = int(item["number"]) - block.last_number
+        # A wrapped line may start with a year.
+        return step > _LONGEST_GAP or (deeper and (block.in_sublist or step != 1))
     return deeper or (adjacent and block.numbered)

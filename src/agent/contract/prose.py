@@ -97,7 +97,7 @@ def defined_name(item: str) -> Name | None:
 
 def is_placeholder(name: str) -> bool:
     """It stands for names that the data will give."""
-    return bool(re.fullmatch(r"<.*>|\{.*\}|\[.*\]|\.\.\.|…|YYYY.*", name))
+    return bool(re.fullmatch(r"<.*>|\{.*\}|\[.*\]|\.\.\.|…|YYYY.*|\w+_N", name))
 
 
 def _name(found: re.Match[str], words: str) -> Name:

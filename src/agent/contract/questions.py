@@ -20,6 +20,7 @@ _ON_FORM = re.compile(
     r"|(?:can|could|would|will) you\b.{0,80}\b(?:following|these|below|help)\b",
     re.I,
 )
+_ON_ALL_ANSWERS = re.compile(r"\w++ (?:(?:with|as|the|your|all|an?|only) )++(?:answers|results|json)\b", re.I)
 _QUESTIONS_HEADING = re.compile(r"\b(?:questions?|answers?)\b", re.I)
 _RULES_HEADING = re.compile(
     r"\b(?:rules|notes?|constraints|requirements|instructions|steps?|assumptions|definitions|hints|guidelines|method"
@@ -69,7 +70,8 @@ def find_questions(lines: list[str], blocks: list[ListBlock], *, wants_answers: 
     others = [block for block in candidates if id(block) not in taken]
     doubtful = strays or any(block.numbered or any(map(_is_query, block.items)) for block in others)
     questions = [item for block in chosen for item in block.items]
-    return Asked(questions, _text(lines, chosen), listed=True, counted=not doubtful)
+    on_form = any(map(_ON_ALL_ANSWERS.match, questions))
+    return Asked(questions, _text(lines, chosen), listed=True, counted=not (doubtful or on_form))
 
 
 def _is_query(text: str) -> bool:

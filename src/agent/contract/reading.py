@@ -47,9 +47,10 @@ _OF_OBJECTS = re.compile(r"\b(?:array|list) of (?:\w+ ){0,2}(?:objects|dict|reco
 _OF_A_PART = re.compile(
     r"\b(?:for (?:each|every)|(?:objects?|one|entry|line) per|each \w+ (?:is|has|must|should)|inside|nested)\b", re.I
 )
+_KEY_FOR_EACH = re.compile(r"\b(?:one|a) key (?:per|for each)\b", re.I)
 _MAPPING = re.compile(
     r"\b(?:object|dict(?:ionary)?|json),? (?:(?:that|which) )?(?:mapping|maps|keyed by)\b"
-    r"|\b(?:whose|where the|where each) keys? (?:are|is)\b",
+    r"|\b(?:whose|where the|where each) keys? (?:are|is)\b(?!:)",
     re.I,
 )
 _OTHER_FORM = re.compile(
@@ -107,7 +108,8 @@ def _read_answers(request: str) -> Contract:
     several = asked.listed and len(questions) > 1
     if whole := _one_structure(template, slots, shape, f"{order} {intro}"):
         return contract if several else contract.model_copy(update={"shape": "value", "slots": [whole]})
-    if slots and (shape == "array" or (not in_keys and _OF_A_PART.search("".join(sentences(intro)[-1:])))):
+    of_a_part = _OF_A_PART.search("".join(sentences(intro)[-1:])) or (template and _KEY_FOR_EACH.search(request))
+    if slots and (shape == "array" or (of_a_part and not in_keys)):
         return contract.model_copy(update={"shape": None})
     if slots:
         if len(slots) == len(questions) == 1:
