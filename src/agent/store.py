@@ -98,7 +98,9 @@ class Store:
         return record
 
     def run_folder(self, run_id: str) -> Path | None:
-        return self.folder / run_id if _RUN_ID.fullmatch(run_id) and (self.folder / run_id).is_dir() else None
+        folder = self.folder / run_id
+        # Unlike Path.is_dir, this does not raise where the data folder cannot be entered.
+        return folder if _RUN_ID.fullmatch(run_id) and os.path.isdir(folder) else None  # noqa: PTH112
 
     def artefact(self, run_id: str, name: str) -> Path | None:
         if not (folder := self.run_folder(run_id)):
