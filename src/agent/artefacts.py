@@ -5,6 +5,7 @@ import logging
 from typing import Literal
 
 from agent.deliverables.tables import csv_bytes
+from agent.record import Record
 from agent.run import Run
 from tools.results import Result
 
@@ -43,7 +44,7 @@ def collect_artefacts(run: Run) -> dict[str, bytes]:
     return kept
 
 
-def written_files(run: Run) -> dict[str, bytes]:
-    """The deliverables that passed validation, by their path under out/."""
-    answered = [answer.name for answer in run.record.answers if answer.answered and answer.type == "file"]
+def written_files(run: Run, record: Record | None = None) -> dict[str, bytes]:
+    """The deliverables that passed validation, by their path under out/: the final record's, or an earlier one's."""
+    answered = [answer.name for answer in (record or run.record).answers if answer.answered and answer.type == "file"]
     return {name: run.verdicts[name].data or b"" for name in answered}

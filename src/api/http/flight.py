@@ -5,6 +5,7 @@ import time
 from contextlib import suppress
 from dataclasses import dataclass, field
 
+from agent.artefacts import written_files
 from agent.assembly import assemble
 from agent.record import Record
 from agent.run import Run
@@ -54,5 +55,4 @@ class Flight:
             record = assemble(run, missing, f"the deadline of {caller.record.deadline:g} s passed first")
         elif missing != run.job.missing:
             record = record.model_copy(update={"answer": assemble(run, missing).answer})
-        written = [answer.name for answer in record.answers if answer.answered and answer.type == "file"]
-        return Outcome(record, {name: run.verdicts[name].data or b"" for name in written})
+        return Outcome(record, written_files(run, record))
