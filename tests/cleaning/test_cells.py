@@ -40,6 +40,9 @@ def table_of(folder, cells, name="x"):
         (["0.123456", "1e-3", "2"], "DOUBLE", None, [0.123456, 0.001, 2]),
         (["１２．５", " 3\u00a0"], "DECIMAL(18,1)", None, [D("12.5"), 3]),
         (["9007199254740993", "1"], "BIGINT", None, [9007199254740993, 1]),
+        (["1.0E5", "2E3"], "DOUBLE", None, [100000, 2000]),
+        (["4 [1]", "4 [2]", "5[n]"], "BIGINT", None, [4, 4, 5]),
+        (["2020-01-02", "0000-00-00"], "DATE", None, [date(2020, 1, 2), None]),
         (["TRUE", "false", "NA"], "BOOLEAN", None, [True, False, None]),
     ],
 )
@@ -68,6 +71,12 @@ def test_values(tmp_path, cells, type_, unit, values):
         ["2024-01", "2024-02"],
         ["=SUM(A1)", "@x", "<b>x</b>"],
         ["-", "n/a"],
+        ["1E5", "123", "456"],
+        ["12-3", "2-1"],
+        ["5ms", "6m"],
+        ["Hat [m]", "Coat [s]"],
+        ["Gate [1]", "Gate [2]", "Yard"],
+        ["A*", "A", "B"],
     ],
 )
 def test_text_stays_as_it_is(tmp_path, cells):
@@ -76,8 +85,14 @@ def test_text_stays_as_it_is(tmp_path, cells):
 
 def test_a_name_can_make_digits_a_label(tmp_path):
     assert column(table_of(tmp_path, ["1.10", "1.1"], "version"), "version") == ["1.10", "1.1"]
+    assert column(table_of(tmp_path, ["1.9", "1.10"], "section"), "section") == ["1.9", "1.10"]
     ids = [*map(str, range(1, 40)), "A7"]
     assert column(table_of(tmp_path, ids, "order_id"), "order_id") == ids
+
+
+@pytest.mark.parametrize(("cells", "said"), [(["5m", "1.5m"], "millions"), (["5%", "6%", "0.2"], "without a % sign")])
+def test_a_guess_about_a_unit_is_reported(tmp_path, cells, said):
+    assert said in notes(table_of(tmp_path, cells), "assumption")
 
 
 def test_footnote_marks_leave_text(tmp_path):

@@ -36,6 +36,11 @@ def layout(text):
         ("firm,n/a,10/b,20/c,5/,35", "firm,n", "a,10/b,20/c,5"),
         ("firm,n/a,1/b,2/East total,3/c,4/d,5/West total,9/Total,12", "firm,n", "a,1/b,2/c,4/d,5"),
         ("area,shop,n/E,a,1/E,b,2/E,Total,3/W,c,4/W,Total,4/Total,,7", "area,shop,n", "E,a,1/E,b,2/W,c,4"),
+        ("firm,n/a,10/b,25/Average,18", "firm,n", "a,10/b,25"),
+        ("firm,n,m/a,1,2/b,3,4/All,4,6", "firm,n,m", "a,1,2/b,3,4"),
+        ("year,n,rank/2001,10,5/2002,20,9/2003,40,2/Career,70,6", "year,n,rank", "2001,10,5/2002,20,9/2003,40,2"),
+        ("2019,2020,2021/1950,2000,2010/1990,1980,2030", "2019,2020,2021", "1950,2000,2010/1990,1980,2030"),
+        ("0,1/1.5,2/3,4.5", "0,1", "1.5,2/3,4.5"),
         ("firm,n/Shell,10/BP,20/Total,17", "firm,n", "Shell,10/BP,20/Total,17"),
         ("firm,n/Shell,10/BP,20/Total,30/Eni,5", "firm,n", "Shell,10/BP,20/Total,30/Eni,5"),
     ],
@@ -54,10 +59,34 @@ def test_layouts(text, header, body):
         "id,status,paid/1,Repair,100/2,Total loss,100/3,Repair,50/4,Total loss,50",
         "code,rate/USD,1.0/EUR,1.1//GBP,soon/JPY,4",
         "name,,paid/Ann,x,pending/Bo,y,5/Cy,z,6",
+        "id,name,n/1,a,10/2,b,20/3,c,30/,d,60",
+        "id,n,m/1,10,5/2,20,1/3,30,2/,7,8",
+        "item,n,m/nut,1,2/bolt,3,4/Source code,5,",
+        "rating,n/Good,10/Poor,20/Average,12",
+        "measure,n/min,1/max,3/mean,2",
+        "word,count/the,5/count,3/word,2",
+        "source,target/source,a/a,target",
     ],
 )
 def test_odd_rows_of_data_are_kept(text):
     assert layout(text)[1] == text.partition("/")[2].replace("//", "/")
+
+
+@pytest.mark.parametrize("text", ["Ann,Bo/Bo,Cy/Cy,Di", "Ann,Bo/Ann,Cy/Ann,Di", "0,1/0,2/1,2"])
+def test_pairs_without_a_header_keep_their_first(text):
+    assert layout(text) == ("column1,column2", text)
+
+
+@pytest.mark.parametrize(
+    ("text", "said"),
+    [
+        ("name,price\nnut,1,200\nbolt,2,300\n", "one cell more than the header"),
+        ("id,n\n1,10\n2,20\n3,30\n,60\n", "without a label"),
+        ("item,n\na,10\nb,20\nMean,15\n", "averages"),
+    ],
+)
+def test_a_guess_about_rows_is_reported(tmp_path, text, said):
+    assert said in notes(read_table(tmp_path, text), "assumption")
 
 
 def test_a_total_is_set_aside_and_stays_reachable(tmp_path):

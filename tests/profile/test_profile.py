@@ -35,6 +35,18 @@ def test_a_code_matches_only_as_it_is_spelled(tmp_path):
     assert table.columns[0].matches == ["US"]
 
 
+def test_urls_and_words_about_the_chart_match_no_title(tmp_path):
+    text = "title,link,shade\nRed Harbour,https://example.org/harbour,red\nThe Thin Line,,tan\nNorth Pier,,tan\n"
+    table = read_table(tmp_path, text, question="Plot the pier with a dotted red line, for example.")
+    assert [each.matches for each in table.columns] == [["North Pier"], [], ["red"]]
+
+
+def test_a_key_that_two_files_type_differently_is_pointed_out(tmp_path):
+    catalog = read(tmp_path, "orders.csv", "shop,n\n1,5\n2,6\n")
+    catalog.add(read(tmp_path, "shops.csv", "shop,town\n1,Oslo\n2,Rome\nA7,Lima\n"))
+    assert "shop is a number in orders but text in shops" in describe(catalog, "", budget=900)
+
+
 def test_a_small_table_costs_little(tmp_path):
     text = describe(read(tmp_path, "sales.csv", SALES), "", budget=2000)
     assert count_tokens(text) <= 140

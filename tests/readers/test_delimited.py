@@ -57,6 +57,9 @@ def test_encodings(tmp_path, encoding, header, cells):
         ('a,n\n5" pipe,1\n"Big" Al,2\n', ['5" pipe', '"Big" Al']),
         ('a,n\n"open,1\nnext,2\nlast,3\n', ['"open', "next", "last"]),
         ("a\nSmith\nLee, Ann\nWu\nOrtiz\n", ["Smith", "Lee, Ann", "Wu", "Ortiz"]),
+        ("a\nLee, Ann\nWu, Bo\n", ["Lee, Ann", "Wu, Bo"]),
+        ("a\nred;blue\ntan;grey\n", ["red;blue", "tan;grey"]),
+        ("Staff\na,town\nAnn,Oslo\nBo,Rome\n", ["Ann", "Bo"]),
         ("a\n1,5\n2,25\n", [D("1.5"), D("2.25")]),
         ("```csv\na,n\nx,1\ny,2\n```\n", ["x", "y"]),
         ("a,tags\nx,p;q;r\ny,s;t;u\n", ["x", "y"]),
@@ -64,6 +67,10 @@ def test_encodings(tmp_path, encoding, header, cells):
 )
 def test_quotes_and_lookalike_delimiters(tmp_path, text, cells):
     assert column(read_table(tmp_path, text), "a") == cells
+
+
+def test_a_space_in_every_cell_is_no_delimiter(tmp_path):
+    assert column(read_table(tmp_path, "net mass\n5 kg\n6 kg\n"), "net mass") == [5, 6]
 
 
 def test_a_header_alone_is_an_empty_table(tmp_path):
@@ -76,6 +83,8 @@ def test_a_header_alone_is_an_empty_table(tmp_path):
     [
         ("item\tn\nnut\t4\nbolt\t6\n", True),
         ("1,2\n3,4\n5,7\n", True),
+        ("1 2\n2 3\n3 1\n", True),
+        ("4\n8\n15\n", True),
         ("name,town\nAnn,Oslo\nBo,Rome\n", True),
         ("We met on Monday, as agreed.\nNobody came, so we left.\nIt rained, too.\n", False),
         ("Date: 2024-01-02\nSeats: 12\nRooms: 3\n", False),

@@ -65,6 +65,22 @@ def test_formulas_that_were_never_computed_are_reported(tmp_path):
     assert "1 formula" in notes(read_table(tmp_path, book.save, "sums.xlsx"), "warning")
 
 
+def test_a_merged_figure_counts_once_and_a_column_of_sentences_is_a_table(tmp_path):
+    import xlsxwriter
+
+    def save(path):
+        with xlsxwriter.Workbook(path) as book:
+            costs = book.add_worksheet("costs")
+            costs.write_row("A1", ["item", "spring", "autumn"])
+            costs.write_row("A2", ["nut", 1, 2])
+            costs.write("A3", "bolt")
+            costs.merge_range("B3:C3", 50)
+            book.add_worksheet("reviews").write_column("A1", ["review", *["It came late but it works well"] * 30])
+
+    costs, reviews = read(tmp_path, "d.xlsx", save).tables
+    assert (query(costs), reviews.rows) == ([("nut", 1, 2), ("bolt", 50, None)], 30)
+
+
 def test_ods(tmp_path):
     from odf import opendocument, table, text
 
@@ -102,6 +118,22 @@ SHOPS = (["shop", "n"], [("a", D("1.5")), ("b", 2)])
 )
 def test_one_table_in_many_shapes(tmp_path, name, text):
     assert contents(read(tmp_path, name, text)) == {"d": SHOPS}
+
+
+@pytest.mark.parametrize(
+    ("value", "header", "rows"),
+    [
+        ({"a": {"101": 5, "102": 6}, "b": {"101": 7, "102": 8}}, ["index", "a", "b"], [(101, 5, 7), (102, 6, 8)]),
+        ({"columns": ["a"], "index": ["x", "y"], "data": [[1], [2]]}, ["index", "a"], [("x", 1), ("y", 2)]),
+        ({"title": "t", "item": ["x", "y"], "n": [1, 2]}, ["item", "n"], [("x", 1), ("y", 2)]),
+        ({"x": [1, 2], "y": [3], "z": []}, ["key", "value"], [("x", 1), ("x", 2), ("y", 3), ("z", None)]),
+        ({"x": ["x", "y"], "y": ["y", "x"]}, ["key", "value"], [("x", "x"), ("x", "y"), ("y", "y"), ("y", "x")]),
+        ({"x": 1, "y": None}, ["key", "value"], [("x", 1), ("y", None)]),
+        ([[{"a": 1}, {"a": 2}], [{"a": 3}]], ["a"], [(1,), (2,), (3,)]),
+    ],
+)
+def test_json_keeps_its_keys(tmp_path, value, header, rows):
+    assert contents(read(tmp_path, "d.json", json.dumps(value)))["d"] == (header, rows)
 
 
 def test_nested_json_loses_nothing(tmp_path):

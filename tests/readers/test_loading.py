@@ -149,6 +149,8 @@ async def test_a_plain_question_needs_no_worker(tmp_path):
         ("Data:\nitem\tn\nnut\t4\n\nSum it.", 1),
         ('```json\n[{"item": "nut", "n": 4}, {"item": "bolt", "n": 6}]\n```', 1),
         ('Answer as\n```json\n{"sum": 0, "top": "..."}\n```', 0),
+        ('Answer as\n```json\n{"sum": 12, "mean": 4.5}\n```', 0),
+        ('Answer as\n```json\n{"top": ["a", "b"], "shares": [1.5, 2], "n": 3}\n```', 0),
         ("| Column | Type | Description |\n|---|---|---|\n| n | INT | A count |\n", 0),
         ("1. Sum n, by item\n2. Plot it, in blue\n3. Round it, to 2\n", 0),
         ("```sql\nSELECT a,b\nFROM t,u\nORDER BY 1,2\n```", 0),

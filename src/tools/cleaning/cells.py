@@ -14,6 +14,7 @@ NULL_WORDS = frozenset(
     {"-", "--", "---", "–", "—", "−", "―", ".", "..", "...", "…", "?", "\\n", "<na>", "(null)", "(blank)"}
     | {"n/a", "na", "n.a.", "n.a", "n/d", "nan", "nat", "null", "none", "nil", "missing", "unknown", "tba", "tbd"}
     | {"not available", "not applicable", "no data", "undefined", "k.a.", "$-", "$ -"}
+    | {"0000-00-00", "0000-00-00 00:00:00"}
     | {"#n/a", "#div/0!", "#value!", "#ref!", "#num!", "#null!", "#name?"}
 )
 FOOTNOTES = re.compile(

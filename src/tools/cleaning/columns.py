@@ -9,10 +9,11 @@ from dataclasses import replace
 
 from tools.cleaning.cells import FOOTNOTES, NULL_WORDS, Cells, Habits, Reading
 from tools.cleaning.dates import read_dates, read_serial_dates, shows_day_first
-from tools.cleaning.numbers import read_numbers, shows_decimal_comma
+from tools.cleaning.numbers import is_number, read_numbers, shows_decimal_comma
 from tools.sql.engine import quote_text
 
 _STARS = re.compile(r" ?\*{1,3}$")
+_LATE_LETTER = re.compile(r"\[[i-z]\]")
 _WIDE, _NARROW = "０１２３４５６７８９．，－＋％／：", "0123456789.,-+%/:"
 _WIDE_DIGIT = re.compile("[０-９]")
 
@@ -30,10 +31,17 @@ def _remove(cells: Cells, marks: re.Pattern[str], endings: str) -> Cells:
 
 
 def strip_footnotes(cells: Cells) -> Cells:
-    """Brackets stay where they are subscripts, as in `x[0]`, or all that tells the cells apart."""
+    """Brackets stay where they are subscripts or sizes, as in `x[0]` and `Hat [m]`, or all that tells cells apart."""
     stripped = _remove(cells, FOOTNOTES, "]†‡")
-    subscripts = any(cell.endswith("[0]") for cell in cells.counts) or 2 * len(stripped.counts) <= len(cells.counts)
-    return cells if subscripts else stripped
+    if stripped is cells:
+        return cells
+    bracketed = [cell for cell in cells.counts if cell.endswith("]") and not is_number(FOOTNOTES.sub("", cell))]
+    marks = {cell[-3:] for cell in bracketed}
+    # Footnotes are counted from 1 or from a.
+    subscripts = "[0]" in marks or ("[a]" not in marks and any(map(_LATE_LETTER.fullmatch, marks)))
+    spaced = [cell.rpartition(" [")[0] for cell in bracketed if " [" in cell]
+    numbered = len(set(spaced)) < len(spaced)
+    return cells if subscripts or numbered or 2 * len(stripped.counts) <= len(cells.counts) else stripped
 
 
 def strip_stars(cells: Cells) -> Cells:

@@ -82,6 +82,10 @@ def is_date(cell: str) -> bool:
     return _match(cell) is not None
 
 
+def is_year(cell: str) -> bool:
+    return bool(re.fullmatch(r"(?:1[89]|20|21)[0-9]{2}", cell))
+
+
 def _day_month_pairs(cells: Cells) -> list[tuple[int, int]]:
     matches = (_match(cell) for cell in cells.counts)
     return [(int(match["one"]), int(match["two"])) for match in matches if match and "one" in match.re.groupindex]

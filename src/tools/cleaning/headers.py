@@ -10,12 +10,14 @@ from statistics import median_high
 
 from tools.catalog import Note
 from tools.cleaning.cells import FOOTNOTES, counted
+from tools.cleaning.dates import is_year
 from tools.cleaning.numbers import UNITS
 from tools.cleaning.sheet import Row, Sheet, kind_of, value_columns
 
 _MAX_TITLE_ROWS = 40
 _MAX_HEADER_ROWS = 3
 _UNIT_LABEL = re.compile(rf"[(\[].+[)\]]|{UNITS}|[$€£]|USD|EUR|GBP")
+_END_NAME = re.compile(r"(?i)source|src|target|dst|from|to|start|end|parent|child|node|name|word")
 
 
 def drop_titles(sheet: Sheet) -> Sheet:
@@ -84,23 +86,38 @@ def _is_data(row: Row, below: Sequence[Row]) -> bool:
     values = [row.text(column) for column in columns if kind_of(row.text(column)) != "null"]
     if not values or any(kind_of(row.text(column)) not in (kind, "null") for column, kind in columns.items()):
         return False
-    if all(map(_is_year, values)) and not all(_is_year(other.text(c)) for other in below[:5] for c in columns):
+    if all(map(is_year, values)) and not all(is_year(other.text(c)) for other in below[:5] for c in columns):
         return False
     if len(values) > 1 and all(value.isascii() and value.isdigit() for value in values):
         counting = all(int(b) == int(a) + 1 for a, b in pairwise(values))
-        return not (counting and (values[0] == "0" or (values[0] == "1" and 2 < len(values) < len(row.cells))))
+        return not (counting and _numbers_columns(values, row, below))
     return True
 
 
-def _is_year(cell: str) -> bool:
-    return bool(re.fullmatch(r"(?:1[89]|20|21)[0-9]{2}", cell))
+def _numbers_columns(run: list[str], row: Row, below: Sequence[Row]) -> bool:
+    """Whether numbers that count up are names. Above other pairs of whole numbers, `0,1` is the first pair."""
+    if run[0] == "0":
+        return len(row.cells) > 2 or not all(cell.isdecimal() for other in below[:20] for cell in other.filled())
+    return len(run) > 2 and (is_year(run[0]) or (run[0] == "1" and len(run) < len(row.cells)))
+
+
+def _is_link(row: Row, below: Sequence[Row]) -> bool:
+    """Whether a row is the first of a list of pairs: both columns draw on one set of names, and it holds one."""
+    ends = row.filled()
+    if len(row.cells) != 2 or len(ends) != 2 or any(map(_END_NAME.fullmatch, ends)) or value_columns(below):
+        return False
+    pairs = [other for other in below if other.filled() != ends]
+    left, right = ({other.text(column) for other in pairs} - {""} for column in (0, 1))
+    shared = 4 * len(left & right) >= min(len(left), len(right))
+    hub = sum(other.text(0) == ends[0] for other in pairs) > 1
+    return hub or (shared and not (left | right).isdisjoint(ends))
 
 
 def count_header_rows(sheet: Sheet) -> Sheet:
     rows = sheet.rows
     if sheet.header_rows is not None:
         return sheet
-    if _is_data(rows[0], rows[1:]):
+    if _is_data(rows[0], rows[1:]) or _is_link(rows[0], rows[1:]):
         text = "the first row looks like data, not a header, so the columns are numbered"
         return replace(sheet, header_rows=0).noting(Note(level="assumption", text=text))
     count = 1
@@ -121,7 +138,7 @@ def _continues(upper: Row, row: Row, below: Sequence[Row]) -> bool:
     names = [upper.text(column) for column in range(len(row.cells))]
     spanned = [at for at, name in enumerate(names) if at and row.text(at) and name in ("", names[at - 1])]
     merged = any(at in columns or len(labels) > 1 for at in spanned)
-    years = all(map(_is_year, labels)) and not _is_data(row, below)
+    years = all(map(is_year, labels)) and not _is_data(row, below)
     return merged and (years or all(kind_of(label) == "text" for label in labels))
 
 
@@ -131,6 +148,8 @@ def name_columns(sheet: Sheet) -> Sheet:
     levels = [[_tidy(row.text(column)) for column in range(width)] for row in header]
     if len(header) == 1 and _lacks_index_name(header[0], rows):
         levels = [["", *levels[0][:-1]]]
+        text = "every row has one cell more than the header, so the first was taken for the row's name"
+        sheet = sheet.noting(Note(level="assumption", text=text))
     levels[1:] = [["" if name in ("-", "–", "—") else name for name in level] for level in levels[1:]]
     for level, lower in pairwise(levels):
         for column in range(1, width):

@@ -3,14 +3,14 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Callable, Collection, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from itertools import pairwise
 
 from tools.catalog import Note
 from tools.cleaning.cells import BLANKS, counted, quoted
 from tools.cleaning.headers import count_header_rows, drop_titles, is_header, name_columns
-from tools.cleaning.sheet import Row, Sheet, kind_of, value_columns
-from tools.cleaning.totals import set_aside_totals, set_aside_unlabelled_total
+from tools.cleaning.sheet import CellKind, Row, Sheet, kind_of, value_columns
+from tools.cleaning.totals import set_aside_average, set_aside_totals, set_aside_unlabelled_total
 
 _MAX_FOOTER_ROWS = 30
 _REMARK = re.compile(
@@ -52,12 +52,13 @@ def _is_sparse(row: Row, width: int) -> bool:
     return len(set(filled)) == 1 or (len(filled) < width and bool(_REMARK.match(filled[0])))
 
 
-def _is_remark(row: Row, above: Sequence[Row], columns: Collection[int]) -> bool:
+def _is_remark(row: Row, above: Sequence[Row], columns: Mapping[int, CellKind]) -> bool:
     """A last row with a name and no figures is data, unless something else marks it."""
     text = row.filled()[0]
     if row.after_gap or (row.spans_all() and len(row.cells) > 2 and columns):
         return True
-    if not row.text(0):
+    figures = any(kind == "number" == kind_of(row.text(column)) for column, kind in columns.items())
+    if not row.text(0) or (figures and not text.endswith(":")):
         return False
     marked = _REMARK.match(text) and not any(_REMARK.match(other.text(0)) for other in above)
     words, longest = len(text.split()), max(len(other.text(0).split()) for other in above)
@@ -101,6 +102,7 @@ PASSES: tuple[Callable[[Sheet], Sheet], ...] = (
     set_aside_repeated_headers,
     set_aside_footers,
     set_aside_totals,
+    set_aside_average,
     set_aside_unlabelled_total,
     set_aside_banners,
     report_ragged_rows,

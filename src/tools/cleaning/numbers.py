@@ -8,6 +8,7 @@ from __future__ import annotations
 
 import re
 from collections import Counter
+from collections.abc import Iterator
 from dataclasses import dataclass
 from decimal import Decimal
 from functools import lru_cache
@@ -41,6 +42,7 @@ _AFTER = re.compile(
 _CELL = re.compile(rf"(Rs\. ?|[^0-9]{{0,8}}?)([.,]?[0-9](?:[0-9.,{_GAPS}]*[0-9])?)([eE][-+]?[0-9]{{1,3}})?(.{{0,20}})")
 ID_NAME = re.compile(r"(?:^|[^a-z])(?i:id|code|zip|postcode|sku|isbn|ref|version|ip)$|[a-z](?:Id|ID)$")
 _PHONE_NAME = re.compile(r"(?i)(?:^|[^a-z])(?:(?:tele)?phone|tel|fax)(?:[ _]?(?:number|no\.?))?$")
+_OUTLINE_NAME = re.compile(r"(?i)(?:^|[^a-z])(?:ver|release|firmware|section|chapter|clause|wbs)$")
 _SAME_SHAPE = str.maketrans("23456789", "11111111")
 
 
@@ -156,7 +158,7 @@ def read_numbers(cells: Cells, habits: Habits) -> Reading | None:
     numbers = [number for number, _ in parsed]
     if 2 * sum(count for _, count in parsed) <= cells.counts.total() or _are_labels(cells, numbers):
         return None
-    if len({name for name in units if name and re.fullmatch(_CURRENCY, name) and not _same_unit(name, unit)}):
+    if any(name and re.fullmatch(_CURRENCY, name) and not _same_unit(name, unit) for name in units):
         return None
 
     dresses = Counter[_Dress]()
@@ -166,6 +168,7 @@ def read_numbers(cells: Cells, habits: Habits) -> Reading | None:
     grouped = any(number.grouped for number in numbers)
     branches = (_branch(cells.ref, dress, type_, places, comma, grouped) for dress, _ in dresses.most_common())
     notes = (*_describe(cells, list(dresses), comma and any(n.fraction for n in numbers), grouped), *doubt)
+    notes += tuple(Note(level="assumption", text=text, column=cells.name) for text in _unit_doubts(numbers, unit))
     sql = f"CASE {' '.join(branches)} END"
     return Reading(cells, type_, sql, unit, notes, tolerant=not ID_NAME.search(cells.name))
 
@@ -197,7 +200,15 @@ def _same_unit(unit: str | None, wanted: str | None) -> bool:
     aliases = {"US$": "$", "USD": "$", "EUR": "€", "GBP": "£", "INR": "₹"}
     if unit is None or wanted is None:
         return unit is None
-    return aliases.get(unit, unit).removesuffix("s") == aliases.get(wanted, wanted).removesuffix("s")
+    one, other = (aliases.get(name) or re.sub("(?<=..)s$", "", name) for name in (unit, wanted))
+    return one == other
+
+
+def _unit_doubts(numbers: list[_Number], unit: str | None) -> Iterator[str]:
+    if unit == "m" and any(number.dress.after == "m" for number in numbers):
+        yield '"m" after a number was read as a unit, not as millions'
+    if unit == "%" and any(not n.dress.unit and not n.whole.strip("0") and n.fraction.strip("0") for n in numbers):
+        yield "fractions without a % sign stand among percentages, and were not multiplied by 100"
 
 
 def _are_labels(cells: Cells, numbers: list[_Number]) -> bool:
@@ -209,10 +220,21 @@ def _are_labels(cells: Cells, numbers: list[_Number]) -> bool:
         return True
     if ID_NAME.search(cells.name) and any(n.fraction.strip("0") or n.exponent or n.dress.after for n in numbers):
         return True
+    if _OUTLINE_NAME.search(cells.name) and _has_tenth_part(numbers):
+        return True
+    # Programs write 1E+05 or 1.0E5, so that 1E5 among whole numbers is a code.
+    exponents = [n.exponent for n in numbers if n.exponent]
+    if exponents and all(re.match("E[0-9]", text) for text in exponents) and not any(n.fraction for n in numbers):
+        return True
     plain = [n for n in whole if not n.grouped and not n.dress.unit]
     return len(plain) == len(numbers) and (
         all(n.dress.before == "(" for n in plain) or all(n.dress.before == "+" and len(n.whole) > 9 for n in plain)
     )
+
+
+def _has_tenth_part(numbers: list[_Number]) -> bool:
+    """As in 1.9, 1.10, 1.11, where the part after the point counts on."""
+    return {len(number.fraction) for number in numbers} >= {1, 2}
 
 
 def _choose_type(numbers: list[_Number]) -> tuple[str, int | None]:
@@ -253,6 +275,7 @@ def _describe(cells: Cells, dresses: list[_Dress], comma: bool, grouped: bool) -
         "decimal commas": comma,
         "thousands separators removed": grouped,
         "(x) is negative": any("(" in dress.before for dress in dresses),
+        "x- is negative": any(dress.after.endswith("-") for dress in dresses),
         "scale words multiplied out": any(dress.power for dress in dresses),
     }
     made = [change for change, was_made in changes.items() if was_made]

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import re
 from collections.abc import Sequence
-from decimal import Decimal
+from decimal import MAX_PREC, ROUND_HALF_UP, Context, Decimal
 
 from tools.catalog import Note
 from tools.cleaning.cells import FOOTNOTES, counted, quoted
@@ -15,11 +15,12 @@ _WORDS = (
     r"(?:sub-? ?)?totals?|sum|summe|gesamt(?:summe)?|insgesamt|totale|totaal|totalt|suma"
     r"|итого|всего|合计|总计|合計|小计"
 )
-_HINT = re.compile(_WORDS + "|overall")
-_LABEL = re.compile(rf"(?:{_WORDS}|overall)(?:[ :(].{{0,40}})?|.{{1,40}} (?:{_WORDS}):?")
+_HINT = re.compile(_WORDS + r"|overall|\ball\b")
+_LABEL = re.compile(rf"(?:{_WORDS}|overall)(?:[ :(].{{0,40}})?|.{{1,40}} (?:{_WORDS}):?|all")
 _BARE_LABEL = re.compile(rf"(?:{_WORDS}):?")
 _SURE_LABEL = re.compile(r"(?:grand total|sub-? ?totals?|totals):?|total:")
-_SUMMARY = re.compile(r"(?:average|avg|mean|median|min(?:imum)?|max(?:imum)?|count):?")
+_AVERAGE = re.compile(r"(?:average|avg|mean):?")
+_SUMMARY = re.compile(rf"{_AVERAGE.pattern}|(?:median|min(?:imum)?|max(?:imum)?|count):?")
 _ROUNDING = Decimal("0.005")
 
 
@@ -36,12 +37,15 @@ class _Run:
         self._sums[column, comma] = len(self.rows), total
         return total
 
-    def adds_up_to(self, total: Row, columns: Sequence[int]) -> bool:
-        """Whether a third of its figures are the sums of their columns: the others may be rates or averages."""
+    def adds_up_to(self, total: Row, columns: Sequence[int], wary: bool = False) -> bool:
+        """Whether a third of its figures are the sums of their columns: the others may be rates or averages.
+
+        `wary` takes one sum among several figures for a coincidence.
+        """
         for comma in (False, True):
             figures = {column: value for column in columns if (value := _value(total, column, comma))}
             sums = sum(abs(self.sum(c, comma) - value) <= abs(value) * _ROUNDING for c, value in figures.items())
-            if sums and 3 * sums >= len(figures):
+            if sums and 3 * sums >= len(figures) and (not wary or sums >= min(2, len(figures))):
                 return True
         return False
 
@@ -74,7 +78,30 @@ def set_aside_totals(sheet: Sheet) -> Sheet:
     elif _BARE_LABEL.fullmatch(labels.get(last.line, "")) and _is_largest(last, rows, numeric):
         text = "the last row is labelled as a total, but is not the sum of the rows above, so it was kept as data"
         sheet = sheet.noting(Note(level="warning", text=text))
-    return _without(sheet, totals)
+    text = f"{counted(len(totals), 'total row')} set aside: {quoted(' '.join(row.filled()) for row in totals)}"
+    return sheet.without(totals, Note(text=text, shows_cells=True))
+
+
+def set_aside_average(sheet: Sheet) -> Sheet:
+    """A last row of means. Among ratings or statistics, "Average" and "mean" are data, and their figures show it."""
+    rows = sheet.body()
+    if len(rows) < 3 or sheet.partial or not _AVERAGE.fullmatch(rows[-1].filled()[0].lower()):
+        return sheet
+    *above, last = rows
+    figures = [at for at in value_columns(above) if kind_of(last.text(at)) == "number"]
+    alone = not any(_is_summary(row) for row in above) and len(last.filled()) == len(figures) + 1
+    if figures and alone and any(all(_is_mean(last, above, at, comma) for at in figures) for comma in (False, True)):
+        text = f"a last row of averages set aside: {quoted([' '.join(last.filled())])}"
+        return sheet.without([last], Note(level="assumption", text=text, shows_cells=True))
+    return sheet
+
+
+def _is_mean(row: Row, above: Sequence[Row], column: int, comma: bool) -> bool:
+    values = [value for other in above if (value := amount(other.text(column), comma)) is not None]
+    mean = amount(row.text(column), comma)
+    if mean is None or not values:
+        return False
+    return (sum(values, Decimal()) / len(values)).quantize(mean, ROUND_HALF_UP, Context(prec=MAX_PREC)) == mean
 
 
 def set_aside_unlabelled_total(sheet: Sheet) -> Sheet:
@@ -86,14 +113,20 @@ def set_aside_unlabelled_total(sheet: Sheet) -> Sheet:
     columns = value_columns(above)
     nameless = not last.text(0) or (kind_of(last.text(0)) == "text" and 0 in columns)
     numeric = [column for column, kind in columns.items() if column and kind == "number"]
-    if nameless and all(row.text(0) for row in above) and _Run(above).adds_up_to(last, numeric):
-        return _without(sheet, [last])
-    return sheet
+    if not nameless or not all(row.text(0) for row in above) or _has_own_words(last, above):
+        return sheet
+    if not _Run(above).adds_up_to(last, numeric, wary=not last.text(0) and len(above) < 10):
+        return sheet
+    text = (
+        f"a last row without a label, but with the sums of the others, set aside: {quoted([' '.join(last.filled())])}"
+    )
+    return sheet.without([last], Note(level="assumption", text=text, shows_cells=True))
 
 
-def _without(sheet: Sheet, totals: list[Row]) -> Sheet:
-    text = f"{counted(len(totals), 'total row')} set aside: {quoted(' '.join(row.filled()) for row in totals)}"
-    return sheet.without(totals, Note(text=text, shows_cells=True))
+def _has_own_words(row: Row, above: Sequence[Row]) -> bool:
+    """Whether it fills a column of names or dates as the others do, like a record that only lacks its id."""
+    words = [at for at in range(1, len(row.cells)) if kind_of(row.text(at)) in ("text", "date")]
+    return not _label(row) and any(kind_of(above[-1].text(at)) == kind_of(row.text(at)) for at in words)
 
 
 def _label(row: Row) -> str:

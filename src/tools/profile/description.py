@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from itertools import islice
 
 from tools.catalog import Catalog, Column, Problem, Table
 from tools.profile.lines import BARE, BRIEF, FULL, Detail, clipped, size, sql_name, table_lines
@@ -14,14 +15,16 @@ _LEAST_TOKENS = 120
 """Less than this says too little about a table to be worth it."""
 _INDEX_SHARE = 0.2
 _MAX_PROBLEMS = 8
+_MAX_CLASHES = 3
 
 
 def describe(catalog: Catalog, question: str, *, budget: int, values: bool = True) -> str:
     """What does not fit is named as left out, least relevant first. With `values=False` no cell is shown."""
     problems = _problem_lines(catalog.problems, budget // 4)
-    room = budget - count_tokens(problems)
+    keys = "\n".join(islice(_key_clashes(catalog.tables), min(_MAX_CLASHES, budget // 400)))
+    room = budget - count_tokens(problems) - count_tokens(keys)
     blocks = _whole(catalog.tables, room, values) or _ranked(catalog.tables, Wording(question), room, values)
-    return "\n\n".join(filter(None, [*blocks, problems]))
+    return "\n\n".join(filter(None, [*blocks, keys, problems]))
 
 
 def _whole(tables: Sequence[Table], room: int, values: bool) -> list[str] | None:
@@ -93,6 +96,21 @@ def _index(tables: Sequence[Table], room: int, values: bool) -> str:
             break
         lines.append(line)
     return "\n".join(lines)
+
+
+def _key_clashes(tables: Sequence[Table]) -> Iterator[str]:
+    """Each file is typed by itself, so one `A7` or `007` makes a key text that is a number in another file."""
+    numbers = {c.name.lower(): table for table in tables for c in table.columns if c.type.endswith(("INT", "INTEGER"))}
+    for table in tables:
+        for column in table.columns:
+            other = numbers.get(column.name.lower())
+            digits = [cell for cell, _ in column.values if cell.isdecimal()] if other else []
+            if other and other.source != table.source and 2 * len(digits) > len(column.values):
+                name = sql_name(clipped(column.name, 40))
+                yield (
+                    f"{name} is a number in {sql_name(other.name)} but text in {sql_name(table.name)}: "
+                    f"to join them, use TRY_CAST({name} AS BIGINT)"
+                )
 
 
 def _problem_lines(problems: Sequence[Problem], room: int) -> str:

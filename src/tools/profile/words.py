@@ -14,6 +14,11 @@ _COMMON = frozenset(
     plot question return row show string sum table than that the their them then there these they this those to total
     two under use using value was were what when where which who whose will with you your""".split()  # noqa: SIM905
 )
+_PRESENTATION = frozenset(
+    """axis bar base64 black blue byte color colour dashed decimal dotted draw encoded gray green grey histogram image
+    label line orange place png point purple red regression round scatter scatterplot uri white yellow""".split()  # noqa: SIM905
+)
+"""Words that say how to show an answer. They match a value that is just that word, but not a title that holds it."""
 _WORD = re.compile(r"[\u2e80-\u9fff]|[^\W_\u2e80-\u9fff]+")
 _QUESTION_CHARS = 20_000
 
@@ -44,7 +49,7 @@ class Wording:
         found = words(self.text)
         self._phrase = f" {' '.join(found)} "
         self.keywords = {word for word in found if word not in _COMMON}
-        self._long = [word for word in self.keywords if len(word) > 4 and word.isalpha()]
+        self._long = [word for word in self.keywords - _PRESENTATION if len(word) > 4 and word.isalpha()]
 
     def overlap(self, text: str) -> float:
         """How much of a name the question uses: up to 1 for its words, and 1 more for the whole of it."""
@@ -59,8 +64,10 @@ class Wording:
         >>> Wording("Sales in sao paulo or Pittsburg?").resembling(["Lima", "Pittsburgh", "São Paulo"], 5)
         ['São Paulo', 'Pittsburgh']
         """
-        telling = self.keywords.difference(but)
-        scores = {value: self._resemblance(value, telling) for value in values if len(value) <= 120}
+        telling = self.keywords.difference(but, _PRESENTATION)
+        scores = {
+            value: self._resemblance(value, telling) for value in values if len(value) <= 120 and "://" not in value
+        }
         return sorted(filter(scores.__getitem__, scores), key=lambda value: -scores[value])[:limit]
 
     def _resemblance(self, value: str, telling: set[str]) -> float:

@@ -13,6 +13,7 @@ from pathlib import Path
 
 from tools.catalog import Note
 from tools.cleaning.cells import counted
+from tools.cleaning.numbers import is_number
 from tools.cleaning.sheet import kind_of
 from tools.cleaning.storage import SAMPLE_ROWS
 from tools.readers.dialects import NO_DELIMITER, SAMPLE_CHARS, Dialect, Splitter, sample_rows, sniff
@@ -52,6 +53,8 @@ def is_table(text: str) -> bool:
     """
     dialect = sniff(text)
     rows = sample_rows(text, dialect)
+    if len(rows) > 2 and dialect.delimiter != ":" and all(is_number(cell) for row in rows for cell in row):
+        return True
     if dialect.delimiter in (NO_DELIMITER, ":") or len(rows) < 2:
         return False
     width = Counter(map(len, rows)).most_common(1)[0][0]

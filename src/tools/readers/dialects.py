@@ -11,6 +11,7 @@ from dataclasses import dataclass, field, replace
 from itertools import islice
 
 from tools.cleaning.numbers import is_number
+from tools.cleaning.sheet import kind_of
 
 SAMPLE_CHARS = 1 << 17
 NO_DELIMITER = "\x1f"
@@ -126,6 +127,14 @@ def _quoting(sample: str, delimiter: str) -> Dialect:
     return Dialect(delimiter, quote, bool(escapes and opens[quote]), padded)
 
 
+def _is_one_column(rows: list[list[str]]) -> bool:
+    """Whether a lone first cell is the header of cells like "Lee, Ann" or "red;blue", and not the title of a table."""
+    [name], later = rows[0], [cell for row in rows[1:] for cell in row[1:]]
+    if not re.fullmatch(r"\w+(?: \w+)?", name) or any(kind_of(cell.strip()) != "text" for cell in later):
+        return False
+    return name.islower() or all(cell.startswith(" ") for cell in later)
+
+
 def _regularity(rows: list[list[str]], dialect: Dialect) -> tuple[float, int]:
     """The share of rows that have the usual width, and that width."""
     widths = Counter(len(row) for row in rows if len(row) > 1)
@@ -136,6 +145,10 @@ def _regularity(rows: list[list[str]], dialect: Dialect) -> tuple[float, int]:
         numbers = dialect.delimiter == "," and all(is_number(",".join(row).strip()) for row in rows[1:])
         if numbers or widths.total() < 2 or (len(rows[1]) > 1 and 2 * widths.total() < len(rows)):
             return 0, 0
+        if dialect.delimiter != "\t" and _is_one_column(rows):
+            return 0, 0
+    if dialect.delimiter == " " and width == 2 and any(len({row[at] for row in rows[1:]}) == 1 for at in (0, -1)):
+        return 0, 0  # "Room 1", "Room 2", or "5 kg", "6 kg".
     if dialect.delimiter in ": " and (len(rows) < 3 or not all(any(map(is_number, row)) for row in rows[1:])):
         return 0, 0
     # Ragged rows count for something, since they do hold the delimiter.

@@ -21,6 +21,7 @@ _CHANGE = re.compile(r"UPDATE (?:ONLY )?|DELETE FROM (?:ONLY )?|DROP TABLE (?:IF
 _OPTIONAL = re.compile(r"ALTER TABLE (?:ONLY )?|CREATE VIEW (?:IF NOT EXISTS )?")
 _CONSTRAINTS = {"PRIMARY", "FOREIGN", "UNIQUE", "CONSTRAINT", "CHECK", "FULLTEXT", "SPATIAL", "EXCLUDE"}
 _NUMBERED = re.compile(r"(?i)\b(?:(?:BIG|SMALL)?SERIAL|AUTO_?INCREMENT|IDENTITY)\b")
+_NUMERIC = re.compile(r"\w*INT(?:EGER|\d)?|DECIMAL|NUMERIC|REAL|FLOAT\d?|DOUBLE")
 _TYPE_WORDS = {"VARYING", "PRECISION", "WITH", "WITHOUT", "TIME", "ZONE", "[", "]"}
 
 
@@ -128,14 +129,8 @@ def _column(item: list[str]) -> str:
     name = name if name[0] in '"`[' else f'"{name}"'
     if _NUMBERED.search(" ".join(word for word in words if word[0] != "'")):
         return f"{name} INTEGER PRIMARY KEY"
-    type_ = words[0].upper() if words else ""
-    type_ = (
-        "BOOLEAN"
-        if type_.startswith("BOOL")
-        else "NUMERIC"
-        if re.fullmatch(r"\w*INT(?:EGER|\d)?|DECIMAL|NUMERIC|REAL|FLOAT\d?|DOUBLE", type_)
-        else ""
-    )
+    declared = words[0].upper() if words else ""
+    type_ = "BOOLEAN" if declared.startswith("BOOL") else "NUMERIC" if _NUMERIC.fullmatch(declared) else ""
     default = re.search(r"(?i)\bDEFAULT ?('(?:[^']|'')*'|-?[0-9.]+|true|false)", _sql(words))
     return f"{name} {type_}" + (f" DEFAULT {default[1]}" if default else "")
 

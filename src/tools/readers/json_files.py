@@ -15,7 +15,7 @@ from tools.readers import text as plain_text
 from tools.readers.encoding import encoding_of, read_text
 from tools.readers.limits import MAX_JSON_DEPTH, MAX_PARSED_BYTES, MB
 from tools.readers.nesting import tables_in
-from tools.readers.parts import Part, Query
+from tools.readers.parts import Part, Query, Records
 from tools.sql.engine import quote_text
 
 LONG_BYTES = 64 * MB
@@ -45,8 +45,16 @@ def read(path: Path, name: str, folder: Path) -> Iterable[Part]:
     tables = tables_in([value] if one_line else value)
     yield from tables
     # Settings are read as a text is, even where some of them line up as a table.
-    if not tables or (isinstance(value, dict) and size < 8000 and not _holds_list(value)):
+    if not tables or (size < 8000 and is_one_object(value, tables[0])):
         yield from plain_text.read(path, name, folder)
+
+
+def is_one_object(value: Any, first: Records) -> bool:
+    """Whether `value`, whose first table is `first`, may describe one thing, and holds no list of records or rows."""
+    if not isinstance(value, dict):
+        return False
+    pairs = first.names == ["key", "value"] and not first.caption
+    return pairs or set(first.names) < set(value) or not _holds_list(value)
 
 
 def _holds_list(value: Any) -> bool:

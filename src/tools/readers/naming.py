@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import re
 import unicodedata
-from collections import Counter
 from collections.abc import Collection, Sequence
 from pathlib import PurePosixPath
 
@@ -79,5 +78,5 @@ def _suffixes(labels: Sequence[str]) -> list[str]:
     """A file's only table is just its stem, and so is the only one without a label."""
     if len(labels) == 1:
         return [""]
-    unlabelled = Counter(labels)[""]
+    unlabelled = labels.count("")
     return [f"_{label}" if label else f"_table{at}" * (unlabelled > 1) for at, label in enumerate(labels, 1)]

@@ -47,7 +47,7 @@ def tables_in(value: Any) -> list[Records]:
 
 def _search(value: Any, keys: _Keys, found: _Found) -> None:
     _check_depth(len(keys))
-    if isinstance(value, dict) and (split := _as_split(value)):
+    if isinstance(value, dict) and (split := _as_split(value) or _as_columns(value, at_top=not keys)):
         records, rest = split
         found.tables.append((keys, records))
         value = rest
@@ -71,20 +71,24 @@ def _as_table(value: Any, at_top: bool) -> Records | None:
         if _is_records(value):
             return _records([_flat(item) for item in value if item is not None])
         if value and all(isinstance(item, list) for item in value):
+            if all(isinstance(inner, dict) for item in value for inner in item) and any(value):  # Pages of records.
+                return _records([_flat(inner) for item in value for inner in item])
             return _from_arrays(value)
         return Records(["value"], [[item] for item in value]) if value and at_top else None
     if not isinstance(value, dict) or len(value) < 2:
         return None
     items = list(value.values())
-    if all(isinstance(item, list) and len(item) == len(items[0]) > 1 and _are_plain(item) for item in items):
-        return Records(list(value), [list(row) for row in zip(*items, strict=True)])
+    if at_top and all(isinstance(item, list) and _are_plain(item) for item in items) and any(items):
+        return Records(["key", "value"], [[key, inner] for key, item in value.items() for inner in item or [None]])
     if all(isinstance(item, dict) and item for item in items) and _are_alike(items):
         if all(key.isdigit() and len(key) != 4 for key in list(items[0])[:500]):  # A data frame, column by column.
-            places = dict.fromkeys(key for item in items for key in item)
-            return _records([_flat({name: item.get(place) for name, item in value.items()}) for place in places])
+            places = list(dict.fromkeys(key for item in items for key in item))
+            rows = [[item.get(place) for item in items] for place in places]
+            frame = _with_index(list(value), rows, places)
+            return _records([_flat(dict(zip(frame.names, row, strict=True))) for row in frame.rows])
         name = "key" if "key" not in items[0] else "record_key"
         return _records([_flat({name: key} | item) for key, item in value.items()])
-    if all(type(item) in (int, float) for item in items) and (at_top or len(items) > 20):
+    if _are_figures(items) and (at_top or len(items) > 20):
         return Records(["key", "value"], [[key, item] for key, item in value.items()])
     return None
 
@@ -95,6 +99,11 @@ def _is_records(value: Any) -> bool:
 
 def _are_plain(items: list[Any]) -> bool:
     return not any(isinstance(item, dict | list) for item in items)
+
+
+def _are_figures(items: list[Any]) -> bool:
+    kinds = set(map(type, items)) - {type(None)}
+    return bool(kinds) and kinds <= {int, float}
 
 
 def _are_alike(items: list[dict[str, Any]]) -> bool:
@@ -117,9 +126,33 @@ def _as_split(value: dict[str, Any]) -> tuple[Records, dict[str, Any]] | None:
             and all(isinstance(r, list) and len(r) == len(names) for r in rows)
         ):
             rest = {other: item for other, item in value.items() if other not in (header, key)}
-            if rest.get("index") == list(range(len(rows))):
+            if isinstance(index := rest.get("index"), list) and len(index) == len(rows):
                 del rest["index"]
+                return _with_index(names, rows, index), rest
             return Records(names, rows), rest
+    return None
+
+
+def _with_index(names: list[str], rows: list[list[Any]], index: list[Any]) -> Records:
+    """A data frame's index is a column, unless it only counts the rows."""
+    if list(map(str, index)) == list(map(str, range(len(rows)))):
+        return Records(names, rows)
+    name = "row_index" if "index" in names else "index"
+    return Records([name, *names], [[label, *row] for label, row in zip(index, rows, strict=True)])
+
+
+def _as_columns(value: dict[str, Any], at_top: bool) -> tuple[Records, dict[str, Any]] | None:
+    """An object whose lists are the columns of a table, and what else it holds."""
+    lists = {key: item for key, item in value.items() if isinstance(item, list)}
+    rest = {key: item for key, item in value.items() if key not in lists}
+    columns = list(lists.values())
+    if not columns or not all(len(item) == len(columns[0]) > 1 and _are_plain(item) for item in columns):
+        return None
+    if all(cell in lists for item in columns for cell in item):  # Each key's neighbours.
+        return None
+    series = at_top and _are_plain(list(rest.values())) and any(map(_are_figures, columns))
+    if series or (len(columns) > 1 and not rest):
+        return Records(list(lists), [list(row) for row in zip(*columns, strict=True)]), rest
     return None
 
 

@@ -10,9 +10,10 @@ from tools.cleaning.sheet import kind_of
 from tools.errors import ToolError
 from tools.readers.delimited import is_table, split
 from tools.readers.dialects import Dialect, sample_rows
-from tools.readers.json_files import parse
+from tools.readers.json_files import is_one_object, parse
 from tools.readers.nesting import tables_in
 from tools.readers.parts import Grid, TablePart
+from tools.readers.text import TABLE_RULE
 
 _FENCE = re.compile(r"(?ms)^ *```(\w*)[^\n]*\n(.*?)^ *```")
 _LIST_ITEM = re.compile(r"\s*(?:[-*•] |[0-9]+[.)] |[\[\]{}]|\"[^\"]*\" *:)")
@@ -35,21 +36,21 @@ def pasted_tables(question: str) -> Iterator[TablePart]:
 def _records(block: str) -> Iterator[TablePart]:
     """One object is an example or an answer's template, and so are objects that hold no figure."""
     try:
-        tables = tables_in(parse(block))
+        value = parse(block)
+        tables = tables_in(value)
     except ToolError:
+        return
+    if not tables or is_one_object(value, tables[0]):
         return
     for table in tables:
         rows = list(table.rows)
-        if (
-            len(rows) > 1
-            and len(table.names) > 1
-            and any(type(cell) in (int, float) and cell for r in rows for cell in r)
-        ):
+        figures = any(type(cell) in (int, float) and cell for row in rows for cell in row)
+        if figures and len(rows) > 1 and len(table.names) > 1:
             yield table
 
 
 def _grids(text: str) -> Iterator[Grid]:
-    ruled = re.search(r"-\s*:?\s*\||\|\s*:?-", text)
+    ruled = TABLE_RULE.search(text)
     if ruled or "<table" in text.lower():
         from tools.readers.markdown import tables
 

@@ -11,13 +11,15 @@ from tools.readers.encoding import read_text
 from tools.readers.parts import Part, Text
 
 LONGEST_PASSAGE = 2000
+TABLE_RULE = re.compile(r"-\s*:?\s*\||\|\s*:?-")
+"""Part of the line under a Markdown table's header."""
 _UNDERLINED = re.compile(r"(.{1,100})\n *([=~-])\2{2,} *(?:\n|$)")
 _MARKED = re.compile(r"(?:#{1,6} +|={1,6} *)(\w.{0,100}?)[ #=]*(?:\n|$)")
 
 
 def read(path: Path, name: str, folder: Path) -> Iterable[Part]:
     text = decode(path)
-    if re.search(r"-\s*:?\s*\||\|\s*:?-", text):
+    if TABLE_RULE.search(text):
         from tools.readers.markdown import tables  # which imports this module
 
         yield from tables(text)

@@ -11,12 +11,14 @@ from python_calamine import CalamineSheet, CalamineWorkbook, PasswordError, Shee
 
 from tools.catalog import Note, Passage, Problem
 from tools.cleaning.cells import counted
+from tools.cleaning.dates import is_year
 from tools.errors import ToolError
 from tools.readers.cell_formats import Formats, read_formats
 from tools.readers.limits import GB, MAX_SHEET_CELLS
 from tools.readers.parts import Grid, Part, Text
 
 _MAX_UNPACKED_BYTES = GB
+_MAX_REMARKS = 20
 _LOCKED = "it is encrypted; save it again without a password"
 
 
@@ -56,6 +58,8 @@ def _prose(grid: Grid) -> list[str]:
         if len(cells) > 1:
             return []
         lines += cells
+    if len(lines) > _MAX_REMARKS and len(lines[0].split()) <= 2:
+        return []  # A column of reviews, say, under its name.
     words = len(" ".join(lines).split())
     titled = 0 < len(lines) <= 5 and len(lines[0].split()) > 2
     return lines if len(lines) == 1 or titled or words > 5 * len(lines) else []
@@ -85,9 +89,9 @@ def _grid(sheet: CalamineSheet, formats: Formats) -> Grid:
             rows[row][column] = f"{_text(value * 100)}%" if shown == "%" else rows[row][column].zfill(len(shown))
     for (top, left), (bottom, right) in sheet.merged_cell_ranges or ():
         if top < len(rows) and left < len(rows[top]):
-            # A figure that is merged down several rows must still be counted once.
-            last = top if type(values[top][left]) is float and not _is_year(rows[top][left]) else bottom
-            for cells in rows[top : last + 1]:
+            if type(values[top][left]) is float and not is_year(rows[top][left]):
+                continue  # A figure is counted once, however many cells it covers.
+            for cells in rows[top : bottom + 1]:
                 cells[left : right + 1] = [rows[top][left]] * len(cells[left : right + 1])
     typed = frozenset(at for row in values for at, value in enumerate(row) if type(value) is float and value % 1)
     grid = Grid(rows, label=sheet.name, typed=typed)
@@ -95,10 +99,6 @@ def _grid(sheet: CalamineSheet, formats: Formats) -> Grid:
         text = f"{counted(formats.uncomputed, 'formula')} with no saved value read as null; save the workbook again"
         grid.notes.append(Note(level="warning", text=text))
     return grid
-
-
-def _is_year(text: str) -> bool:
-    return len(text) == 4 and text.startswith(("19", "20"))
 
 
 def _text(value: object) -> str:
