@@ -95,6 +95,10 @@ def test_a_guess_about_a_unit_is_reported(tmp_path, cells, said):
     assert said in notes(table_of(tmp_path, cells), "assumption")
 
 
+def test_a_no_break_space_makes_no_second_group(tmp_path):
+    assert column(table_of(tmp_path, ["San Remo", "San\u00a0Remo"]), "x") == ["San Remo"] * 2
+
+
 def test_footnote_marks_leave_text(tmp_path):
     table = table_of(tmp_path, ["Avatar[1] †", "Up", "†"])
     assert column(table, "x") == ["Avatar", "Up", "†"]

@@ -15,6 +15,7 @@ from tools.sql.engine import quote_text
 _STARS = re.compile(r" ?\*{1,3}$")
 _LATE_LETTER = re.compile(r"\[[i-z]\]")
 _WIDE, _NARROW = "０１２３４５６７８９．，－＋％／：", "0123456789.,-+%/:"
+_NO_BREAK = re.compile("[\u00a0\u202f]")
 _WIDE_DIGIT = re.compile("[０-９]")
 
 
@@ -48,15 +49,24 @@ def strip_stars(cells: Cells) -> Cells:
     return _remove(cells, _STARS, "*")
 
 
+def even_spaces(cells: Cells) -> Cells:
+    """Text pasted from a page has no-break spaces, which would make two groups of one name."""
+    return _translate(cells, _NO_BREAK, "\u00a0\u202f", "  ", "no-break spaces read as spaces")
+
+
 def narrow_digits(cells: Cells) -> Cells:
     """East Asian keyboards type digits and signs at full width."""
-    if not any(map(_WIDE_DIGIT.search, cells.counts)):
+    return _translate(cells, _WIDE_DIGIT, _WIDE, _NARROW, "full-width digits read as digits")
+
+
+def _translate(cells: Cells, sign: re.Pattern[str], old: str, new: str, change: str) -> Cells:
+    if not any(map(sign.search, cells.counts)):
         return cells
     counts = Counter[str]()
     for cell, count in cells.counts.items():
-        counts[cell.translate(str.maketrans(_WIDE, _NARROW))] += count
-    sql = f"translate({cells.sql}, '{_WIDE}', '{_NARROW}')"
-    return replace(cells, sql=sql, counts=counts, notes=(*cells.notes, cells.note("full-width digits read as digits")))
+        counts[cell.translate(str.maketrans(old, new))] += count
+    sql = f"translate({cells.sql}, '{old}', '{new}')"
+    return replace(cells, sql=sql, counts=counts, notes=(*cells.notes, cells.note(change)))
 
 
 def blank_null_words(cells: Cells) -> Cells:
@@ -77,7 +87,7 @@ def read_booleans(cells: Cells, _: Habits) -> Reading | None:
 
 def read_text(cells: Cells) -> Reading:
     """Null words stay in text, where `NA` may be Namibia."""
-    return Reading(strip_footnotes(cells), "VARCHAR", cells.ref)
+    return Reading(even_spaces(strip_footnotes(cells)), "VARCHAR", cells.ref)
 
 
 VALUE_PASSES: tuple[Callable[[Cells], Cells], ...] = (strip_footnotes, strip_stars, narrow_digits, blank_null_words)
