@@ -25,12 +25,15 @@ class Frame:
         wanted = self.rows if limit is None else min(limit, self.rows)
         if wanted <= len(self.head):
             return self.head[:wanted]
+        import pyarrow as pa
         import pyarrow.parquet as pq
+
+        from tools.sql.cells import rows_of, with_durations
 
         rows: list[list[Any]] = []
         with pq.ParquetFile(self.path) as file:
             for batch in file.iter_batches(batch_size=10_000):
-                rows += map(list, zip(*(column.to_pylist() for column in batch.columns), strict=True))
+                rows += rows_of(with_durations(pa.table(batch), file))
                 if len(rows) >= wanted:
                     break
         return rows[:wanted]
@@ -70,6 +73,11 @@ class Result:
     image: Image | None = None
     warnings: list[str] = field(default_factory=list)
     citations: list[Citation] = field(default_factory=list)
+    own_warnings: dict[str, list[str]] = field(default_factory=dict)
+    """Where the value answers several questions: those of `warnings` that are about one alone, by its name."""
+
+    def warnings_on_others(self, name: str) -> set[str]:
+        return {text for texts in self.own_warnings.values() for text in texts} - set(self.own_warnings.get(name, ()))
 
     def plain(self) -> Any:
         """As ordinary Python: a table of one cell is that cell, and any other table is a list of row dicts."""

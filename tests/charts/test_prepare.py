@@ -17,6 +17,7 @@ from tools.charts.figure import to_figure
 from tools.charts.prepare import prepare, prepare_file
 from tools.charts.spec import ChartKind, ChartSpec
 from tools.errors import ToolError
+from tools.sql import run_query
 
 
 def drawn(kind, columns, **spec):
@@ -172,6 +173,14 @@ def test_no_markup_reaches_plotly(kind):
 )
 def test_a_file_and_its_rows_give_the_same_drawing(tmp_path, values):
     table, spec = frame(tmp_path, x=values, y=[1, 2, 3]), ChartSpec(kind="bar", x="x", y="y")
+    from_file = prepare_file({"spec": spec.model_dump(), "path": str(table.path), "columns": table.columns})
+    assert from_file == prepare(spec, table.columns, table.head).model_dump_json()
+
+
+@pytest.mark.parametrize("span", ["INTERVAL 4 DAY", "-INTERVAL 4 DAY"])
+async def test_a_querys_durations_are_drawn_alike_from_its_file(workers, tmp_path, span):
+    table = (await run_query(workers, f"SELECT 'a' AS x, {span} AS y", {}, tmp_path, timeout=30)).frame
+    spec = ChartSpec(kind="bar", x="x", y="y")
     from_file = prepare_file({"spec": spec.model_dump(), "path": str(table.path), "columns": table.columns})
     assert from_file == prepare(spec, table.columns, table.head).model_dump_json()
 

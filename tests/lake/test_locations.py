@@ -130,3 +130,15 @@ def test_a_delta_table_is_not_read_as_plain_parquet(listed, tmp_path):
     (tmp_path / "b/_delta_log").mkdir()
     with pytest.raises(ToolError, match="Delta Lake"):
         listed("")
+
+
+@pytest.mark.parametrize("pattern", ["t", "t/**/*.parquet", "t/data", "t/data/y=*/*.parquet", "t/data/y=1"])
+@pytest.mark.parametrize("log", ["v3.metadata.json", "00001-5f2c-41aa.gz.metadata.json"])
+def test_an_iceberg_table_is_not_read_as_plain_parquet(listed, tmp_path, pattern, log):
+    for name in ("data/y=1/0.parquet", "metadata/columns.metadata.json"):
+        (tmp_path / "b/t" / name).parent.mkdir(parents=True)
+        (tmp_path / "b/t" / name).write_text("x")
+    assert listed(pattern) == ["b/t/data/y=1/0.parquet"]
+    (tmp_path / "b/t/metadata" / log).write_text("{}")
+    with pytest.raises(ToolError, match="b/t is an Iceberg table"):
+        listed(pattern)

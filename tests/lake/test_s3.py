@@ -69,3 +69,10 @@ async def test_credentials_serve_only_the_listed_buckets(make_lake, s3, tmp_path
 async def test_a_glob_that_matches_nothing(make_lake, s3, freight):
     with pytest.raises(ToolError, match="No Parquet file matches"):
         await make_lake(endpoint=s3).open(f"s3://{freight.bucket}/nowhere/*.parquet", "lake1", question="", timeout=60)
+
+
+async def test_a_pruned_partition_is_not_called_missing(make_lake, s3, freight):
+    lake = make_lake(endpoint=s3)
+    await lake.open(freight.location, "lake1", question="", timeout=60)
+    result = await lake.query("SELECT count(*) FROM lake1 WHERE depot <> '3310'", {}, dialect="duckdb", timeout=60)
+    assert result.plain() and not result.warnings

@@ -53,6 +53,15 @@ async def test_types_survive_into_the_next_step(query):
     assert type(second.frame.head[0][0]) is int
 
 
+async def test_rows_past_the_head_have_the_heads_forms(query):
+    cells = """INTERVAL '1 month 2 days 3 seconds', -INTERVAL 3 HOUR, NULL::INTERVAL, [INTERVAL 1 DAY], MAP {1: 'a'},
+        '{"a": [1]}'::JSON, ['1'::JSON, NULL], {'j': '1'::JSON, 'm': MAP {'k': INTERVAL 1 HOUR}}, 'ab'::BLOB,
+        '00000000-0000-4000-8000-000000000000'::UUID, TIMESTAMP_NS '2020-01-01 00:00:00.123456789'"""
+    frame = (await query(f"SELECT {cells} FROM range(1001)")).frame
+    assert frame.head[0][:2] == [dt.timedelta(days=32, seconds=3), dt.timedelta(hours=-3)]
+    assert repr(frame.all_rows()[-1]) == repr(frame.head[0])
+
+
 async def test_a_long_result_keeps_its_order(query):
     first = await query("SELECT range AS n FROM range(300000) ORDER BY n DESC")
     assert (first.frame.rows, len(first.frame.head)) == (300_000, 1000)

@@ -1,6 +1,9 @@
+import datetime as dt
+
 import duckdb
 import pytest
 
+from tools.sql import run_query
 from tools.sql.views import create_views
 from tools.sql.warnings import find_warnings
 
@@ -89,3 +92,20 @@ async def test_warnings_arrive_with_the_result(query):
     result = await query("SELECT count(*) FROM orders WHERE city = 'lyon'")
     assert result.plain() == 0
     assert "'Lyon'" in result.warnings[0]
+
+
+@pytest.mark.parametrize(
+    ("sql", "warning"),
+    [
+        ("FROM orders WHERE city <> 'Lyons'", None),
+        ("SELECT count(*) FILTER (o.city = 'Oslo') FROM orders o", None),
+        ("WITH a AS (FROM orders) FROM a WHERE year(day) = 2031", None),
+        ("FROM orders WHERE city IN ('Lyon', 'Portoo')", "Near values: 'Porto'"),
+        ("FROM orders WHERE id = 99", "matches nothing in the partitions of orders that were read."),
+        ("FROM orders JOIN buyers USING (buyer) WHERE name = 'Fir'", "matches nothing in buyers."),
+    ],
+)
+async def test_partitions_that_were_not_read_are_allowed_for(workers, shop_tables, tmp_path, sql, warning):
+    pruned = {"orders": {"city": ["Lyon", "Lyons", "Oslo", "l'Aquila"], "day": [dt.date(2031, 1, 1)]}}
+    result = await run_query(workers, sql, shop_tables, tmp_path, timeout=30, pruned=pruned)
+    assert [warning in text for text in result.warnings] == [True] if warning else not result.warnings

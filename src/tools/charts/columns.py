@@ -12,6 +12,7 @@ from typing import Any, Literal
 import numpy as np
 from numpy.typing import NDArray
 
+from tools.charts.drawing import DAY
 from tools.charts.labels import humanise
 from tools.errors import ToolError
 
@@ -20,7 +21,6 @@ Places = NDArray[np.intp]
 
 BLANK = "(blank)"
 _EPOCH = dt.datetime(1970, 1, 1)
-_DAY = 86_400_000
 _EXACT = 2**53
 _ISO_DATE = re.compile(r"\d{4}-\d\d-\d\d([ T][\d:.]+)?")
 _PLAIN_NUMBER = re.compile(r"-?(0|[1-9]\d*)(\.\d+)?")
@@ -113,8 +113,10 @@ def from_parquet(name: str, path: Path) -> Column:
     import pyarrow as pa
     import pyarrow.parquet as pq
 
+    from tools.sql.cells import cells_of, with_durations
+
     with pq.ParquetFile(path) as file:
-        cells = file.read([name], use_threads=False).column(0)
+        cells = with_durations(file.read([name], use_threads=False), file).column(0)
     kind, types = cells.type, pa.types
     if types.is_floating(kind) or types.is_decimal(kind) or types.is_integer(kind):
         values = cells.cast(pa.float64(), safe=False).to_numpy()
@@ -126,7 +128,7 @@ def from_parquet(name: str, path: Path) -> Column:
     elif types.is_string(kind) or types.is_large_string(kind):
         coded = cells.fill_null(BLANK).combine_chunks().dictionary_encode()
         return Column(name, "text", coded.indices.to_numpy().astype(float), [*map(_text, coded.dictionary.to_pylist())])
-    return from_values(name, cells.to_pylist())
+    return from_values(name, cells_of(cells))
 
 
 def _text(value: Any) -> str:
@@ -137,6 +139,6 @@ def _text(value: Any) -> str:
 
 def _time(value: dt.date) -> float:
     if not isinstance(value, dt.datetime):
-        return float((value - _EPOCH.date()).days * _DAY)
+        return float((value - _EPOCH.date()).days * DAY)
     naive = value.astimezone(dt.UTC).replace(tzinfo=None) if value.tzinfo else value
     return float((naive - _EPOCH) // dt.timedelta(milliseconds=1))

@@ -7,14 +7,13 @@ import numpy as np
 
 from tools.charts import axes, colors, totals
 from tools.charts.columns import Column, Floats
-from tools.charts.drawing import Axis, Bars, Box, Drawing, Points
+from tools.charts.drawing import DAY, Axis, Bars, Box, Drawing, Points
 from tools.charts.labels import figure
 from tools.charts.sheet import HEIGHT, Sheet
 
 MAX_BINS = 60
 MAX_BOXES = 40
 MAX_OUTLIERS = 2000
-_DAY = 86_400_000
 
 
 def histogram(sheet: Sheet) -> Drawing:
@@ -27,7 +26,7 @@ def histogram(sheet: Sheet) -> Drawing:
     groups = sheet.split()
     column = sheet["x"]
     values = np.log10(column.values) if log else column.values
-    edges = _edges(values, spec.bins, _DAY if column.kind == "date" else 1)
+    edges = _edges(values, spec.bins, DAY if column.kind == "date" else 1)
     bounds = 10**edges if log else edges
     ends = column.labels(bounds) if column.kind == "date" else [*map(figure, bounds)]
     piles = np.zeros((len(sheet.facets), len(edges) - 1))

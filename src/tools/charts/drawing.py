@@ -9,6 +9,7 @@ from pydantic import BaseModel, Field
 
 from tools.charts.spec import LineStyle
 
+DAY = 86_400_000
 INK = "#1f2937"
 MUTED = "#4b5563"
 GRID = "#e8eaee"

@@ -19,6 +19,7 @@ from matplotlib.patches import FancyArrowPatch
 
 from tools.charts.drawing import (
     DASHES,
+    DAY,
     GRID,
     INK,
     MUTED,
@@ -39,7 +40,6 @@ from tools.charts.drawing import (
 from tools.charts.spec import LineStyle
 
 _DPI = 72  # so that a point is a pixel, as in the drawing
-_DAY = 86_400_000
 _DATES = ["%Y", "%b %Y", "%b %d", "%H:%M", "%H:%M", "%H:%M:%S"]
 _DATES_ON_THE_DOT = ["%Y", "%b %Y", "%b %d", "%b %d", "%H:%M", "%H:%M:%S"]
 _STYLE: dict[Any, Any] = {
@@ -266,4 +266,4 @@ def _dashes(style: LineStyle) -> Any:
 
 def _values(values: list[float], axis: Axis | None) -> list[float]:
     """matplotlib counts dates in days."""
-    return [value / _DAY for value in values] if axis and axis.scale == "date" else values
+    return [value / DAY for value in values] if axis and axis.scale == "date" else values

@@ -2,6 +2,7 @@
 
 import re
 from concurrent.futures import Executor
+from contextlib import suppress
 from fnmatch import fnmatchcase
 from functools import partial
 
@@ -15,7 +16,12 @@ MAX_FILES = 200_000
 _GLOB = re.compile(r"[*?\[{]")
 _ANY_FOLDER = re.compile(r"\*\*?|[^*?\[{]+=\*")
 _PARQUET_NAME = re.compile(r"[^.]+|.*\.(parquet|parq|pq)(\.\w+)?", re.I)
-_TABLE_LOGS = {"_delta_log": "Delta Lake", ".hoodie": "Hudi"}
+_TABLE_LOGS = {
+    "a Delta Lake": re.compile(r"/_delta_log$"),
+    "a Hudi": re.compile(r"/\.hoodie$"),
+    "an Iceberg": re.compile(r"/metadata/(v\d+|\d+-[\da-f-]+)(\.gz)?\.metadata\.json(\.gz)?$"),
+}
+_ROOTS_CHECKED = 64
 
 
 def list_files(system: fs.FileSystem, bucket: str, pattern: str, pool: Executor) -> list[File]:
@@ -50,17 +56,27 @@ def list_files(system: fs.FileSystem, bucket: str, pattern: str, pool: Executor)
                 files.append(File(info.path, info.size))
         if len(files) > MAX_FILES:
             raise ToolError(f"The location matches more than {MAX_FILES:,} files. Narrow its glob.")
-    return sorted(files, key=lambda file: file.path)
+    files.sort(key=lambda file: file.path)
+    # Iceberg's log stands beside its data/ folder, where a location that names data/ never lists it.
+    roots = dict.fromkeys(file.path.rpartition("/data/")[0] for file in files if "/data/" in file.path)
+    list(pool.map(partial(_look_for_iceberg, system), list(roots)[:_ROOTS_CHECKED]))
+    return files
+
+
+def _look_for_iceberg(system: fs.FileSystem, root: str) -> None:
+    with suppress(OSError):  # the right to list may cover the location alone
+        _entries(system, False, f"{root}/metadata")
 
 
 def _entries(system: fs.FileSystem, deep: bool, folder: str) -> list[fs.FileInfo]:
     entries: list[fs.FileInfo] = system.get_file_info(fs.FileSelector(folder, recursive=deep, allow_not_found=True))
     for info in entries:
-        if kind := _TABLE_LOGS.get(info.base_name):
-            raise ToolError(
-                f"{info.path.rpartition('/')[0]} is a {kind} table, whose files also hold deleted rows. "
-                "Export it as plain Parquet."
-            )
+        for kind, log in _TABLE_LOGS.items():
+            if found := log.search(info.path):
+                raise ToolError(
+                    f"{info.path[: found.start()]} is {kind} table, whose files also hold deleted rows. "
+                    "Export it as plain Parquet."
+                )
     return entries
 
 

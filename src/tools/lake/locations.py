@@ -1,6 +1,7 @@
 """Finding the Parquet locations in a text, and checking what one may say."""
 
 import re
+from bisect import bisect_left
 from dataclasses import dataclass
 from urllib.parse import parse_qsl
 
@@ -13,7 +14,7 @@ _OTHER_FORMAT = re.compile(r"\.(csv|tsv|txt|json|jsonl|ndjson|xml|html|pdf|xlsx?
 _BUCKET = re.compile(r"[a-z0-9][a-z0-9.-]{1,61}[a-z0-9]")
 # The region becomes part of a host name.
 _REGION = re.compile(r"[a-z]{2,4}(-[a-z]+){1,2}-\d{1,2}|auto")
-_OPTIONS = re.compile(r"\?(?=\w+=[^/]*$|s3_\w+=)")
+_OPTIONS = re.compile(r"\?(?=\w+=[^/?]*$|s3_\w+=)")
 
 
 @dataclass(frozen=True)
@@ -33,7 +34,7 @@ def find_locations(text: str) -> list[str]:
     found: dict[str, str] = {}
     for match in _CANDIDATE.finditer(text):
         location = match.group().rstrip(".,;:!?\\")
-        if text[: match.start()].endswith("**"):
+        if text.endswith("**", 0, match.start()):
             location = location.removesuffix("**").rstrip(".,;:")
         if is_s3(location) or _PARQUET.search(re.split(r"[?#]", location)[0]):
             known = found.setdefault(address(location), location)
@@ -41,7 +42,13 @@ def find_locations(text: str) -> list[str]:
     # Another format on S3 is kept only when it is all there is, so that opening it says why it cannot be read.
     parquet = [path for path in found if not (is_s3(path) and _OTHER_FORMAT.search(path))] or list(found)
     # "The bucket s3://x holds s3://x/a/*.parquet" names one data set.
-    return [found[path] for path in parquet if not any(other.startswith(path + "/") for other in parquet)]
+    ordered = sorted(parquet)
+    return [found[path] for path in parquet if not _starts_one(f"{path}/", ordered)]
+
+
+def _starts_one(prefix: str, ordered: list[str]) -> bool:
+    at = bisect_left(ordered, prefix)
+    return at < len(ordered) and ordered[at].startswith(prefix)
 
 
 def is_s3(location: str) -> bool:

@@ -22,6 +22,7 @@ from tools.lake.locations import address, is_s3, name_tables, parse_s3
 from tools.lake.process import Children
 from tools.lake.sharing import Extract, Scans
 from tools.results import Result
+from tools.sql.query import Pruned, run_query
 
 if TYPE_CHECKING:
     from tools.web import Web
@@ -124,10 +125,10 @@ class Lake:
             for name, need in needs.items()
         }
         warnings = [warning for extract in extracts.values() for warning in extract.warnings]
+        files = {**tables, **{name: extract.path for name, extract in extracts.items()}}
+        pruned = await asyncio.to_thread(self._pruned, needs)
         try:
-            result = await self._run_locked(
-                sql, {**tables, **{name: each.path for name, each in extracts.items()}}, timeout
-            )
+            result = await run_query(self._workers, sql, files, self._folder, timeout=timeout, pruned=pruned)
         except ToolError as error:
             raise ToolError(" ".join([str(error), *warnings, *self._hints(sql, str(error), needs)])) from None
         return dataclasses.replace(result, warnings=[*warnings, *result.warnings])
@@ -154,7 +155,9 @@ class Lake:
         await self._children.call(
             "tools.lake.cluster:run", self._spark_url, sql, views, uploads, target, variables=("SPARK_", "GRPC_")
         )
-        return await self._run_locked("FROM spark_result", {"spark_result": target}, timeout)
+        return await run_query(
+            self._workers, "FROM spark_result", {"spark_result": target}, self._folder, timeout=timeout
+        )
 
     def _needs(self, sql: str, local: Mapping[str, Path], dialect: str) -> dict[str, Need]:
         from tools.lake.needs import need_of
@@ -170,10 +173,13 @@ class Lake:
         columns = {name: [column.name for column in self._sources[name].dataset.table.columns] for name in needs}
         return [f"{name} has the columns {', '.join(names)}." for name, names in columns.items() if "olumn" in error]
 
-    async def _run_locked(self, sql: str, tables: Mapping[str, Path], timeout: float) -> Result:
-        from tools.sql import run_query
-
-        return await run_query(self._workers, sql, tables, self._folder, timeout=timeout)
+    def _pruned(self, needs: Mapping[str, Need]) -> Pruned:
+        datasets = {name: self._sources[name].dataset for name in needs}
+        return {
+            name: {column: list(set(values) - {None}) for column, values in dataset.partitions.items()}
+            for name, dataset in datasets.items()
+            if len(needs[name].files) < len(dataset.files)
+        }
 
     async def _scan(self, access: Access, dataset: Dataset, need: Need) -> Extract:
         target = self._new_file()
@@ -191,7 +197,7 @@ class Lake:
 
 
 def _no_files(dataset: Dataset, need: Need) -> str:
-    """The SQL worker's own check for a misspelt value cannot see the partitions that were left out."""
+    """The SQL worker's own check for a misspelt value says nothing of an empty table."""
     keys = [column for column in dataset.table.columns if column.name in need.columns & dataset.partitions.keys()]
     known = (f" {key.name} has values such as {', '.join(value for value, _ in key.values[:5])}." for key in keys)
     return f"The filter on partition columns matches no file of {dataset.table.name}.{''.join(known)}"

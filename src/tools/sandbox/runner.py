@@ -8,13 +8,13 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
+from tools.charts.fit import MAX_PIXELS
 from tools.errors import ToolError
 from tools.results import HEAD_ROWS, Frame, Image, Result
 from tools.sql.query import make_scratch, run_query
 from tools.workers import Workers
 
 _PNG_SIGNATURE = b"\x89PNG\r\n\x1a\n"
-_MAX_PIXELS = 40_000_000
 
 
 async def run_python(
@@ -84,7 +84,7 @@ def _read_image(data: bytes) -> Image:
     """Its size is read from the header: a small file can stand for more pixels than the caller could hold."""
     if not data.startswith(_PNG_SIGNATURE) or data[12:16] != b"IHDR":
         raise ValueError("not a PNG")
-    if int.from_bytes(data[16:20]) * int.from_bytes(data[20:24]) > _MAX_PIXELS:
+    if int.from_bytes(data[16:20]) * int.from_bytes(data[20:24]) > MAX_PIXELS:
         raise ToolError("The figure is too large. Give it a smaller figsize.")
     return Image(data, "png")
 

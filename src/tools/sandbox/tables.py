@@ -1,22 +1,19 @@
 """Parquet files as a program sees them: whole, with usable types, or not at all."""
 
-import json
 from collections.abc import Callable, Sequence
 from typing import Any
 
-import numpy as np
 import pandas as pd
 import pyarrow as pa
 import pyarrow.parquet as pq
 
 from tools.errors import ToolError
-from tools.sql.durations import METADATA_KEY, MICROSECONDS_A_DAY
+from tools.sql.cells import rows_of, with_durations
 from tools.workers import limits
 
 _MEMORY_SHARE = 0.35
 """A table is held twice while it is converted, and the program needs room to work."""
 _OBJECT_BYTES = 120
-_INTERVAL = pa.binary(12)
 
 
 def column_names(path: str) -> list[str]:
@@ -39,7 +36,9 @@ def read_frame(name: str, path: str, columns: Sequence[str] | None, *, exact: bo
 
 
 def read_records(name: str, path: str) -> list[dict[str, Any]]:
-    return list(_read(name, path, None, lambda _: True).to_pylist(maps_as_pydicts="lossy"))
+    table = _read(name, path, None, lambda _: True)
+    names = table.column_names
+    return [dict(zip(names, row, strict=True)) for batch in table.to_batches() for row in rows_of(pa.table(batch))]
 
 
 def _read(name: str, path: str, columns: Sequence[str] | None, becomes_objects: Callable[[Any], bool]) -> pa.Table:
@@ -60,27 +59,12 @@ def _read(name: str, path: str, columns: Sequence[str] | None, becomes_objects: 
                 f"The table {name} ({rows:,} rows, {len(schema)} columns) is too large for the sandbox: "
                 "aggregate in SQL first, or load fewer columns with table(name, columns=[...])."
             )
-    table = pa.Table.from_batches(batches) if batches else schema.empty_table()
-    durations = json.loads((file.metadata.metadata or {}).get(METADATA_KEY.encode(), "[]"))
-    for at, (label, column) in enumerate(zip(table.column_names, table.columns, strict=True)):
-        if label in durations:
-            table = table.set_column(at, label, column.cast(pa.duration("us")))
-        elif column.type == _INTERVAL:
-            table = table.set_column(at, label, _to_duration(column))
-    return table
+    return with_durations(pa.Table.from_batches(batches) if batches else schema.empty_table(), file)
 
 
 def _to_float(column: pa.ChunkedArray) -> pa.ChunkedArray:
     """By way of text, which gives the nearest float. Arrow's direct cast can be off by one in the last place."""
     return column.cast(pa.string()).cast(pa.float64())
-
-
-def _to_duration(column: pa.ChunkedArray) -> pa.Array:
-    """Parquet's INTERVAL is months, days and milliseconds. A month counts as 30 days, as it does in DuckDB."""
-    cells = b"".join(column.fill_null(bytes(12)).to_pylist())
-    months, days, milliseconds = np.frombuffer(cells, "<u4").reshape(-1, 3).astype("int64").T
-    microseconds = (months * 30 + days) * MICROSECONDS_A_DAY + milliseconds * 1000
-    return pa.array(microseconds, pa.duration("us"), mask=column.is_null().to_numpy())
 
 
 def _nullable_booleans(table: pa.Table) -> Callable[[Any], Any] | None:

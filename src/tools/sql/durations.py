@@ -4,4 +4,3 @@ Such a column is stored as whole microseconds, and named in a JSON list under th
 """
 
 METADATA_KEY = "analyst.durations"
-MICROSECONDS_A_DAY = 86_400_000_000

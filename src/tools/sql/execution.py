@@ -39,7 +39,7 @@ def execute(payload: dict[str, Any]) -> dict[str, Any]:
         raise ToolError(explain(error, known, _columns(connection, tables))) from None
     spent = time.monotonic() - started
     seconds = min(_WARNING_SECONDS + spent / 2, (payload["timeout"] - spent) / 4)
-    warnings = find_warnings(connection, sql, seconds=seconds)
+    warnings = find_warnings(connection, sql, seconds=seconds, pruned=payload["pruned"])
     return {"columns": list(types), "rows": rows, "head": head, "warnings": warnings}
 
 

@@ -4,13 +4,25 @@ import asyncio
 import uuid
 from collections.abc import Mapping
 from pathlib import Path
+from typing import Any
 
 from tools.errors import ToolError
 from tools.results import Frame, Result
 from tools.workers import Workers
 
+Pruned = dict[str, dict[str, list[Any]]]
+"""For each table whose file holds only some of its partitions: every value of each partition column."""
 
-async def run_query(workers: Workers, sql: str, tables: Mapping[str, Path], folder: Path, *, timeout: float) -> Result:
+
+async def run_query(
+    workers: Workers,
+    sql: str,
+    tables: Mapping[str, Path],
+    folder: Path,
+    *,
+    timeout: float,
+    pruned: Pruned | None = None,
+) -> Result:
     """Run one read-only query over Parquet files, known by their names in `tables`. A failure is a ToolError."""
     scratch = await asyncio.to_thread(make_scratch, folder, "sql")
     path = scratch / "result.parquet"
@@ -19,6 +31,7 @@ async def run_query(workers: Workers, sql: str, tables: Mapping[str, Path], fold
         "tables": {name: str(file.absolute()) for name, file in tables.items()},
         "result": str(path),
         "timeout": timeout,
+        "pruned": pruned or {},
     }
     reply = await workers.call(
         "tools.sql.execution:execute", payload, read=list(tables.values()), write=scratch, timeout=timeout

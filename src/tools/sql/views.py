@@ -6,8 +6,10 @@ from pathlib import Path
 
 from duckdb import DuckDBPyConnection
 
-from tools.sql.durations import METADATA_KEY, MICROSECONDS_A_DAY
+from tools.sql.durations import METADATA_KEY
 from tools.sql.engine import quote_name, quote_text
+
+_MICROSECONDS_A_DAY = 86_400_000_000
 
 
 def describe(connection: DuckDBPyConnection, table: str) -> dict[str, str]:
@@ -39,4 +41,4 @@ def _durations(connection: DuckDBPyConnection, path: Path) -> list[str]:
 
 
 def _as_interval(column: str) -> str:
-    return f"to_days(({column} // {MICROSECONDS_A_DAY})::INTEGER) + to_microseconds({column} % {MICROSECONDS_A_DAY})"
+    return f"to_days(({column} // {_MICROSECONDS_A_DAY})::INTEGER) + to_microseconds({column} % {_MICROSECONDS_A_DAY})"

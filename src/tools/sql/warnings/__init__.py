@@ -8,6 +8,7 @@ import duckdb
 import sqlglot
 from sqlglot import exp
 
+from tools.sql.query import Pruned
 from tools.sql.warnings.casts import unparsed_cells
 from tools.sql.warnings.filters import unmatched_values
 from tools.sql.warnings.joins import multiplied_rows
@@ -19,9 +20,11 @@ CHECKS = (unmatched_values, tied_rows, tied_aggregates, unparsed_cells, multipli
 _MAX_WARNINGS = 8
 
 
-def find_warnings(connection: duckdb.DuckDBPyConnection, sql: str, *, seconds: float) -> list[str]:
+def find_warnings(
+    connection: duckdb.DuckDBPyConnection, sql: str, *, seconds: float, pruned: Pruned | None = None
+) -> list[str]:
     """Those that were found within `seconds`. The answer already stands, so no fault in here may cost it."""
-    probe = Probe(connection, seconds)
+    probe = Probe(connection, seconds, pruned or {})
     done = threading.Event()
     alarm = threading.Thread(target=_interrupt, args=(connection, seconds, done))
     alarm.start()

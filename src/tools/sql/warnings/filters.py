@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from sqlglot import exp
 
-from tools.sql.engine import quote_text
+from tools.sql.engine import quote_name, quote_text
 from tools.sql.warnings.probe import Probe, own, shown, text
 
 _MAX_VALUES = 20
@@ -24,13 +24,31 @@ def unmatched_values(select: exp.Select, probe: Probe) -> Iterator[str]:
         for value in values[:_MAX_VALUES]:
             test = f"{text(subject)} {operator} {text(value)}"
             probed = f"SELECT EXISTS (FROM {text(source)} WHERE {test}), EXISTS (FROM {text(source)})"
-            if probe.rows(probed, select) != [(False, True)]:
+            if probe.rows(probed, select) != [(False, True)] or _was_pruned(columns[0], test, probe):
                 continue
             near = _near_values(subject, value, source, probe)
             # Ruling out or labelling what is absent is ordinary caution, unless something very like it is present.
             if near or (_selects_rows(comparison) and _is_stored(source, select)):
                 hint = f" Near values: {', '.join(near)}." if near else ""
-                yield f"The filter {test} matches nothing in {source.name or source.alias or 'its subquery'}.{hint}"
+                yield f"The filter {test} matches nothing in {_searched(source, select, probe)}.{hint}"
+
+
+def _was_pruned(column: exp.Column, test: str, probe: Probe) -> bool:
+    """Whether the test holds for a partition that was not read."""
+    for partitions in probe.pruned.values():
+        if values := partitions.get(column.name.lower()):
+            listed = ", ".join(text(exp.convert(value)) for value in values)
+            table = f"(SELECT unnest([{listed}]) AS {quote_name(column.name)}) AS {quote_name(column.table or '_')}"
+            if probe.rows(f"SELECT EXISTS (FROM {table} WHERE {test})") != [(False,)]:
+                return True
+    return False
+
+
+def _searched(source: exp.Expr, select: exp.Select, probe: Probe) -> str:
+    name = source.name or source.alias or "its subquery"
+    is_derived = _definition(source, select) is not None
+    in_part = source.name.lower() in probe.pruned or (is_derived and probe.pruned)
+    return f"the partitions of {name} that were read" if in_part else name
 
 
 def _sides(comparison: exp.Expr) -> tuple[exp.Expr, list[exp.Expr]]:
@@ -55,9 +73,14 @@ def _selects_rows(comparison: exp.Expr) -> bool:
 
 def _is_stored(source: exp.Expr, select: exp.Select) -> bool:
     """A value may be missing from a subquery only because the subquery filtered it out, or never computed it."""
-    derived = {cte.alias.lower(): cte.this for cte in select.root().find_all(exp.CTE)}
-    inner = derived.get(source.name.lower()) if isinstance(source, exp.Table) else source
+    inner = _definition(source, select)
     return inner is None or not inner.find(exp.Where, exp.Having, exp.Qualify, exp.Limit, exp.Case, exp.Window)
+
+
+def _definition(source: exp.Expr, select: exp.Select) -> exp.Expr | None:
+    """The query behind a CTE or a subquery."""
+    derived = {cte.alias.lower(): cte.this for cte in select.root().find_all(exp.CTE)}
+    return derived.get(source.name.lower()) if isinstance(source, exp.Table) else source
 
 
 def _near_values(subject: exp.Expr, value: exp.Expr, source: exp.Expr, probe: Probe) -> list[str]:

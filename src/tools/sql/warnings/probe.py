@@ -8,13 +8,16 @@ import duckdb
 from sqlglot import exp
 from sqlglot.dialects.duckdb import DuckDB
 
+from tools.sql.query import Pruned
+
 DIALECT = DuckDB()
 
 Node = TypeVar("Node", bound=exp.Expr)
 
 
 class Probe:
-    def __init__(self, connection: duckdb.DuckDBPyConnection, seconds: float) -> None:
+    def __init__(self, connection: duckdb.DuckDBPyConnection, seconds: float, pruned: Pruned) -> None:
+        self.pruned = pruned
         self._connection = connection
         self._deadline = time.monotonic() + seconds
 
