@@ -71,6 +71,9 @@ def _answer(run: Run, slot: Slot, output: Output, stopped: str | None) -> Answer
     entry = lineage[0]
     answer.step, answer.planner, answer.reading = entry.id, entry.planner, entry.reading
     warnings = [text for step in lineage for text in [*step.warnings, *_notes(run, step, "warning")]]
+    if result := run.results.get(entry.id):
+        elsewhere = result.warnings_on_others(slot.name)
+        warnings = [text for text in warnings if text not in elsewhere]
     if verdict is None:
         answer.reason = entry.error or f"No answer: {stopped}."
     else:
@@ -78,7 +81,7 @@ def _answer(run: Run, slot: Slot, output: Output, stopped: str | None) -> Answer
         warnings += verdict.warnings
     if answer.answered and not run.checked and any(check.step == entry.id for check in run.plan.checks):
         warnings.append(f"The plan's checks on it were not run: {stopped}.")
-    answer.warnings = [text for text in dict.fromkeys(warnings) if text != answer.reason]
+    answer.warnings = [text for text in dict.fromkeys(warnings) if text not in (answer.reason or "")]
     return answer
 
 

@@ -11,6 +11,7 @@ from agent.model import Provider
 from agent.settings import Settings
 from tests.support.documents import LIBRARY, finding, library, reply, table
 from tests.support.model_server import FAULTS, ScriptedModel
+from tests.support.runs import finished_run
 from tools.errors import ToolError
 
 FERRY, NOTICE = "docs/ferry.md", "docs/notice.md"
@@ -295,3 +296,35 @@ async def test_past_the_deadline_every_question_still_has_its_entry(run):
     result, _ = await run(FLAT, seconds=0)
     assert [row["answer"] for row in result.value] == ["NOT_FOUND"] * 2
     assert "deadline" in result.warnings[1]
+
+
+@pytest.mark.parametrize(
+    ("question", "note", "status"),
+    [
+        ("What is the mooring fee?", "The winter fee is not stated.", "partly"),
+        ("What is the mooring fee?", "The fee for Kestrel berths is not specified.", "partly"),
+        ("What is the mooring fee?", "The reason for the fee is not stated.", "done"),
+        ("What is the mooring fee?", "The fee collector is not named.", "done"),
+        ("What is the summer mooring fee?", "The parking fee is not stated.", "done"),
+        ("What is the summer mooring fee at Eastquay?", "The Westquay fee is not stated.", "done"),
+    ],
+)
+async def test_the_embedded_reader_is_partial_where_the_passage_leaves_a_case_open(run, question, note, status):
+    sentence = "The summer mooring fee at Eastquay is 30 euros."
+    texts = LIBRARY | {"berths.md": f"{sentence} {note}"}
+    (entry,) = (await run(NESTED, rows=[{"ref": "A", "question": question}], texts=texts))[0].value["results"]
+    assert (entry["status"], entry["answer"]) == (status, sentence)
+    assert entry["gaps"] == ([note] if status == "partly" else [])
+
+
+async def test_each_answer_has_its_own_reason_and_no_other(make_services, tmp_path):
+    task = """Respond with a JSON array.
+1. Who leads the night shift?
+2. Who is the harbour master?
+3. Which company insures the pier?"""
+    record = (await finished_run(make_services(), tmp_path, task, LIBRARY)).record
+    leader, master, insurer = (" ".join([answer.reason or "", *answer.warnings]) for answer in record.answers)
+    assert [answer.answered for answer in record.answers] == [True, False, False]
+    assert "Insufficient" not in leader and "Read without a model" in leader
+    assert "harbour master" in master and "pier" not in master
+    assert "pier" in insurer and "harbour master" not in insurer

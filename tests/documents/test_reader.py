@@ -1,3 +1,5 @@
+import sys
+
 import bm25s
 import pytest
 
@@ -11,6 +13,7 @@ from tools.passages.collection import Collection
 from tools.passages.index import Index
 from tools.passages.outline import with_outline
 from tools.passages.reader import Reader
+from tools.passages.topics import pairs, terms
 from tools.passages.words import stems
 
 MODELS = Settings().home / "models"
@@ -101,3 +104,10 @@ def test_a_passage_knows_the_headings_above_its_own(tmp_path, text, headings):
     ]
     given = document(tmp_path, "fares.md", text).model_copy(update={"passages": passages})
     assert [passage.heading for passage in with_outline(given).passages] == headings
+
+
+def test_a_long_text_is_not_kept_after_its_run():
+    text = "mooring " * 10_000
+    references = sys.getrefcount(text)
+    assert terms(text) == {"moor"} and pairs(text) == {("moor", "moor")}
+    assert sys.getrefcount(text) == references

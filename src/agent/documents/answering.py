@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import asyncio
 from collections.abc import Sequence
+from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -47,7 +48,7 @@ async def answer(
         if model:
             await reading.ask(model, fault)
 
-    by_item, warnings = dict(reading.findings), list(reading.warnings)
+    by_item, warnings = dict(reading.findings), list(reading.warnings.values())
     unread = [item for item in range(1, len(job.questions) + 1) if item not in by_item]
     if unread:
         try:
@@ -57,9 +58,11 @@ async def answer(
         by_item |= zip(unread, found, strict=True)
         warnings += [_without_model(reading.failure, step, len(unread), len(by_item)), *notes]
     findings = [by_item[item] for item in sorted(by_item)]
-    value, notes = await asyncio.to_thread(assemble, job, findings, reading.layouts, extracted=bool(unread))
+    result = await asyncio.to_thread(assemble, job, findings, reading.layouts, extracted=bool(unread))
+    for item, warning in () if job.forms else reading.warnings.items():
+        result.own_warnings[job.slots[item - 1].name].append(warning)
     held = None if unread else Held(content=reading.as_reply().model_dump(exclude_defaults=True), digests=job.digests())
-    return Result("value", value=value, warnings=warnings + notes, citations=_citations(findings)), held
+    return replace(result, warnings=warnings + result.warnings, citations=_citations(findings)), held
 
 
 def _replayed(held: Held | None, job: Assignment, collection: Collection) -> Reading | None:

@@ -11,6 +11,7 @@ from agent.job import Deadline
 from tools.errors import ToolError
 from tools.passages import embeddings
 from tools.passages.collection import Collection
+from tools.passages.quotes import Quote
 from tools.passages.reader import Reader
 
 _TIME_TO_ASSEMBLE = 0.5
@@ -45,8 +46,14 @@ def _find(reader: Reader, question: Question) -> Finding:
     found = reader.read(question.text)
     if found.quote is None:
         return Finding(question, "insufficient", quotes=found.related, missing=[found.missing])
-    sentence = " ".join(_MARKUP.sub("", found.quote.text).split())
-    answered = Finding(question, "answered", sentence, [found.quote])
+    answered = Finding(question, "answered", _plain(found.quote), [found.quote])
+    if found.related:
+        missing = [_plain(quote) for quote in found.related]
+        return replace(answered, status="partial", missing=missing)
     if _TWO_PARTS.search(question.text):
         return replace(answered, status="partial", missing=["One sentence may not answer every part of the question."])
     return answered
+
+
+def _plain(quote: Quote) -> str:
+    return " ".join(_MARKUP.sub("", quote.text).split())

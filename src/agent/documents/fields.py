@@ -12,7 +12,7 @@ _ROLES: list[tuple[Role, str]] = [
     ("page", r"\bpage"),
     ("quote", r"quot|excerpt|snippet|verbatim|phrase|sentence|passage|\bspan\b|(?:evidence|source|supporting) text"),
     ("source", r"source|\bfile|\bdoc(?:ument)?s?\b|\bpath|\burl\b"),
-    ("quote", r"evidence|citation|proof|support(?:ing)?$|signal"),
+    ("quote", r"evidence|citation|proof|support(?:ing)?$"),
     ("id", r"\bq?id\b|\b(?:no|num|number|ref|key)$"),
     ("verdict", r"classification|verdict|stance|label|judge?ment"),
     ("status", r"status|outcome"),

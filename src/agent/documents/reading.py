@@ -34,14 +34,14 @@ class Reading:
     findings: dict[int, Finding] = field(default_factory=dict)
     objections: dict[int, Objection] = field(default_factory=dict)
     layouts: dict[str, Layout] = field(default_factory=dict)
-    warnings: list[str] = field(default_factory=list)
+    warnings: dict[int, str] = field(default_factory=dict)
     failure: str | None = None
     """Why some questions were never put to the model."""
 
     async def ask(self, model: Model, fault: str | None) -> None:
         complaints = [fault] if fault else []
         await self._round(model, self._items(), self.job.forms, complaints, repair=bool(fault))
-        faults = self._layout_faults() if self.findings else {}
+        faults = await asyncio.to_thread(self._layout_faults) if self.findings else {}
         if (self.objections or faults) and not model.down:
             forms = [form for form in self.job.forms if form.name in faults]
             failure = self.failure
@@ -154,6 +154,6 @@ class Reading:
             if objection.certain:
                 self.findings[item] = withdrawn(question)
                 self.drafts[item] = Draft(item=item, status="insufficient", missing=self.findings[item].missing)
-                self.warnings.append(f"The model's answer to {question.text!r} was dropped: {objection.reason}.")
+                self.warnings[item] = f"The model's answer to {question.text!r} was dropped: {objection.reason}."
             else:
-                self.warnings.append(f"Check the answer to {question.text!r}: {objection.reason.rstrip('.')}.")
+                self.warnings[item] = f"Check the answer to {question.text!r}: {objection.reason.rstrip('.')}."

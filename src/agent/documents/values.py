@@ -13,22 +13,24 @@ from agent.documents.layouts import explanation, lay_out
 from agent.documents.reply import Layout
 from tools.errors import ToolError
 from tools.passages.words import numbers
+from tools.results import Result
 
 _PLAIN_NUMBER = re.compile(r"-?(?:0|[1-9]\d{0,14})(?:\.\d*[1-9])?")
 _TRUTH = re.compile(r"\W*(?:(yes|true)|no|false)\b", re.I)
 
 
-def assemble(
-    job: Assignment, findings: list[Finding], layouts: dict[str, Layout], *, extracted: bool
-) -> tuple[Any, list[str]]:
-    """One slot's value or a dict of several, and warnings. `extracted` answers are whole sentences."""
+def assemble(job: Assignment, findings: list[Finding], layouts: dict[str, Layout], *, extracted: bool) -> Result:
+    """One slot's value or a dict of several, with warnings. `extracted` answers are whole sentences."""
     values: dict[str, Any] = {}
     warnings: list[str] = []
+    own: dict[str, list[str]] = {}
     for form in job.forms:
         values |= _shared(_laid_out(form, job, findings, layouts.get(form.name), warnings), form)
     for slot, finding in [] if job.forms else zip(job.slots, findings, strict=True):
-        values[slot.name] = _bare(slot, finding, job, warnings, extracted=extracted)
-    return values if len(job.slots) > 1 else values[job.slots[0].name], warnings
+        values[slot.name] = _bare(slot, finding, job, own.setdefault(slot.name, []), extracted=extracted)
+        warnings += own[slot.name]
+    value = values if len(job.slots) > 1 else values[job.slots[0].name]
+    return Result("value", value=value, warnings=warnings, own_warnings=own)
 
 
 def _laid_out(form: Form, job: Assignment, findings: list[Finding], layout: Layout | None, warnings: list[str]) -> Any:

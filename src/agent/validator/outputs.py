@@ -31,7 +31,7 @@ async def judge(run: Run, step: Step, result: Result) -> dict[str, Verdict]:
             if slot.json_schema and verdict.reason is None:
                 await _hold_to_schema(run, slot, verdict)
         except NoAnswer as nothing:
-            verdict = _no_answer(step, result, str(nothing))
+            verdict = _no_answer(step, slot, result, str(nothing))
         except ToolError as error:
             fault = f"The output {slot.name} ({output.type}): {error}"
             verdict = Verdict(reason=fault, fault=fault)
@@ -74,10 +74,11 @@ def _mime(slot: Slot) -> str:
     return f"image/{slot.file.format if slot.file else slot.image_format}"
 
 
-def _no_answer(step: Step, result: Result, why: str) -> Verdict:
+def _no_answer(step: Step, slot: Slot, result: Result, why: str) -> Verdict:
     """An undefined figure is a fact about the data. No rows, or a suspect filter, is worth another look."""
     if step.specialist == "documents":
-        return Verdict(reason=" ".join(text for text in result.warnings if text.startswith(_INSUFFICIENT)) or why)
+        own = result.own_warnings.get(slot.name, [])
+        return Verdict(reason=" ".join(text for text in own if text.startswith(_INSUFFICIENT)) or why)
     suspect = result.warnings or (result.frame is not None and result.frame.rows == 0)
     reason = " ".join([why, *result.warnings])
     return Verdict(reason=reason, fault=reason if suspect else None)

@@ -18,7 +18,7 @@ from tools.passages.words import stems, synonyms
 if TYPE_CHECKING:
     from tools.passages.index import Index
 
-_LONGEST = 4000
+LONGEST_PASSAGE = 4000
 _OUTDATED_NAME = re.compile(r"(?<![a-z])(?:archived|superseded|obsolete|deprecated|outdated|old|draft)(?![a-z])", re.I)
 _OUTDATED_NOTICE = re.compile(
     r"\bstatus\W+(?:archived|superseded|obsolete|deprecated|withdrawn|draft)"
@@ -111,10 +111,10 @@ def _places(document: Document, number: int) -> Iterator[Place]:
 def _pieces(text: str) -> Iterator[str]:
     """A text without paragraph breaks is cut between sentences, so that a passage always fits a prompt."""
     start = 0
-    while len(text) - start > _LONGEST:
-        window = text[start : start + _LONGEST]
+    while len(text) - start > LONGEST_PASSAGE:
+        window = text[start : start + LONGEST_PASSAGE]
         cut = sentence_spans(window)[-1][0] if window.strip() else 0
-        cut = cut or window.rfind("\n") + 1 or window.rfind(" ") + 1 or _LONGEST
+        cut = cut or window.rfind("\n") + 1 or window.rfind(" ") + 1 or LONGEST_PASSAGE
         if window[:cut].strip():
             yield window[:cut].strip()
         start += cut

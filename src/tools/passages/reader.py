@@ -33,6 +33,7 @@ _TIME = re.compile(r"\d{3,4}|\d[:/]\d|\d ?[ap]\.?m\b|\b(?:century|noon|midnight|
 _NEGATION = re.compile(r"\b(?:not|never|no|cannot|without|neither)\b|n['’]t\b", re.I)
 _PAST_STATE = re.compile(r"\b(?:previously|formerly|used to|no longer|superseded|retired)\b", re.I)
 _REFERS_BACK = re.compile(r"(?:It|Its|He|His|She|Her|They|Their|This|These)\b")
+_PREPOSITION = re.compile(r" (?:of|for|in|on|at|about|by) ")
 _OPPOSITES = """first:last before:after largest:smallest most:least maximum:minimum highest:lowest high:low more:less
     increase:decrease begin:end start:end open:close earliest:latest early:late north:south east:west import:export
     internal:external win:lose best:worst major:minor public:private upper:lower buy:sell"""
@@ -44,7 +45,7 @@ class Extract:
     """The supporting sentence. None is an abstention."""
     missing: str = ""
     related: list[Quote] = field(default_factory=list)
-    """Sentences which say that the fact is not on record."""
+    """Sentences which say that the fact is not on record. Beside a quote: that part of it is not."""
 
 
 class Reader:
@@ -78,7 +79,8 @@ class Reader:
             if score - other_score < _CLEAR_LEAD and terms(other.text) != terms(best.text):
                 sources = " and ".join(dict.fromkeys([best.place.source, other.place.source]))
                 return Extract(missing=f"Several sentences in {sources} fit equally well; choosing needs a model.")
-        return Extract(best)
+        gaps = [quote for quote in absences if quote.place == best.place and _leaves_open(topic, quote, best)]
+        return Extract(best, related=gaps)
 
     def _score(self, topic: Topic, quote: Quote) -> float:
         """How much of the question the sentence covers, less each sign that it answers a different one."""
@@ -145,6 +147,28 @@ def _denies(topic: Topic, absence: Quote, best: Quote) -> bool:
     """Whether the note of absence is about the very thing that the best sentence leaves out."""
     lacking = [term for term in topic.weights if not likeness(term, terms(f"{best.text} {best.place.setting}"))]
     return any(likeness(term, terms(absence.text)) for term in lacking)
+
+
+def _leaves_open(topic: Topic, absence: Quote, best: Quote) -> bool:
+    """Whether what is not on record is the thing asked for, in a case that the question does not rule out.
+
+    For "What is the fee?", "The weekend fee is not stated" is such a note. "The fee collector is not named" and
+    "The reason for the fee is not stated" are about something else.
+    """
+    subject = _PREPOSITION.split(absence.text)[0]
+    other_names = {stem(name) for name in names(f"of {subject}")} - topic.spelled.keys()
+    if other_names and topic.specific - terms(absence.text):
+        return False
+
+    def qualified(text: str) -> set[str]:
+        return {second for first, second in pairs(text) if first not in topic.spelled}
+
+    modifiers = {first for first, second in pairs(subject) if second not in topic.spelled}
+    # "Parking fee" is no case of "mooring fee", unless the answer too is for one case: "summer mooring fee".
+    siblings = qualified(subject) & {second for _, second in topic.pairs}
+    asked = topic.weights.keys() - topic.specific
+    nouns = terms(subject) - modifiers - (set() if qualified(best.text) & asked else siblings)
+    return any(likeness(term, nouns) for term in asked)
 
 
 def _missing(topic: Topic) -> str:

@@ -4,12 +4,11 @@ from __future__ import annotations
 
 import re
 from dataclasses import dataclass
-from functools import lru_cache
 from itertools import pairwise
 
-from tools.passages.collection import Collection
+from tools.passages.collection import LONGEST_PASSAGE, Collection
 from tools.passages.quotes import Quote
-from tools.passages.words import WORD, is_content, likeness, names, stem, stems
+from tools.passages.words import WORD, is_content, likeness, names, remembered, stem, stems
 
 # Words that shape a question, or name the kind of its answer, and that the answer need not repeat.
 _FRAMING = frozenset(
@@ -91,12 +90,12 @@ class Topic:
         return " ".join(self.spelled[term] for term in wanted)
 
 
-@lru_cache(maxsize=4096)
+@remembered(512, longest=LONGEST_PASSAGE)
 def terms(text: str) -> frozenset[str]:
     return frozenset(stems(text))
 
 
-@lru_cache(maxsize=4096)
+@remembered(512, longest=LONGEST_PASSAGE)
 def pairs(text: str) -> frozenset[Pair]:
     """The stems of content words that stand side by side."""
     return frozenset(

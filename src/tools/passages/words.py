@@ -3,9 +3,13 @@
 import re
 import threading
 import unicodedata
-from functools import cache, lru_cache
+from collections.abc import Callable
+from functools import cache, lru_cache, wraps
+from typing import TypeVar
 
 import Stemmer
+
+T = TypeVar("T")
 
 _UNSPACED = "\u3040-\u9fff"
 WORD = re.compile(rf"\d+(?:[.,]\d+)+|[{_UNSPACED}]|[^\W_{_UNSPACED}]+")
@@ -59,7 +63,17 @@ _SYNONYMS = """
 _local = threading.local()
 
 
-@lru_cache(maxsize=65_536)
+def remembered(count: int, longest: int) -> Callable[[Callable[[str], T]], Callable[[str], T]]:
+    """A cache of short texts only. It outlives runs, and a count alone does not bound its memory."""
+
+    def decorate(function: Callable[[str], T]) -> Callable[[str], T]:
+        cached = lru_cache(count)(function)
+        return wraps(function)(lambda text: cached(text) if len(text) <= longest else function(text))
+
+    return decorate
+
+
+@remembered(65_536, longest=40)
 def stem(word: str) -> str:
     """
     >>> stem("Cafés"), stem("1,200"), stem("Two")

@@ -6,7 +6,7 @@ import { disclosure, h } from "./dom.js";
 import { evidenceView } from "./evidence.js";
 import { asText, isNested } from "./json.js";
 import { warning } from "./notices.js";
-import { citationsOf, EDITED, lineage, stepOf, valueAt, warningsOf } from "./record.js";
+import { citationsOf, EDITED, lineage, stepOf, valueAt } from "./record.js";
 import { valueView } from "./values.js";
 import { clip, listed, SPECIALISTS } from "./words.js";
 
@@ -27,7 +27,7 @@ function answerView(record, position, before) {
     answer.answered
       ? [content(record, position), before && change(record, before, position)]
       : unanswered(record, answer),
-    warningsOf(record, answer).map(warning),
+    answer.warnings.map(warning),
     answer.step &&
       disclosure(".evidence", ["Evidence", h("span.quiet", gist(record, answer))], () => evidenceView(record, answer)),
   );

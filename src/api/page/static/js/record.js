@@ -44,12 +44,6 @@ export function citationsOf(record, answer) {
   return all.filter((citation) => isFor(citation, answer) || !siblings.some((other) => isFor(citation, other)));
 }
 
-/** Likewise its warnings. Why another question has no answer is said there, and only there. */
-export function warningsOf(record, answer) {
-  const reasons = record.answers.filter((other) => other.step === answer.step).map((other) => other.reason ?? "");
-  return answer.warnings.filter((text) => !reasons.some((reason) => reason.includes(text)));
-}
-
 /** The reply's body. An object is written key by key, because JavaScript would move keys like "2024" to the front. */
 export function replyText(record) {
   const json = (value) => JSON.stringify(value, null, 2);
