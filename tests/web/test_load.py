@@ -51,8 +51,10 @@ async def test_a_page_that_needs_a_missing_browser_says_so(load, site):
 
 
 async def test_the_first_of_several_pages_is_not_passed_off_as_the_whole(load, site):
-    catalog = await load(site.add("/", f"{TABLE}<a href='?page=2'>Next ›</a>"))
-    assert any(note.level == "warning" and "next page" in note.text for note in catalog.tables[0].notes)
+    catalog = await load(site.add("/", f"{TABLE}{TABLE.replace('<td>', '<td>1')}<a href='?page=2'>Next ›</a>"))
+    assert len(catalog.tables) == 2
+    for table in catalog.tables:
+        assert any(note.level == "warning" and "next page" in note.text for note in table.notes)
 
 
 def test_importing_it_is_light():

@@ -132,3 +132,8 @@ async def test_nothing_to_scrape_is_an_error_that_names_the_url(scrape, site):
     for follow, cause in (("next", "no table"), ("links", "no links")):
         with pytest.raises(ToolError, match=f"{url}.*{cause}"):
             await scrape(url, follow)
+
+
+async def test_an_endless_scroll_without_a_browser_is_not_passed_off_as_whole(scrape, site):
+    table, warnings = await scrape(site.add("/", page(1, "<script>addEventListener('scroll', more)</script>")))
+    assert table.rows == 2 and "may show more as it is scrolled" in warnings[0]

@@ -2,10 +2,10 @@
 
 import json
 import re
-import time
 from collections.abc import Mapping
-from email.utils import parsedate_to_datetime
 from enum import Enum
+
+from tools.retry_after import seconds_to_wait
 
 
 class Kind(Enum):
@@ -108,11 +108,9 @@ def _kind(status: int, text: str) -> Kind:
 
 
 def _retry_after(headers: Mapping[str, str], text: str) -> float | None:
-    for name, unit in (("retry-after-ms", 0.001), ("retry-after", 1)):
-        if re.fullmatch(r"\d+(\.\d+)?", headers.get(name, "")):
-            return float(headers[name]) * unit
-    try:
-        return max(0.0, parsedate_to_datetime(headers.get("retry-after", "")).timestamp() - time.time())
-    except (ValueError, OverflowError):
-        said = re.search(r"(?:again in|retry in|retry after|retryDelay\W+) ?(\d+(?:\.\d+)?) ?(m?)s", text)
-        return float(said[1]) * (0.001 if said[2] else 1) if said else None
+    if re.fullmatch(r"\d+(\.\d+)?", milliseconds := headers.get("retry-after-ms", "")):
+        return float(milliseconds) * 0.001
+    if (seconds := seconds_to_wait(headers.get("retry-after", ""))) is not None:
+        return seconds
+    said = re.search(r"(?:again in|retry in|retry after|retryDelay\W+) ?(\d+(?:\.\d+)?) ?(m?)s", text)
+    return float(said[1]) * (0.001 if said[2] else 1) if said else None

@@ -5,11 +5,10 @@ from __future__ import annotations
 import asyncio
 import time
 from collections.abc import Callable
-from contextlib import suppress
-from email.utils import parsedate_to_datetime
 from urllib.parse import urljoin
 
 from tools.errors import ToolError
+from tools.retry_after import seconds_to_wait
 from tools.web.fetcher import AGENT, PATIENCE, StatusError
 from tools.web.pages import Page, Survey, Visit
 from tools.web.robots import Robots
@@ -91,7 +90,7 @@ class Crawl:
             while True:
                 survey = await self._visit.survey(page, links)
                 if survey.unfilled or survey.button or (survey.scrolls and not survey.next):
-                    survey = await self._turn_in_browser(page, survey, keep, links)
+                    survey = await self._turn_in_browser(page, survey, keep, links, first=not into)
                 elif not keep(page, survey):
                     break
                 if not survey.next or survey.next in urls:
@@ -107,15 +106,19 @@ class Crawl:
             self._warnings.append(f"stopped after {len(into)} pages, so the table is incomplete: {url}: {error}")
         return list(dict.fromkeys(found))
 
-    async def _turn_in_browser(self, page: Page, served: Survey, keep: _Keep, links: str | None) -> Survey:
+    async def _turn_in_browser(
+        self, page: Page, served: Survey, keep: _Keep, links: str | None, *, first: bool
+    ) -> Survey:
         """Keep each view that the page's own controls lead to. Returns the last one's survey."""
         try:
             await self._visit.web.browser()
-        except ToolError:
+        except ToolError as error:
             if not served.unfilled:
                 keep(page, served)
             if served.unfilled or served.button:
                 raise
+            if first:  # after numbered pages, a script that watches scrolling is for something else
+                self._warnings.append(f"the page may show more as it is scrolled, and {error}")
             return served
         async with self._visit.render(page) as tab:
             while True:
@@ -134,7 +137,8 @@ class Crawl:
     async def _follow_links(self, first: Page, words: str) -> None:
         listing: dict[int, Page] = {}
         links = await self._paginate(first, listing, words)
-        links = [link for link in links if link not in {page.url for page in listing.values()}]
+        listed = {page.url for page in listing.values()}
+        links = [link for link in links if link not in listed]
         if not links:
             if len(listing) == 1:
                 wanted = f" whose address contains {words!r}" if words else ""
@@ -197,9 +201,10 @@ class Crawl:
         try:
             return await self._visit.fetch(url, PATIENCE)
         except StatusError as error:
-            wait = _seconds(error.reply.headers.get("retry-after", ""), otherwise=0.5 * 2**attempt)
             if error.reply.status not in _TRANSIENT:
                 raise
+            asked = seconds_to_wait(error.reply.headers.get("retry-after", ""))
+            wait = 0.5 * 2**attempt if asked is None else asked
             self._not_before = max(self._not_before, time.monotonic() + wait)
             if attempt == _RETRIES:
                 raise
@@ -212,11 +217,3 @@ class Crawl:
                     raise ToolError(f"the site asks for a pause of {wait:.0f} seconds, and there is no time for it")
                 await asyncio.sleep(wait)
             self._not_before = time.monotonic() + max(DELAY, self._robots.delay if self._robots else 0)
-
-
-def _seconds(retry_after: str, otherwise: float) -> float:
-    if retry_after.strip().isdecimal():
-        return float(retry_after)
-    with suppress(ValueError, OverflowError):
-        return parsedate_to_datetime(retry_after).timestamp() - time.time()
-    return otherwise

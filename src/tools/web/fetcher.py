@@ -55,7 +55,6 @@ class Fetcher:
     """Connections and cookies for one job. Building one blocks briefly, so `Web.fetcher` does it in a thread."""
 
     def __init__(self, guard: Guard, *, max_bytes: int, contact: str | None) -> None:
-        self.guard = guard
         self.max_bytes = max_bytes
         contact = (contact or "no contact given").encode("ascii", "ignore").decode()
         self.user_agent = f"{AGENT}/{version(AGENT)} ({' '.join(contact.split())})"

@@ -26,9 +26,9 @@ async def load(visit: Visit, url: str, prefix: str, question: str) -> Catalog:
             catalog.problems.append(Problem(source=url, cause=f"a script fills this page in, and {error}"))
     if survey.next or survey.button:
         warnings.append("the page leads on to a next page, which was not read; a scrape step can follow it")
-    if catalog.tables:
-        catalog.tables[0].notes += [Note(level="warning", text=text) for text in warnings]
-    else:
+    for table in catalog.tables:
+        table.notes += [Note(level="warning", text=text) for text in warnings]
+    if not catalog.tables:
         catalog.problems += [Problem(source=url, cause=text) for text in warnings]
     return catalog
 

@@ -5,10 +5,10 @@ from __future__ import annotations
 import asyncio
 from dataclasses import replace
 from pathlib import Path
-from uuid import uuid4
 
 from tools.catalog import Table
 from tools.errors import ToolError
+from tools.sql.query import make_scratch
 from tools.web.crawl import Crawl
 from tools.web.loading import read
 from tools.web.pages import Page, Visit
@@ -26,8 +26,7 @@ async def scrape(visit: Visit, url: str, wanted: Wanted) -> tuple[Table, list[st
 
 
 async def _merge(visit: Visit, crawl: Crawl, wanted: Wanted) -> Merged:
-    folder = visit.folder / f"scrape-{uuid4().hex[:12]}"
-    await asyncio.to_thread(folder.mkdir)
+    folder = await asyncio.to_thread(make_scratch, visit.folder, "scrape")
     pages = [(page.url, page.path) for page in crawl.pages]
     harvest = Harvest(wanted=wanted, pages=pages, details=crawl.followed_links, folder=folder)
     answer = await visit.workers.call(
