@@ -1,11 +1,16 @@
 """Whole requests: keys, context, several tables, and what a refusal says."""
 
+from collections import Counter
+
+import pyarrow as pa
+import pyarrow.parquet as pq
 import pytest
 
 from agent.contract.terms import Contract
 from agent.planners import builtin
+from tests.support.builtin import Desk
 from tests.support.runs import finished_run
-from tools.catalog import Catalog
+from tools.catalog import Catalog, Column, Table
 
 
 def keyed(keys, *questions, context=""):
@@ -119,3 +124,55 @@ async def test_quotes_in_headers_and_cells_stay_text(make_services, tmp_path):
 )
 def test_a_sentence_that_only_introduces_the_file_is_harmless(desk, context, answer):
     assert desk.answers(desk.plan(f"{context}\nHow many orders are there?", "orders")) == [answer]
+
+
+HOSTILE = 'pints"); --'
+
+
+@pytest.mark.parametrize(
+    ("question", "answer"),
+    [
+        ("What is the total pints?", 9),
+        ("What is the total pints for o'or'1'='1?", 5),
+        ("Which select has the highest pints?", "o'or'1'='1"),
+        ("Which item has the highest answer?", "b\\"),
+        ("List the top 2 items by answer.", ["b\\", "c"]),
+        ("Which select has the lowest average answer?", "o'or'1'='1"),
+    ],
+)
+def test_hostile_headers_and_cells_stay_text(tmp_path, question, answer):
+    cells = {
+        "item": ["z", "b\\", "c"],
+        "select": ["o'or'1'='1", "o'or'1'='1", "*/ --"],
+        HOSTILE: [2, 3, 4],
+        "answer": [1, 9, 7],
+    }
+    pq.write_table(pa.table(cells), tmp_path / "t.parquet")
+    columns = [
+        Column(name=name, type="BIGINT", distinct=3, min=str(min(values)), max=str(max(values)))
+        if isinstance(values[0], int)
+        else Column(name=name, type="VARCHAR", distinct=len(set(values)), values=Counter(values).most_common())
+        for name, values in cells.items()
+    ]
+    desk = Desk([Table(name="order", source="t.csv", path=tmp_path / "t.parquet", rows=3, columns=columns)])
+    assert desk.answers(desk.plan(question)) == [answer]
+
+
+def test_huge_requests_are_declined_unread(desk):
+    table = next(table for table in desk.tables if table.name == "hr")
+    many = [table.model_copy(update={"name": f"t{number}", "source": f"t{number}.csv"}) for number in range(200)]
+    for contract, tables, cause in [
+        (Contract(questions=["a" * 200_000]), [table], "short questions"),
+        (Contract(questions=["How many rows?"], context="a" * 200_000), [table], "short questions"),
+        (Contract(questions=["How many rows?"] * 101), [table], "at most 100 questions"),
+        (Contract(questions=["How many rows?"]), many, "name the table"),
+    ]:
+        assert cause in builtin.plan(contract, Catalog(tables=tables)).outputs[0].reason
+    assert builtin.plan(Contract(questions=["How many rows in t7.csv?"]), Catalog(tables=many)).steps
+
+
+async def test_a_doubt_that_only_the_data_shows_reads_as_a_sentence(make_services, tmp_path):
+    files = {"plays.csv": "year,title\n2001,Alpha\n2001,Beta\n2003,Gamma\n"}
+    run = await finished_run(make_services(), tmp_path, "What was the first title?", files)
+    [step] = run.record.steps
+    assert "Several rows share that year, and their title differs. Add a condition." in step.model_dump_json()

@@ -4,6 +4,8 @@ A question is tokenised (`tokens`), linked to columns, cells and operators (`lin
 (`parsing`) and compiled (`sql`). `reader` runs those stages; the words that they know are data, under words/.
 """
 
+import logging
+
 from agent.contract.terms import Contract, Slot
 from agent.contract.wording import image_encoding, likely_type, stated_type
 from agent.plan import IMAGE_TYPES, Output, OutputType, Plan, Step
@@ -13,6 +15,7 @@ from agent.planners.builtin.reader import Declined, Reader
 from agent.planners.builtin.schema import Schema
 from tools.catalog import Catalog
 
+_MOST_QUESTIONS = 100
 _MODEL = "For other questions, configure a model: set OPENAI_API_KEY, or OPENAI_BASE_URL for a local one."
 
 
@@ -24,8 +27,13 @@ def plan(contract: Contract, catalog: Catalog) -> Plan:
         for number, question in enumerate(questions, 1)
     ]
     shape = contract.shape or ("value" if len(slots) == 1 else "array")
-    if not catalog.tables:
-        reason = f"The builtin planner answers questions about tables, and there is none. {_MODEL}"
+    if not catalog.tables or max(len(slots), len(questions)) > _MOST_QUESTIONS:
+        limit = (
+            f"at most {_MOST_QUESTIONS} questions at once"
+            if catalog.tables
+            else "questions about tables, and there is none"
+        )
+        reason = f"The builtin planner answers {limit}. {_MODEL}"
         return Plan(shape=shape, steps=[], outputs=[_declined(slot, reason) for slot in slots])
     request = "\n".join([contract.context, *questions, *(f"{slot.name} {slot.question}" for slot in slots)])
     reader = Reader(catalog.tables, contract.context if contract.questions or contract.slots else "", request)
@@ -97,6 +105,10 @@ def _read(reader: Reader, question: str, wanted: OutputType | None) -> Reading |
         return (
             f"The builtin planner declined, because {refusal}. It would understand {_example(refusal.schema)}. {_MODEL}"
         )
+    except Exception:
+        # This planner is the last resort, so a fault in one reading must not cost the run its other answers.
+        logging.getLogger(__name__).exception("The builtin planner failed on a question")
+        return f"The builtin planner could not read this question. {_MODEL}"
     if fits(wanted, reading.type):
         return reading
     return (
@@ -105,10 +117,11 @@ def _read(reader: Reader, question: str, wanted: OutputType | None) -> Reading |
     )
 
 
-def _example(schema: Schema) -> str:
-    measure = next((field.text for field in schema.columns if field.is_measure), None)
+def _example(schema: Schema | None) -> str:
+    columns = schema.columns if schema else []
+    measure = next((field.text for field in columns if field.is_measure), None)
     label = next(
-        (field.text for field in schema.columns if field.kind == "text" and not field.unique and not field.truth), None
+        (field.text for field in columns if field.kind == "text" and not field.unique and not field.truth), None
     )
     if measure and label:
         return f'"Which {label} has the highest average {measure}?"'

@@ -14,7 +14,7 @@ from agent.planners.builtin.vocabulary import Phrase, singular, stem
 
 _FEW = 30
 _LONGEST = 14
-_LIST_MARKS = frozenset(",;|/(")
+_LIST_MARKS = frozenset(",;|/(&\n")
 
 
 @dataclass(frozen=True)
@@ -57,10 +57,12 @@ class Cells:
         group = vocabulary.same_values().get(tuple(map(singular, words)))
         if group is not None and (len(value) > 1 or len(field.column.values) <= 3):
             self._ways["same", group][field].append(value)
-        for start in range(len(words)):
-            for end in range(start + 1, min(start + 3, len(words)) + 1):
+        # "Leeds" is not all of the games against Leeds, if some are "at Leeds".
+        listed = bool(_LIST_MARKS & set(value)) or words[:1] in (("at",), ("vs",), ("v",))
+        for start in range(len(words) if listed or named else 0):
+            for end in range(start + 1, min(start + 5, len(words)) + 1):
                 piece = tuple(map(singular, words[start:end]))
-                if len(piece) < len(words) and _LIST_MARKS & set(value):
+                if len(piece) < len(words) and listed:
                     self._ways["listed", piece][field].append(value)
                 if len(piece) < len(words) and named and not field.column.values_cut:
                     self._ways["piece", piece][field].append(value)
@@ -94,7 +96,9 @@ class Cells:
         if field in self._ways.get(("listed", words), {}):
             return False
         if way == "piece":
-            return len(values) == 1 and words[0].isalpha() and len("".join(words)) > 2
+            # "Ada" is Ada Abara, but "songs" are not a title with that word in it.
+            common = len(words) == 1 and stem(words[0]) in vocabulary.concepts_by_word()
+            return len(values) == 1 and words[0].isalpha() and len("".join(words)) > 2 and not common
         return way != "stem" or len({value.lower() for value in values}) == 1
 
 

@@ -7,6 +7,7 @@ from agent.planners.builtin.measures import aggregate, count, is_measure, is_thi
 from agent.planners.builtin.query import Expression, Misfit, Query, Unclear
 from agent.planners.builtin.schema import Schema
 from agent.planners.builtin.terms import Term, fold, of_kind, without
+from agent.planners.builtin.vocabulary import english, stems
 
 _VERBS = frozenset({"be", "have", "do", "did", "verb", "that"})
 
@@ -93,12 +94,8 @@ def read_share(terms: list[Term], schema: Schema) -> Query:
         or any(term.value != "sum" for term in of_kind(terms, "aggregate"))
     ):
         raise Misfit
-    if (
-        fields
-        and is_measure(fields[0])
-        and (fields[0].via or any(terms.index(term) < terms.index(fields[0]) for term in of_kind(terms, "rows")))
-    ):
-        raise Misfit
+    if fields and is_measure(fields[0]):
+        _check_whole(fields[0], terms, schema)
     verbal = [term for term in tests if term.glue & _VERBS and terms.index(term) > terms.index(shares[0])]
     part = tests[tests.index(verbal[0]) :] if verbal else tests
     if any("and" not in term.glue for term in part[1:]) or (len(tests) > 1 and (not verbal or "that" in part[0].glue)):
@@ -121,6 +118,22 @@ def read_share(terms: list[Term], schema: Schema) -> Query:
         raise Misfit
     figure = quotient(above, below, percent=shares[-1].value == "percent")
     return Query(shown=(figure,), where=tuple(term.value.test for term in tests if term not in part))
+
+
+def _check_whole(whole: Term, terms: list[Term], schema: Schema) -> None:
+    """Refuse a share of a column's total where the words may ask for a share of the rows."""
+    if (whole.via and whole.words != "money") or of_kind(terms[: terms.index(whole)], "rows"):
+        raise Misfit
+    if not (whole.plural and whole.value.is_money) or of_kind(terms, "aggregate", "amount"):
+        return
+    # Things are recurring or are returned, where money comes from somewhere or goes to something.
+    described = any(term.value.field.truth or term.glue & {"be", "have"} for term in of_kind(terms, "condition"))
+    noun = stems(whole.words.split())
+    if noun in english("sums") and not described:
+        return
+    if noun in schema.row_nouns and noun not in english("sums") and described:
+        raise Misfit
+    raise Unclear(f'"{whole.words}" could be counted or added up; say "rows" or "total {whole.value.text}"')
 
 
 def read_difference(terms: list[Term], schema: Schema) -> Query:
@@ -152,7 +165,7 @@ def read_difference(terms: list[Term], schema: Schema) -> Query:
         for at, term in enumerate(rest)
         if not any(term.kind == other.kind and term.value == other.value for other in rest[:at])
     ]
-    if all(term.kind == "condition" or is_thing(term) for term in rest):
+    if all(term.kind == "condition" or (is_thing(term) and (term.plural or term.kind == "rows")) for term in rest):
         rest.insert(0, Term("count", "many"))
     first, second = (read_measure(rest, schema, side) for side in sides)
     if of_kind(terms, "ratio"):

@@ -12,6 +12,7 @@ from agent.planners.builtin.terms import Condition, Rewritten, Term, of_kind, re
 from agent.planners.builtin.vocabulary import is_past
 
 _MEASURING = ("aggregate", "extreme", "percentile", "running")
+_HAVING = frozenset({"have", "with", "do", "did", "verb"})
 
 
 @dataclass(frozen=True)
@@ -85,6 +86,14 @@ def _bound(before: Term, terms: list[Term]) -> Rewritten:
             *rest,
         ]:
             return bound((f"{operator}=", replace(number, field=field))), rest
+        case [Term("number", one), Term("or"), Term("number", Number(field=Field() as field) as other), *rest] if (
+            one.field is None and field.has_few_values and before.kind not in ("compare", "between")
+        ):
+            return [
+                Term("bound", Bound((("=", replace(one, field=field)),)), glue=terms[0].glue),
+                terms[1],
+                Term("bound", Bound((("=", other),))),
+            ], rest
         case [Term("by", "by"), Term("compare" | "between") as word, *rest]:
             return [word], rest
         case [Term("comparative", operator), Term("than"), *rest]:
@@ -109,7 +118,9 @@ def _bound(before: Term, terms: list[Term]) -> Rewritten:
             return bound((operator, when)), rest
         case [Term("compare", operator), Term("aggregate", "mean" | "median" as middle), *rest]:
             return bound((operator, middle)), rest
-        case [Term("when", when), *rest]:
+        case [Term("when", when) as period, *rest]:
+            if "to" in period.glue or (before.kind == "by" and before.value == "by"):
+                raise Misfit  # "By March" and "to March" may take in all that came before.
             return bound(("=", when)), rest
     return None
 
@@ -140,20 +151,26 @@ def _bind(schema: Schema, clock: Field | None, before: Term, terms: list[Term]) 
             not measured and not bound.value.is_time
         ):
             return [negation, field, bound], rest
+        case [Term("field", words="year" | "month" | "week" | "day") as unit, Term("bound", bound) as limit, *_] if (
+            bound.is_time and "the" in unit.glue and not limit.glue and bound.limits[0][0] in ("<", ">")
+        ):
+            raise Misfit  # "The year before 2013" is one year.
         case [Term("field", field), Term("bound", bound), *rest] if (
             bound.is_time and field.is_time and before.kind not in ("by", "ask", "extreme", "count")
         ):
             return condition(field, bound), rest
         case [Term("bound", bound), *rest] if bound.is_time:
             # A day of hiring or opening does not date a salary, or a closing.
+            dated = [field for field in schema.columns if field.is_time]
             if (
                 not clock
-                and (dated := [field for field in schema.columns if field.is_time])
                 and not any(map(schema.is_plain_time, dated))
+                and (
+                    any(field.is_personal for field in dated)
+                    or (dated and before.kind == "condition" and is_past(before.words))
+                )
             ):
-                personal = any(field.is_about("birth") or "hire" in field.stems for field in dated)
-                if personal or (before.kind == "condition" and is_past(before.words)):
-                    raise Misfit
+                raise Misfit
             return condition(clock, bound), rest
         case [Term("field", field), Term("bound", bound), *rest] if (
             not bound.is_time and field.kind == "number" and not _is_apart(terms[1])
@@ -195,17 +212,15 @@ def _is_apart(bound: Term) -> bool:
 
 
 def _can_equal(before: Term, named: Term, number: Term) -> bool:
+    if named.kind == "rows" and (named.plural or number.glue - {"tail"}):
+        return False  # "Member 30" has that number; "members who are 30" do not.
     asked = before.kind in _MEASURING and named.value.is_measure
-    return (
-        number.value.field in (None, named.value)
-        and not asked
-        and number.glue <= {"of", "be", "the", "in", "tail", "as"}
-    )
+    return number.value.field in (None, named.value) and not asked and number.glue <= {"of", "be", "the", "tail", "as"}
 
 
 def _unsaid(schema: Schema, before: Term, bound: Term) -> Field:
     """The column that goes without saying: people "over 40" are that old, and an order "over 40" is worth that."""
-    people = any("person" in kind.traits for kind in schema.row_kinds)
+    people = schema.is_of_people
     fields = [
         field for field in schema.fields if field.is_measure and (field.is_about("age") if people else field.is_money)
     ]
@@ -229,6 +244,8 @@ def _compare(schema: Schema, field: Field | None, bound: Bound) -> Condition:
             tested, test = date_test(schema, named, operator, limit)
         elif field is None:
             raise Misfit
+        elif field.has("rank") and operator != "=" and len(bound.limits) == 1:
+            raise Unclear(f"a higher {field.text} could be a larger number or a smaller; give a range")
         elif isinstance(limit, Number):
             tested, value = field, f"{_in_column_units(limit, bound, field).normalize():f}"
             test = Expression(f"{field.sql} {operator} {value}", f"{field.text} {operator} {value}")
@@ -244,9 +261,8 @@ def _compare(schema: Schema, field: Field | None, bound: Bound) -> Condition:
 
 
 def _in_column_units(number: Number, bound: Bound, field: Field) -> Decimal:
-    if field.column.max is None:
+    if field.column.max is None or not (top := Decimal(field.column.max)).is_finite():
         return number.value
-    top = Decimal(field.column.max)
     percent = any(isinstance(limit, Number) and limit.percent for _, limit in bound.limits)
     if percent and top > 100 and not field.has("ratio") and "percent" not in field.units:
         raise Misfit
@@ -272,6 +288,12 @@ def _name_value(before: Term, terms: list[Term]) -> Rewritten:
             and not field.is_measure
         ):
             return [replace(test, glue=name.glue)], rest
+        case [Term("field", field) as name, Term("not", "except") as word, Term("condition", value) as test, *rest] if (
+            value.field is field and name.glue & {"have", "with"}
+        ):
+            return [replace(word, glue=name.glue), test], rest
+        case [Term("versus"), Term("condition", value) as test, *rest] if value.field.is_about("opponent"):
+            return [replace(test, glue=frozenset({"with"}))], rest
         case [Term("field", field) as name, Term("compare", "="), Term("condition", value) as test, *rest] if (
             value.field is field
         ):
@@ -348,16 +370,17 @@ def _presence(counting: bool, before: Term, terms: list[Term]) -> Rewritten:
         case [Term("field", field) as named, *rest] if (
             counting
             and before.kind in ("rows", "field")
-            and (named.glue & {"have", "with", "do", "did", "verb"} or named.via == "said")
+            and (named.glue & _HAVING or named.via == "said" or ("in" in named.glue and field.is_about("stock")))
             and named.via != "echo"
         ):
             if (before.kind == "field" and before.value.is_measure) or any(
-                term.value.field is field for term in of_kind(rest, "condition")
+                field is (term.value.field if term.kind == "condition" else term.value) for term in rest
             ):
                 return None
             if _starts_at_zero(field):
                 return condition(field, "> 0", "is above 0"), rest
-            if field.column.nulls and named.glue & {"have", "with"} and not of_kind(rest, "condition"):
+            happened = field.is_time and is_past(named.words) and not of_kind(rest, "field", "by")
+            if field.column.nulls and (named.glue & {"have", "with"} or happened) and not of_kind(rest, "condition"):
                 return condition(field, "IS NOT NULL", "is not missing"), rest
     return None
 
@@ -391,6 +414,8 @@ def _negate(before: Term, terms: list[Term]) -> Rewritten:
 def _negated(condition: Condition) -> Condition:
     """A blank cell is not "West", but neither is it "not over 5"."""
     test = condition.test
+    if condition.options and condition.field.is_measure and condition.field.column.nulls:
+        raise Unclear(f'"not {test.text}" may or may not take in the rows with no {condition.field.text}')
     sql = f"({test.sql}) IS NOT TRUE" if condition.options and condition.field.kind == "text" else f"NOT ({test.sql})"
     return Condition(condition.field, Expression(sql, f"not ({test.text})"))
 

@@ -13,7 +13,7 @@ from agent.planners.builtin.terms import Term, fold, of_kind
 from tools.charts.spec import ChartSpec
 
 _LOOKS = ("colour", "style", "regression", "option")
-_FEW = 12
+_JOINING = ("ask", "pause", "and", "between", "use", "by", "versus", "condition", "amount")
 
 
 def asks_for_chart(terms: list[Term]) -> bool:
@@ -86,29 +86,7 @@ def read_chart(terms: list[Term], base: Query, schema: Schema, clock: Field | No
     if "bins" in looks:
         at = terms.index(of_kind(terms, "bins")[0])
         terms = terms[: at - 1] + terms[at + 1 :]
-    rest = fold(
-        terms,
-        lambda term: (
-            term.kind
-            in (
-                *_LOOKS,
-                "kind",
-                "aim",
-                "pair",
-                "draw",
-                "decor",
-                "ask",
-                "pause",
-                "and",
-                "between",
-                "use",
-                "by",
-                "versus",
-                "condition",
-                "amount",
-            )
-        ),
-    )
+    rest = fold(terms, lambda term: term.kind in (*_LOOKS, *_JOINING, "kind", "aim", "pair", "draw", "decor"))
     rest = fold(rest, lambda term: term.via == "said" and term.value.is_time)
     ordering = ("timeline", "running", "sorted", *(("limit", "extreme") if of_kind(rest, "limit") else ()))
     parts = _read_parts(fold(rest, lambda term: term.kind in ordering), schema)
@@ -223,9 +201,7 @@ def _read_noun(terms: list[Term], schema: Schema) -> tuple[Expression | None, Fi
 
 
 def _is_discrete(field: Field) -> bool:
-    return not field.is_measure or (
-        "INT" in field.column.type and (field.column.distinct or 99) <= _FEW and not field.unique and not field.adds
-    )
+    return not field.is_measure or field.has_few_values
 
 
 def _raw(parts: _Parts, kind: str | None, aims: set[str], base: Query, looks: dict[str, Any]) -> Query | None:

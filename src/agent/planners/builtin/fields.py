@@ -10,7 +10,7 @@ from agent.plan import OutputType
 from agent.planners.builtin import vocabulary
 from agent.planners.builtin.query import Expression, identifier, literal
 from agent.planners.builtin.tokens import tokenise
-from agent.planners.builtin.vocabulary import Concept, Phrase, english, stem, stems
+from agent.planners.builtin.vocabulary import Concept, Phrase, english, is_plural, stem, stems
 from tools.catalog import Column
 
 CURRENCIES = frozenset({"dollar", "euro", "pound", "rupee", "yen"})
@@ -26,6 +26,7 @@ _PARTS = {
     ("day",): "day",
 }
 _STATISTICS = frozenset({"max", "min", "maximum", "minimum", "average", "mean", "median", "high", "low"})
+_SPANS = frozenset({"millisecond", "second", "minute", "hour", "day"})
 _YES_NO = ({"yes", "no"}, {"y", "n"}, {"true", "false"}, {"t", "f"})
 
 
@@ -128,24 +129,32 @@ class Field:
 
     @cached_property
     def is_code(self) -> bool:
-        numbered = len(self.words) > 1 and self.words[-1] in ("number", "no") and self.words[0] != "total"
+        numbered = (
+            self.words[-1:] in (("number",), ("no",))
+            and self.words[0] != "total"
+            and self.text.lower() not in ("n", "num", "number")
+        )
+        if numbered or self.words[-1:] in (("id",), ("code",), ("sku",)):
+            return True
+        size = self.column.distinct or 0
         serial = (
-            self.unique
-            and self.column.min in ("0", "1")
-            and self.column.max in (str(self.column.distinct), str((self.column.distinct or 0) - 1))
+            self.unique and size > 5 and (self.column.min, self.column.max) in (("1", str(size)), ("0", str(size - 1)))
         )
-        numbered |= (
-            serial
-            and self.kind == "number"
-            and not self.concepts
-            and not self.units
-            and (self.column.distinct or 0) > 5
-        )
-        return (
-            numbered
-            or self.words[-1:] in (("id",), ("code",), ("sku",))
-            or (self.kind == "number" and self.has("code") and not self.units)
-        )
+        # A column headed "Game" numbers the games; one headed "Games" counts them.
+        measured = any(
+            concept.adds is False or "money" in concept.traits for concept in self.concepts
+        ) or self.is_about("quantity")
+        labels = self.has("code") or (serial and not measured)
+        return labels and self.kind == "number" and not self.units and not self.is_plural
+
+    @cached_property
+    def is_plural(self) -> bool:
+        return any(is_plural(token.text) for token in tokenise(self.column.name))
+
+    @cached_property
+    def is_personal(self) -> bool:
+        """It dates a person's birth or arrival, and so says nothing of when their figures hold."""
+        return self.is_time and bool({"birth", "hire", "join"} & set(self.stems))
 
     @cached_property
     def is_measure(self) -> bool:
@@ -154,6 +163,21 @@ class Field:
     @cached_property
     def is_money(self) -> bool:
         return self.is_measure and (bool(self.units & CURRENCIES) or (not self.units and self.has("money")))
+
+    @cached_property
+    def has_few_values(self) -> bool:
+        """Whole numbers that can serve as categories, such as a number of bedrooms."""
+        return "INT" in self.column.type and (self.column.distinct or 99) <= 12 and not self.unique and not self.adds
+
+    @cached_property
+    def is_timing(self) -> bool:
+        """Only its unit says that it is a length of time, and it need not be that of the whole row."""
+        return self.words[-1:] == ("time",) and "time" not in self.text.lower()
+
+    @cached_property
+    def is_stock(self) -> bool:
+        """It counts goods, whether held or sold."""
+        return self.is_measure and (self.is_about("quantity") or self.is_about("stock"))
 
     @cached_property
     def is_entity(self) -> bool:
@@ -225,7 +249,8 @@ class Field:
         if covers := self.concepts.get(concept):
             return [Name(covers, 2)]
         covers = self.find(concept.stand_ins)
-        return [Name(covers, 3, alone=True)] if covers and self.is_time == ("time" in concept.traits) else []
+        suits = self.is_time == ("time" in concept.traits) and (concept.adds is None or self.kind == "number")
+        return [Name(covers, 3, alone=True)] if covers and suits else []
 
     def find(self, phrases: frozenset[Phrase]) -> frozenset[int]:
         """The places of the header's words that spell any of the phrases."""
@@ -242,17 +267,16 @@ def is_participle(word: str) -> bool:
 
 
 def is_row_kind(concept: Concept) -> bool:
-    return bool(concept.cues) or "person" in concept.traits or concept.name in ("sensor", "store")
+    return bool(concept.cues) or bool({"person", "source"} & concept.traits)
 
 
 def read_column(column: Column, rows: int) -> Field:
     words, units, scale = _split_header(column)
     whole = "INT" in column.type
     part = _PARTS.get(words)
-    dated = "year" in words or (
-        stems(words) in vocabulary.concepts()["making"].names | {("birth",)}
-        and "1000" <= (column.min or "") <= (column.max or "") <= "2100"
-    )
+    begun = stems(words) in vocabulary.concepts()["making"].names | {("birth",), ("season",)}
+    happened = len(words) == 1 and vocabulary.is_past(words[0]) and (column.min or "") >= "1800"
+    dated = "year" in words or ((begun or happened) and "1000" <= (column.min or "") <= (column.max or "") <= "2100")
     if whole and dated and all(len(end or "") == 4 for end in (column.min, column.max)):
         part = "year"
     elif column.kind == "date" or (column.kind == "number" and (not whole or column.name.lower().endswith("s"))):
@@ -331,4 +355,7 @@ def _split_header(column: Column) -> tuple[Phrase, frozenset[str], int]:
             break
     for word in words if not units and not in_years else ():
         units |= vocabulary.units(in_header=False).get((word,), set()) if "per" not in words else set()
+    topics = [concept for word in stems(words) for concept in vocabulary.concepts_by_word().get(word, [])]
+    if units & _SPANS and words[-1] not in _SPANS and "per" not in words and all(map(is_row_kind, topics)):
+        words.append("time")  # `wait_minutes` is a waiting time.
     return tuple(words), frozenset(units), scale

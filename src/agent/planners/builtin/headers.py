@@ -11,33 +11,6 @@ from agent.planners.builtin.vocabulary import Concept, Phrase, english, expanded
 _LONGEST = 7
 _BETWEEN_WORDS = frozenset({"of", "the", "s", "(", ")", "/", ".", "-"})
 _IDENTIFYING = frozenset({"name", "id", "number", "no", "code", "count", "total", "of", "full", "title", "description"})
-_NEVER_ALONE = frozenset(
-    {
-        "of",
-        "the",
-        "in",
-        "at",
-        "on",
-        "per",
-        "is",
-        "has",
-        "to",
-        "from",
-        "for",
-        "by",
-        "and",
-        "a",
-        "total",
-        "number",
-        "average",
-        "max",
-        "min",
-        "first",
-        "last",
-        "no",
-        "full",
-    }
-)
 
 
 def named_fields(schema: Schema, words: Sequence[str], at: int) -> Iterator[tuple[int, int, Field, str]]:
@@ -123,7 +96,11 @@ def _cost(schema: Schema, field: Field, used: tuple[Name, ...], said: Phrase) ->
     cost = sum(name.cost for name in used)
     exact = cost == 0
     missing = [at for at in range(len(field.words)) if at not in covered]
-    if missing and all(field.words[at] in _NEVER_ALONE or field.words[at].isdigit() for at in covered) and exact:
+    if (
+        missing
+        and all(field.words[at] in vocabulary.listed("never_alone") or field.words[at].isdigit() for at in covered)
+        and exact
+    ):
         return None
     # "Customers" are not a customer_type, nor "orders" an order_date.
     things = covered <= field.entity_words or tuple(map(stem, said)) in schema.row_nouns

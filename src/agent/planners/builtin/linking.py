@@ -13,7 +13,7 @@ from agent.planners.builtin.schema import Schema
 from agent.planners.builtin.spelling import corrected
 from agent.planners.builtin.terms import Condition, Term
 from agent.planners.builtin.tokens import Token
-from agent.planners.builtin.vocabulary import Phrase, english, expanded, singular, stems
+from agent.planners.builtin.vocabulary import Phrase, english, expanded, is_plural, singular, stems
 
 _SPAN = 4
 """What each stretch costs, so that one long name beats two short ones."""
@@ -74,7 +74,7 @@ class Linker:
         values = [
             Link(
                 match.size,
-                match.cost + self._direction(match, at) + self._is_also_measure(match, at) * 3,
+                match.cost + self._direction(match, at) + self._is_also_other(match, at) * 3,
                 (Term("condition", match.condition),),
             )
             for match in self._values[at]
@@ -93,11 +93,18 @@ class Linker:
         ]
         if not any(link.terms[0].kind == "condition" and link.size == 1 and link.cost < 3 for link in meant):
             links += self._ignorable(at)
-        return [self._worded(link, at) for link in links if link.cost < _SLACK]
+        return [self._worded(link, at) for link in links if link.cost < _SLACK and all(map(self._is_said, link.terms))]
+
+    def _is_said(self, term: Term) -> bool:
+        """ "How long was the visit?" is not about `wait_minutes`; "how long was the wait?" is."""
+        if term.kind != "field" or not term.value.is_timing or term.via == "unit":
+            return True
+        own = {root for word in term.value.words[:-1] for root in (*stems([word]), *vocabulary.verbs_of(word))}
+        return not own.isdisjoint(stems(self.words))
 
     def _worded(self, link: Link, at: int) -> Link:
         words = self.words[at : at + link.size]
-        plural = any(word in ("people", "staff") or (word.endswith("s") and singular(word) != word) for word in words)
+        plural = any(map(is_plural, words))
         return replace(link, terms=tuple(replace(term, words=" ".join(words), plural=plural) for term in link.terms))
 
     def _grammar(self, at: int, named: bool) -> Iterator[Link]:
@@ -121,6 +128,12 @@ class Linker:
                 for place in inside
             )
             swallows |= bool(meanings) and any(self.words[place] == "longest" for place in inside)
+            # "10 and under" is a bound, but not in "over 10 and under 20".
+            swallows |= (
+                bool(meanings)
+                and any(token.kind == "number" for token in self.tokens[at + size : at + size + 1])
+                and meanings[0][0] == "onward"
+            )
             if meanings and (meanings[0][0] == "unsupported" or not swallows):
                 return
 
@@ -129,6 +142,8 @@ class Linker:
             if field.is_time and not via and not TIME_WORDS & set(expanded(self.words[at : at + size])):
                 via = "said"
             if cost and not self._suits_ledger(field, stems(self.words[at : at + size])):
+                continue
+            if field.is_measure and self._is_not_figure(field, via, at, size):
                 continue
             cost += bool(field.sources) - _leans(field, self.words[at - 1] if at else "")
             if via == "said" and any(stems(self.words[at : at + size]) in kind.names for kind in self.schema.row_kinds):
@@ -161,6 +176,34 @@ class Linker:
                 yield Link(size, cost, (Term(*leads[0]), term))
             yield Link(size, cost + (bool(leads) and size > 1), (term,))
 
+    def _is_not_figure(self, field: Field, via: str, at: int, size: int) -> bool:
+        """Whether words that could point to a column of figures are about something else here."""
+        words = self.words[at : at + size]
+        # "Paid" is a status where the table has one.
+        if (
+            via == "said"
+            and field.is_money
+            and any(match.size == size and not match.cost for match in self._values[at])
+        ):
+            return True
+        if words == ["time"] and self.words[at - 1] == "what" and field.words != ("time",):
+            return True
+        # "Goals against Leeds" are not the goals against.
+        if size > 1 and words[-1] == "against" and any(self._values[at + size : at + size + 1]):
+            return True
+        # "Orders" are not an order_total, nor "wins" a "Win %" or a "Win $".
+        nouns = [stems([word]) for word in words if is_plural(word)]
+        if field.is_money and any(
+            noun in self.schema.row_nouns and not vocabulary.names_a("money", noun) for noun in nouns
+        ):
+            return True
+        return (
+            bool(field.units)
+            and any(map(field.is_about, ("wins", "losses")))
+            and not field.is_plural
+            and bool(nouns or words == ["won"])
+        )
+
     def _suits_ledger(self, field: Field, phrase: Phrase) -> bool:
         """A bare "amount" is not income in a table of outgoings, nor either of them in a table of both."""
         income, spending = (vocabulary.concepts()[name] for name in ("revenue", "spending"))
@@ -186,18 +229,20 @@ class Linker:
             noun = stems(self.words[at : at + size])
             if self.words[at] == "one" and not self._is_noun(at):
                 return
-            titled = size == 1 and noun[0] in self.schema.title and singular(self.words[at]) != self.words[at]
-            if at + size > len(self.words) or not (
-                noun in self.schema.row_nouns or (titled and self.words[at].endswith("s"))
-            ):
+            titled = size == 1 and noun[0] in self.schema.title and is_plural(self.words[at])
+            if at + size > len(self.words) or not (noun in self.schema.row_nouns or titled):
                 continue
+            if not self.schema.label and vocabulary.names_a("source", noun):
+                continue  # A file named after its sensors has many rows for each.
             rivals = [
                 (cost, field)
                 for length, cost, field, via in self._fields[at]
                 if length == size and not via and cost <= 3
             ]
             if self.words[at].endswith("ed") or any(
-                not field.is_measure and (field.is_entity or cost == 0) for cost, field in rivals
+                not field.is_measure
+                and (field.is_entity or cost == 0 or (not field.unique and noun == field.stems[:size]))
+                for cost, field in rivals
             ):
                 continue
             measured = any(
@@ -269,14 +314,21 @@ class Linker:
                 times = [field for field in self.schema.columns if field.is_time]
                 if len(times) == 1 and self.schema.is_plain_time(times[0]):
                     yield Link(size, 4, (Term("field", times[0], via="said"),))
-            elif size == 1 and phrase[0] in self.schema.title and not self._fields[at]:
+            elif size == 1 and phrase[0] in self.schema.title and not self._fields[at] and self.words[at - 1] != "many":
                 yield Link(size, _DROPPED, (Term("glue", "the"),))
 
     def _is_noun(self, at: int) -> bool:
         """Many verbs are nouns too. "How many stores" must not lose its subject."""
         previous = self.words[at - 1] if at else ""
         kinds = {kind for kind, _ in vocabulary.grammar().get((previous,), [])}
-        after_opener = bool(kinds & {"extreme", "aggregate", "by"}) or previous in ("many", "which", "of", "the", "a")
+        after_opener = bool(kinds & {"extreme", "aggregate", "by"}) or previous in (
+            "many",
+            "which",
+            "of",
+            "the",
+            "a",
+            "in",
+        )
         exact = any(cost == 0 and not via for _, cost, _, via in self._fields[at])
         return (
             (after_opener or exact)
@@ -302,12 +354,17 @@ class Linker:
         ):
             return True
         beside = at > 0 and any(field is match.field and not via for _, _, field, via in self._fields[at - 1])
-        return (at > 0 and token.typed.isupper() and token.typed != "I") or (
+        return (at > 0 and (token.typed.isupper() or token.text == "ok") and token.typed != "I") or (
             beside and token.text not in ("in", "is", "or", "s")
         )
 
-    def _is_also_measure(self, match: Match, at: int) -> bool:
-        """In "the most rain", rain is measured, even if it is also a value of the weather."""
+    def _is_also_other(self, match: Match, at: int) -> bool:
+        """In "the most rain", rain is measured even if it is a kind of weather; "max age" is not about Max."""
+        meanings = vocabulary.grammar().get(tuple(self.words[at : at + match.size]), [])
+        if any(kind in ("aggregate", "extreme") for kind, _ in meanings) and (
+            not at or self.tokens[at].typed.islower()
+        ):
+            return True
         measured = any(
             size == match.size and field.is_measure and cost <= 2 and not via
             for size, cost, field, via in self._fields[at]

@@ -12,27 +12,6 @@ from agent.planners.builtin.schema import Schema, sole_year
 from agent.planners.builtin.terms import Term
 from agent.planners.builtin.tokens import Token
 
-_BEFORE_A_YEAR = frozenset(
-    {
-        "in",
-        "for",
-        "during",
-        "of",
-        "from",
-        "since",
-        "before",
-        "after",
-        "between",
-        "and",
-        "or",
-        "to",
-        "until",
-        "year",
-        "-",
-        "the",
-    }
-)
-
 
 @dataclass(frozen=True)
 class Number:
@@ -82,7 +61,11 @@ def read_literals(tokens: Sequence[Token], at: int) -> Iterator[tuple[int, int, 
         if scale := vocabulary.scales().get("".join(words[1 + signed : 2 + signed])):
             yield 2 + signed, 1, Term("number", Number(value * scale, scaled=True), via=words[1] if signed else "")
         if _year(token) and words[1:2] != ["$"]:
-            yield 1, 0 if at and tokens[at - 1].text in _BEFORE_A_YEAR else 2, Term("when", When(_year(token)))
+            yield (
+                1,
+                0 if at and tokens[at - 1].text in vocabulary.listed("before_a_date") else 2,
+                Term("when", When(_year(token))),
+            )
 
 
 def _year(token: Token) -> int | None:
@@ -118,7 +101,7 @@ def _date(tokens: Sequence[Token], previous: str) -> tuple[int, When] | None:
         size = 2 + (words[1] == "of")
         when = When(month=months[words[size - 1]] + 1, day=_day(first))
     elif first.text in months and (
-        first.text != "may" or previous in _BEFORE_A_YEAR or (previous and first.typed == "May")
+        first.text != "may" or previous in vocabulary.listed("before_a_date") or (previous and first.typed == "May")
     ):
         day = _day(tokens[1]) if len(tokens) > 1 else None
         size, when = 2 if day else 1, When(month=months[first.text] + 1, day=day)

@@ -4,10 +4,11 @@ from collections.abc import Sequence
 
 from agent.planners.builtin.fields import Field
 from agent.planners.builtin.query import Expression, Misfit, Unclear, literal
-from agent.planners.builtin.schema import Schema
+from agent.planners.builtin.schema import Schema, is_event
 from agent.planners.builtin.terms import Term, of_kind, without
-from agent.planners.builtin.vocabulary import english, expanded
+from agent.planners.builtin.vocabulary import english, expanded, stems
 
+FIGURE_KINDS = ("field", "rows", "aggregate", "count", "amount", "distinct", "condition")
 _WORDS = {
     "sum": "total",
     "mean": "mean",
@@ -80,13 +81,23 @@ def is_thing(term: Term) -> bool:
     return not is_measure(term) and (term.value.is_entity or term.value.unique)
 
 
+def asked_for(ask: str, named: Sequence[Term]) -> list[Term]:
+    """The columns among those named that can answer "who", "when" or "where"."""
+    fields = [term for term in named if term.value]
+    if ask == "when":
+        return [term for term in fields if term.value.is_time or term.value.part]
+    return [term for term in fields if term.value.has("person" if ask == "who" else "place")]
+
+
 def read_measure(terms: Sequence[Term], schema: Schema, among: Expression | None = None) -> Expression:
     """The one figure that these terms spell. Conditions among them are left to the caller."""
-    if without(terms, "field", "rows", "aggregate", "count", "amount", "distinct", "condition"):
+    if without(terms, *FIGURE_KINDS):
         raise Misfit
     functions = {term.value for term in of_kind(terms, "aggregate")}
     named = of_kind(terms, "field", "rows")
     figures = [field for field in schema.columns if field.is_measure]
+    if of_kind(terms, "amount") and any("be" in term.glue for term in of_kind(terms, "condition")):
+        figures = [field for field in figures if field.is_money] or figures  # "How much is overdue?"
     if not named and len(figures) == 1 and of_kind(terms, "aggregate", "amount") and not of_kind(terms, "count"):
         named = [Term("field", figures[0])]  # A table with one figure leaves no doubt about "the total".
     measures = [term for term in named if is_measure(term)]
@@ -118,10 +129,7 @@ def read_measure(terms: Sequence[Term], schema: Schema, among: Expression | None
             counted.kind == "condition" and (not field.adds or (measured.glue and not measured.via))
         ):
             raise Misfit
-    quantified = any(
-        other.is_measure and (other.is_about("quantity") or other.is_about("stock")) and other is not field
-        for other in schema.columns
-    )
+    quantified = any(other.is_stock and other is not field for other in schema.columns)
     if (
         functions == {"sum"}
         and (field.is_about("price") or field.words[:1] == ("unit",))
@@ -132,11 +140,11 @@ def read_measure(terms: Sequence[Term], schema: Schema, among: Expression | None
     ):
         raise Misfit  # A total of unit prices is seldom what is meant.
     if functions == {"sum"} and (
-        "percent" in field.units or (field.has("ratio") and float(field.column.max or 2) <= 1)
+        "percent" in field.units
+        or ("per" in field.words and not field.is_money)
+        or (field.has("ratio") and float(field.column.max or 2) <= 1)
     ):
         raise Misfit
-    if functions:
-        return aggregate(functions.pop(), field, among)
     # A column headed "Episode" numbers the episodes; one headed "Episodes" counts them.
     if (
         counting
@@ -146,13 +154,27 @@ def read_measure(terms: Sequence[Term], schema: Schema, among: Expression | None
         and field.text.lower() == " ".join(expanded(measured.words.split())) != measured.words
     ):
         raise Unclear(f"it could count the rows or add up {field.text}")
+    if functions:
+        return aggregate(functions.pop(), field, among)
+    if stems([measured.words]) in english("trading") and not of_kind(terms, "count", "amount"):
+        raise Misfit  # "What did Ana sell?" asks for no figure.
+    if (
+        field.is_about("appearances")
+        and schema.is_of_people
+        and measured.via == "said"
+        and not any(term.value.field.unique for term in of_kind(terms, "condition"))
+    ):
+        raise Misfit  # A team's games are not the sum of its players' games.
     spent = field.is_money and measured.words in ("spend", "spent", "spending")
     if (
         field.adds
         or spent
         or (
             field.adds is None
-            and ((counting and measured.plural) or "did" in {kind for term in terms for kind in term.glue})
+            and (
+                (counting and (measured.plural or field.is_timing))
+                or "did" in {kind for term in terms for kind in term.glue}
+            )
         )
     ):
         return aggregate("sum", field, among)
@@ -165,8 +187,9 @@ def _read_count(terms: Sequence[Term], named: list[Term], schema: Schema, among:
     asked = of_kind(terms, "count")
     conditions = [term.value for term in of_kind(terms, "condition")]
     totalled = (
-        of_kind(terms, "aggregate")
+        any(term.words == "total" for term in terms)
         and named
+        and "of" not in named[0].glue  # "The total of the orders" is what they are worth.
         and all(term.plural and is_thing(term) and (term.kind == "rows" or term.value.is_entity) for term in named)
     )
     if (
@@ -180,11 +203,12 @@ def _read_count(terms: Sequence[Term], named: list[Term], schema: Schema, among:
     if any("have" in term.glue or (term.kind == "field" and "all" not in term.glue) for term in named[1:]):
         raise Misfit
     if not named:
-        stocked = any(
-            field.is_measure and (field.is_about("quantity") or field.is_about("stock")) for field in schema.fields
-        )
-        if not (conditions or among) or of_kind(terms, "distinct"):
+        stocked = any(field.is_stock for field in schema.fields)
+        bare = asked[0].words == "how many" and not stocked
+        if not (conditions or among or bare) or of_kind(terms, "distinct"):
             raise Misfit
+        if asked[0].words == "number of" and any(test.field.unique and test.options for test in conditions):
+            raise Misfit  # "The number of Ana" is hers, not a count of her.
         if (
             stocked
             and asked[0].value == "many"
@@ -195,6 +219,8 @@ def _read_count(terms: Sequence[Term], named: list[Term], schema: Schema, among:
         ):
             raise Unclear("it could count rows or add up their quantities")
         return count(among=among)
+    if conditions and named[0].kind == "field" and any(term.kind == "field" for term in named[1:]):
+        raise Misfit  # "Students who passed all subjects" tests each student's rows together.
     field = named[0].value
     if named[0].kind == "rows":
         return count(field if of_kind(terms, "distinct") and field and not field.unique else None, among)
@@ -207,8 +233,20 @@ def _read_count(terms: Sequence[Term], named: list[Term], schema: Schema, among:
         and not of_kind(terms, "distinct")
     ):
         raise Misfit  # Rooms are not room types.
+    if asked and asked[0].words == "how many" and not (named[0].plural or of_kind(terms, "distinct")):
+        raise Misfit  # "How many have parking?" does not count kinds of parking.
+    if field.part == "year" and field.kind == "text":
+        raise Misfit  # Its cells may be spans of years.
     check_per_row(field, terms)
     return count(schema.identity(field), among)
+
+
+def may_be_rows(counted: Term, terms: Sequence[Term]) -> bool:
+    """ "How many competitions" may count the rows of a list of them, though some share a name."""
+    if counted.kind != "field" or counted.value.kind != "text" or of_kind(terms, "distinct"):
+        return False
+    known = counted.value.concepts or counted.words.endswith(("ers", "ors", "ists"))
+    return is_event(stems(counted.words.split())) or (not known and counted.value.rows_each < 2)
 
 
 def check_per_row(field: Field, terms: Sequence[Term]) -> None:

@@ -1,5 +1,6 @@
 """Pair the keys of an answer with the questions that they stand for."""
 
+from collections import defaultdict
 from collections.abc import Sequence
 
 from agent.contract.terms import Slot
@@ -13,6 +14,8 @@ _SENSES = {"most": "max", "fewest": "min", "many": "count", "often": "count", "h
 _EXCLUSIVE = frozenset(
     {"max", "min", "mean", "median", "stddev", "variance", "correlation", "slope", "latest", "earliest"}
 )
+_LONGEST = 1000
+"""A question with more characters is declined anyway, so its start is enough to pair it."""
 _NAMELESS = frozenset(stems(["q", "a", "question", "answer", "result", "output"]))
 
 
@@ -31,25 +34,17 @@ def pair(slots: Sequence[Slot], questions: Sequence[str], readings: Sequence[Rea
         _senses(reading.sentence.rpartition(", in ")[0] or reading.sentence.partition(",")[0]) if reading else set()
         for reading in readings
     ]
+    named = [(_senses(slot.name) - _NAMELESS, _senses(slot.hint)) for slot in slots]
     scores = {
         (key, number): score
         for key, slot in enumerate(slots)
         for number, reading in enumerate(readings)
         if (not reading or fits(slot.type, reading.type))
-        and (score := _score(slot, asked[number], read[number], reading)) is not None
+        and (score := _score(slot, *named[key], asked[number], read[number], reading)) is not None
     }
     pairs: dict[int, int] = {}
-    while clear := [
-        entry
-        for entry, score in scores.items()
-        if score[0] >= 0.5
-        and all(
-            other == entry or rival < score
-            for other, rival in scores.items()
-            if other[0] == entry[0] or other[1] == entry[1]
-        )
-    ]:
-        key, number = max(clear, key=scores.__getitem__)
+    while clear := [entry for entry in _leaders(scores, 0) & _leaders(scores, 1) if scores[entry][0] >= 0.5]:
+        key, number = max(sorted(clear), key=scores.__getitem__)
         pairs[key] = number
         scores = {other: score for other, score in scores.items() if other[0] != key and other[1] != number}
     if len(slots) == len(questions):
@@ -69,21 +64,30 @@ def pair(slots: Sequence[Slot], questions: Sequence[str], readings: Sequence[Rea
     return pairs
 
 
-def _score(slot: Slot, asked: set[str], read: set[str], reading: Reading | None) -> tuple[float, float] | None:
+def _leaders(scores: dict[tuple[int, int], tuple[float, float]], side: int) -> set[tuple[int, int]]:
+    """The pairs that beat all others of the same key (side 0) or of the same question (side 1)."""
+    rivals = defaultdict(list)
+    for entry in sorted(scores, key=scores.__getitem__, reverse=True):
+        rivals[entry[side]].append(entry)
+    return {best for best, *rest in rivals.values() if not rest or scores[rest[0]] < scores[best]}
+
+
+def _score(
+    slot: Slot, key: set[str], hint: set[str], asked: set[str], read: set[str], reading: Reading | None
+) -> tuple[float, float] | None:
     """How much of a key the question says, then how little else. None if the two contradict each other."""
-    key = _senses(slot.name) - _NAMELESS
     if key & _EXCLUSIVE and (asked | read) & _EXCLUSIVE and not key & _EXCLUSIVE & (asked | read):
         return None
     if "draw" in key and slot.type is None and reading and not reading.chart:
         return None
     shared = key & (asked | read)
-    hinted = (_senses(slot.hint) & asked) - key
+    hinted = (hint & asked) - key
     return len(shared) / max(len(key), 1), (len(shared) + len(hinted)) / max(len(asked), 1)
 
 
 def _senses(text: str) -> set[str]:
     """The words that tell questions apart, with synonyms made the same."""
-    words = tuple(token.text for token in tokenise(" ".join(sentences(text))) if token.kind != "mark")
+    words = tuple(token.text for token in tokenise(" ".join(sentences(text[:_LONGEST]))) if token.kind != "mark")
     found, at = set(), 0
     while at < len(words):
         size = next((size for size in (3, 2, 1) if words[at : at + size] in vocabulary.grammar()), 1)

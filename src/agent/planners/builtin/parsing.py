@@ -4,9 +4,19 @@ from dataclasses import replace
 
 from agent.planners.builtin import comparisons
 from agent.planners.builtin.conditions import gather_conditions
+from agent.planners.builtin.doubts import check_reading
 from agent.planners.builtin.drawing import asks_for_chart, read_chart
-from agent.planners.builtin.fields import Field
-from agent.planners.builtin.measures import aggregate, check_per_row, count, is_measure, is_thing, only, read_measure
+from agent.planners.builtin.measures import (
+    aggregate,
+    asked_for,
+    check_per_row,
+    count,
+    is_measure,
+    is_thing,
+    may_be_rows,
+    only,
+    read_measure,
+)
 from agent.planners.builtin.phrases import Phrased, phrase, stronger
 from agent.planners.builtin.query import Expression, Misfit, Query, Unclear
 from agent.planners.builtin.rankings import Ranking
@@ -30,13 +40,7 @@ def parse(linked: list[Term], schema: Schema, *, drawn: bool) -> Query:
         if linked[0].words in _YES_OR_NO and not of_kind(terms, "ask", "count", "amount", "comparative"):
             raise Misfit
         query = _read_question(terms, base, schema)
-        if (
-            any(term.via == "active" for term in linked)
-            and query.shown[0].sql.startswith("count(")
-            and not (query.where or query.groups)
-        ):
-            raise Misfit
-        _check_products(linked, terms, query, schema)
+        check_reading(linked, terms, query, schema)
     if rate is not None:
         query = comparisons.at_rate(query, rate)
     used = " ".join(part.sql for part in (*query.shown, *query.where, *query.groups, query.order) if part)
@@ -45,14 +49,6 @@ def parse(linked: list[Term], schema: Schema, *, drawn: bool) -> Query:
     if any(field.sql not in used for field in phrased.hinted):
         raise Misfit
     return query if phrased.places is None or query.chart else _rounded(query, phrased.places)
-
-
-def _check_products(linked: list[Term], terms: list[Term], query: Query, schema: Schema) -> None:
-    sold = {"sold", "did", "bought"} & {term.words for term in of_kind(linked, "glue")}
-    products = any(term.plural and term.value.is_about("product") for term in of_kind(terms, "field"))
-    counted = (query.order or query.shown[-1]).sql.startswith("count(") and not of_kind(terms, "distinct")
-    if sold and products and counted and any(field.is_about("quantity") for field in schema.columns):
-        raise Unclear('it could count kinds of product or units; say "different products" or "units"')
 
 
 def _drop_repeats(terms: list[Term], phrased: Phrased) -> list[Term]:
@@ -112,7 +108,8 @@ def _read_question(terms: list[Term], base: Query, schema: Schema) -> Query:
         return comparisons.read_share(terms, schema)
     if of_kind(terms, "difference", "ratio", "than"):
         return comparisons.read_difference(terms, schema)
-    terms = comparisons.as_superlative(terms)
+    if (compared := comparisons.as_superlative(terms)) is not terms:
+        terms, ask = compared, ask if ask in ("who", "when", "where") else "which"
     terms = rewrite(terms, _grouping)
     match terms:
         case [Term("field", field), Term("aim", "distribution")] | [
@@ -128,7 +125,7 @@ def _read_question(terms: list[Term], base: Query, schema: Schema) -> Query:
             for group in groups
         ):
             raise Unclear("it could mean the highest of the periods' totals, or the highest row in each period")
-        kept = tuple(group.value.expression for group in groups if not (group.value.unique and group.via == "per"))
+        kept = tuple(group.value.expression for group in groups if not group.value.unique or group.via == "each")
         return Ranking.of(terms, ask, replace(base, groups=kept), schema).query()
     if ask == "any" and base.where and all(map(is_thing, without(terms, "condition"))) and not groups:
         return replace(base, shown=(Expression("count(*) > 0", "whether there is any row", "boolean"),))
@@ -139,19 +136,23 @@ def _read_question(terms: list[Term], base: Query, schema: Schema) -> Query:
     ):
         return _read_lookup(terms, ask, base, schema)
     figure = read_measure(without(terms, "single") if of_kind(terms, "aggregate") else terms, schema)
-    if any(term.value.both for term in of_kind(terms, "condition")) and not figure.sql.startswith(("sum", "count")):
-        raise Unclear('"and" could ask for one figure or for one each; say "or" for one, "by" for each')
+    for test in (term.value for term in of_kind(terms, "condition") if term.value.both):
+        if not figure.sql.startswith(("sum", "count")) or len(test.options) == test.field.column.distinct:
+            raise Unclear('"and" could ask for one figure or for one each; say "or" for one, "by" for each')
+    if figure.sql.startswith("count(DISTINCT") and may_be_rows(counted := of_kind(terms, "field")[0], terms):
+        rows = Expression(f"count({counted.value.sql})", f"number of rows with any {counted.value.text}", "integer")
+        return replace(base, shown=(figure,), rival=replace(base, shown=(rows,)))
     return replace(base, shown=(figure,))
 
 
 def _grouping(before: Term, terms: list[Term]) -> Rewritten:
     match terms:
         case [Term("by") as word, Term("count", words="number of"), Term("field", field) as named, *rest] if (
-            _has_few_values(field)
+            field.has_few_values
         ):
             return [word, named], rest
         case [Term("by", word), Term("field" | "rows", field) as named, *rest] if not is_measure(named) or (
-            _has_few_values(field) and word != "per" and (word != "by" or not named.via)
+            field.has_few_values and word != "per" and (word != "by" or not named.via)
         ):
             if field is None and word != "by":
                 return [], rest
@@ -167,10 +168,6 @@ def _grouping(before: Term, terms: list[Term]) -> Rewritten:
         case [Term("by", "by"), following, *rest]:
             return [replace(following, glue=following.glue | {"by"})], rest
     return None
-
-
-def _has_few_values(field: Field) -> bool:
-    return "INT" in field.column.type and (field.column.distinct or 99) <= 12 and not field.unique and not field.adds
 
 
 def _read_grouped(terms: list[Term], groups: list[Term], base: Query, schema: Schema) -> Query:
@@ -226,13 +223,12 @@ def _read_lookup(terms: list[Term], ask: str, base: Query, schema: Schema) -> Qu
     named = of_kind(terms, "field", "rows")
     if without(terms, "field", "rows", "condition", "distinct") or ask == "any":
         raise Misfit
-    wanted = {
-        "when": [term for term in named if term.value and term.value.is_time],
-        "where": [term for term in named if term.value and term.value.has("place")],
-        "who": [term for term in named if term.value and term.value.has("person")],
-    }.get(ask, [term for term in named[1:] if "s" in term.glue] or named)
-    unsaid = {"when": schema.clock, "where": schema.place, "who": schema.person}.get(ask)
-    field = wanted[0].value if wanted else unsaid() if unsaid else None
+    wanted = (
+        asked_for(ask, named)
+        if ask in ("who", "when", "where")
+        else [term for term in named[1:] if "s" in term.glue] or named
+    )
+    field = wanted[0].value if wanted else schema.unsaid(ask)
     if (
         not named
         and ask in ("which", "list")
@@ -248,6 +244,10 @@ def _read_lookup(terms: list[Term], ask: str, base: Query, schema: Schema) -> Qu
     several = bool(wanted and (wanted[0].plural or "all" in wanted[0].glue)) or bool(of_kind(terms, "distinct"))
     if (not tests and (not several or others)) or any(test.field is field and len(test.options) > 0 for test in tests):
         raise Misfit
+    if ask == "what" and wanted and wanted[0].via == "said" and field.is_time:
+        raise Misfit  # "What was ordered" is no date.
+    if not several and any(test.field.part == "year" and test.field.unique and not test.options for test in tests):
+        raise Unclear("it could ask for the next row or for all of them")
     check_per_row(field, terms)
     if several or (
         ask == "who" and not any(test.options and (test.field.unique or test.field.is_time) for test in tests)

@@ -8,6 +8,7 @@ from agent.planners.builtin.literals import Number
 from agent.planners.builtin.query import Expression, Misfit
 from agent.planners.builtin.schema import Schema
 from agent.planners.builtin.terms import Rewritten, Term, fold, of_kind, rewrite, without
+from agent.planners.builtin.vocabulary import listed
 
 _NOUNS = ("field", "rows", "condition")
 _STRENGTH = ("", "unit", "said", "implied", "echo")
@@ -98,20 +99,17 @@ def _tail(before: Term, terms: list[Term]) -> Rewritten:
         case [Term("tail") as tail, *rest] if not tail.glue - {"s"} and (
             before.kind in ("field", "condition") or (before.kind == "rows" and tail.words in ("name", "names"))
         ):
+            if tail.words == "value" and before.kind == "field" and before.value.is_stock:
+                raise Misfit  # The value of stock is not its quantity.
             return (
                 ([], rest)
                 if before.kind != "field" or not before.value.is_entity or tail.words in ("name", "names", "number")
                 else None
             )
-        case [Term("tail") as tail, following, *rest] if tail.words in (
-            "named",
-            "called",
-            "marked",
-            "labelled",
-            "labeled",
-            "flagged",
+        case [Term("tail") as tail, following, *rest] if tail.words in listed("naming") and following.kind in (
+            "condition",
             "number",
-        ) and following.kind in ("condition", "number"):
+        ):
             return [replace(following, glue=tail.glue)], rest
         case [Term("tail") as tail, Term("field" | "condition" | "missing") as following, *rest] if (
             following.kind != "field"
@@ -209,6 +207,12 @@ def _date_part(schema: Schema, clock: Field | None, before: Term, terms: list[Te
         case [Term("part", part) as term, *rest]:
             return [replace(term, kind="field", value=schema.part(part, clock))], rest
         case [Term("periodic", part) as term, *rest]:
+            rated = any(
+                {"monthly", "annual", "yearly", "weekly", "daily", "hourly"} & set(named.value.words)
+                for named in of_kind(rest[:1], "field")
+            )
+            if rated or (any(field.is_personal for field in schema.part(part, clock).sources) and not clock):
+                raise Misfit  # An "annual fee" is not a fee for each year of joining.
             return [Term("by", "per", glue=term.glue), Term("field", schema.part(part, clock), term.words)], rest
     return None
 

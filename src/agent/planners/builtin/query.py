@@ -41,6 +41,8 @@ class Query:
     form: Literal["value", "list", "table"] = "value"
     rival: Query | None = None
     """Another fair reading. There is an answer only if the two agree on the data."""
+    untied: bool = False
+    """There is an answer only if the rows that share first place agree on it."""
     chart: ChartSpec | None = None
 
 

@@ -1,28 +1,16 @@
 """Questions with a superlative: the highest value, the row or group that has it, and the top few."""
 
 from dataclasses import dataclass, replace
+from itertools import pairwise
 
 from agent.planners.builtin.fields import Field
-from agent.planners.builtin.measures import aggregate, count, is_measure, is_thing
+from agent.planners.builtin.measures import FIGURE_KINDS, aggregate, asked_for, count, is_measure, is_thing, may_be_rows
 from agent.planners.builtin.query import Expression, Misfit, Query, Unclear
 from agent.planners.builtin.schema import Schema, is_event
 from agent.planners.builtin.terms import Term, of_kind, without
 from agent.planners.builtin.vocabulary import english, stems
 
-_KINDS = (
-    "extreme",
-    "commonest",
-    "limit",
-    "ordinal",
-    "field",
-    "rows",
-    "condition",
-    "aggregate",
-    "count",
-    "amount",
-    "single",
-    "distinct",
-)
+_KINDS = (*FIGURE_KINDS, "extreme", "commonest", "limit", "ordinal", "single")
 
 
 @dataclass
@@ -68,13 +56,17 @@ class Ranking:
     def query(self) -> Query:
         if counted := self._counted():
             return self._by_count(counted)
+        for word, following in pairwise(self.terms):
+            if word.kind == "count" and word not in self.after and not is_measure(following):
+                raise Misfit  # "How many are on the top floor?" takes two steps.
         key = self._key()
         subjects = [term for term in of_kind(self.terms, "field", "rows") if term is not key]
         if any("and" in term.glue for term in subjects) or of_kind(self.terms, "distinct"):
             raise Misfit
         if self._asks_for_value(key, subjects):
             return self._value(key, subjects)
-        if self.base.groups:
+        asked = key.value.is_time and not key.via and key in self.terms[:1]  # "What year was the last …?"
+        if self.base.groups or asked:
             raise Misfit
         shown, others = self._subject(subjects)
         return self._by_key(key, shown, others)
@@ -103,7 +95,7 @@ class Ranking:
 
     def _is_by_headcount(self) -> bool:
         """In a table of people, "the largest team" has the most of them."""
-        people = any("person" in kind.traits for kind in self.schema.row_kinds)
+        people = self.schema.is_of_people
         named = of_kind(self.terms, "field", "rows")
         sized = self.extreme.words in ("largest", "biggest", "smallest") and not self.extreme.via
         return people and sized and len(named) == 1 and named[0].kind == "field" and named[0].value.kind == "text"
@@ -131,7 +123,7 @@ class Ranking:
         ):
             raise Misfit
         distinct = self.schema.identity(counted.value) if counted.kind == "field" else None
-        if distinct and distinct.truth:
+        if distinct and (distinct.truth or (distinct.is_time and counted.via)):
             raise Misfit
         query = self._grouped(shown, count(distinct))
         if self.extreme.words.endswith(("popular", "busiest")):
@@ -141,6 +133,8 @@ class Ranking:
                 if field.is_measure and any(map(field.is_about, ("quantity", "visitors", "crowd", "views")))
             ]
             return replace(query, rival=self._grouped(shown, aggregate("sum", sizes[0])) if sizes else None)
+        if may_be_rows(counted, self.terms):
+            return replace(query, rival=self._grouped(shown, count()))
         if not query.descending and query.where:
             # A group with no matching row has the fewest of all, if it is meant to take part.
             tests = [term.value for term in of_kind(self.terms, "condition")]
@@ -189,11 +183,13 @@ class Ranking:
                 and all(map(is_thing, subjects))
                 and not any(term.value and term.value.is_time for term in subjects)
             )
+        if _is_doer(key) and not of_kind(self.terms, "amount", "count"):
+            return False
         if not all(map(is_thing, subjects)) and not all("all" in term.glue for term in subjects):
             return False
         if (
             key.value.is_time
-            and not key.via
+            and (not key.via or key.words == "time")
             and key is of_kind(self.terms, "field", "rows")[0]
             and self.ask not in ("who", "where")
         ):
@@ -244,11 +240,7 @@ class Ranking:
     def _subject(self, subjects: list[Term]) -> tuple[Field, list[Term]]:
         """What to show of the winner, and the other things that the question names."""
         fields = of_kind(subjects, "field")
-        wanted = {
-            "when": [term for term in fields if term.value.is_time or term.value.part],
-            "where": [term for term in fields if term.value.has("place")],
-            "who": [term for term in subjects if term.value and term.value.has("person")],
-        }.get(self.ask)
+        wanted = asked_for(self.ask, subjects) if self.ask in ("who", "when", "where") else None
         if of_kind(self.terms, "amount") or any(term not in self.after for term in of_kind(self.terms, "count")):
             wanted = [term for term in fields if is_measure(term)]
             if not wanted:
@@ -278,9 +270,9 @@ class Ranking:
         ]
         if choices and self.ask != "when":
             return choices[0], subjects
-        unsaid = {"when": self.schema.clock, "where": self.schema.place, "who": self.schema.person}.get(self.ask)
         of_a_row = self.ask == "which" or (self.ask == "what" and of_kind(self.after, "condition"))
-        field = unsaid() if unsaid else self.schema.label if of_a_row else None
+        ask = self.ask if self.ask in ("when", "where") or not any(map(_is_doer, self.after)) else "who"
+        field = self.schema.label if of_a_row else self.schema.unsaid(ask)
         if not field:
             raise Misfit
         return field, subjects
@@ -288,19 +280,24 @@ class Ranking:
     def _by_key(self, key: Term, shown: Field, others: list[Term]) -> Query:
         field, functions = key.value, [term.value for term in of_kind(self.terms, "aggregate")]
         by_row = replace(self.base, shown=(shown.expression,), order=field.expression)
+        within = of_kind(self.after, "single") or any(term.value is shown and "in" in term.glue for term in self.after)
+        if shown.units and self.ask == "which":
+            raise Misfit  # "Which area" is a place.
+        if within and self.ask in ("", "what", "list") and (shown.is_time or shown.part) and shown is not field:
+            raise Misfit  # "The most revenue in a month" is a figure, not a month.
         if not all(map(is_thing, others)):
             raise Misfit
         if field.is_time:
             if functions or (shown.is_measure and not field.unique and field.column.type != "TIMESTAMP" and not others):
                 raise Misfit
-            return by_row
+            return replace(by_row, untied=not field.unique and by_row.form == "value" and not by_row.offset)
         if any(term.kind == "field" and not term.value.unique for term in others) and field.adds is not False:
             raise Misfit
         # In "the largest order" the rows themselves are ranked; in "the highest total of all orders" they are not.
         of_rows = [
             term for term in others if term in self.after and (not term.plural or self.base.limit != 1 or not term.glue)
         ]
-        if key.via == "said" and key.words.endswith(("er", "ers")) and not shown.is_entity:
+        if _is_doer(key) and not shown.is_entity:
             of_rows.append(key)  # A "top scorer" is a row, not a position.
         if functions and ((shown.is_measure and others) or of_kind(self.terms, "single")):
             raise Misfit
@@ -332,15 +329,25 @@ class Ranking:
                 replace(mean, rival=total)
                 if plenty and not key.via
                 else replace(best, rival=mean)
-                if key.via or plenty or self.extreme.via
+                if key.via
+                or plenty
+                or self.extreme.via
+                or key.plural
+                or (field.is_about("satisfaction") or (field.is_about("rating") and not field.is_about("marks")))
                 else best
             )
-        doubtful = field.adds is None or (
-            not key.via and not key.plural and stems(key.words.split())[-1:] in english("per_row")
-        )
+        noun = stems(key.words.split())
+        if plenty and key.plural and field.is_money and noun in self.schema.row_nouns and key.words != "sales":
+            return replace(total, rival=self._grouped(shown, count()))  # "The most donations" may count them.
+        doubtful = field.adds is None or (not key.via and not key.plural and noun[-1:] in english("per_row"))
         doubtful |= key.via == "implied" and self.extreme.words.endswith(("expensive", "cheapest"))
         return replace(total, rival=best) if doubtful and not plenty else total
 
     def _grouped(self, shown: Field, order: Expression) -> Query:
         groups = tuple(dict.fromkeys((shown.expression, self.schema.identity(shown).expression)))
         return replace(self.base, shown=(shown.expression,), groups=groups, order=order)
+
+
+def _is_doer(key: Term) -> bool:
+    """ "Scorer" and "earner" point to a figure, and name whoever has it."""
+    return key.via == "said" and key.words.endswith(("er", "ers")) and key.words not in ("order", "orders")

@@ -16,14 +16,18 @@ from agent.planners.builtin.tokens import Token, plain_words, sentences, tokenis
 from agent.planners.builtin.vocabulary import english, stems
 from tools.catalog import Table
 
-_LONGEST_QUESTION = 80
+_MOST_TOKENS = 80
+_MOST_COLUMNS = 1000
+_LONGEST_TEXT = 4000
+"""In characters. A longer question or context is declined unread."""
+_TOO_LONG = "it reads short questions of one step only"
 _STOP = Token("mark", ".", ".")
 
 
 class Declined(Exception):
     """Its text says what was not understood."""
 
-    def __init__(self, cause: str, schema: Schema, distance: int = 0) -> None:
+    def __init__(self, cause: str, schema: Schema | None, distance: int = 0) -> None:
         super().__init__(cause)
         self.schema, self.distance = schema, distance
 
@@ -50,8 +54,8 @@ class TableReader:
         parts = list(map(tokenise, sentences(question)))
         parts = [part for part in parts if not self._is_idle(part)] or parts
         tokens = [token for part in parts + self._context for token in (*part, _STOP)]
-        if not parts or len(tokens) > _LONGEST_QUESTION:
-            raise Declined("it reads short questions of one step only", self.schema, len(tokens))
+        if not parts or len(tokens) > _MOST_TOKENS:
+            raise Declined(_TOO_LONG, self.schema, len(tokens))
         try:
             return self._as_network(tokens, wanted) or self._as_table(tokens, wanted)
         except Unclear as doubt:
@@ -102,6 +106,8 @@ class TableReader:
         )
         if (sentence and sentence[-1].text == "?") or words[:1] in (["plot"], ["chart"], ["graph"]):
             return False
+        if words[:1] in (["return"], ["answer"], ["give"], ["take"], ["use"]) and {"row", "sample"} & set(words):
+            return False
         for at, (word, root) in enumerate(zip(words, roots, strict=True)):
             kinds = {kind for kind, _ in vocabulary.grammar().get((word,), [])}
             of_network = self.network and any(
@@ -150,20 +156,19 @@ class Reader:
     """Reads questions against every table. `request` is all of the request's text."""
 
     def __init__(self, tables: Sequence[Table], context: str, request: str) -> None:
-        self._request = request.lower()
-        titles = {
+        request = request[: 5 * _LONGEST_TEXT]
+        self._request = " ".join(plain_words(request))
+        self._titles = {
             word for table in tables for word in stems(plain_words(f"{table.name} {table.source} {table.caption}"))
         }
-        self._readers = [TableReader(table, context, request, titles) for table in tables]
+        self._tables, self._context, self._typed = tables, context, request
+        self._readers: dict[str, TableReader] = {}
         self.assumptions: list[str] = []
 
     def read(self, question: str, wanted: OutputType | None) -> Reading:
-        named = [reader for reader in self._readers if _is_named(reader.schema.table, question.lower())]
-        readers = (
-            named
-            or [reader for reader in self._readers if _is_named(reader.schema.table, self._request)]
-            or self._readers
-        )
+        if max(len(question), len(self._context)) > _LONGEST_TEXT:
+            raise Declined(_TOO_LONG, None)
+        readers = [self._reader(table) for table in self._candidates(question)]
         found, refusals = [], []
         for reader in readers:
             try:
@@ -175,9 +180,23 @@ class Reader:
             raise closest
         return self._choose(found, readers[0].schema).reading
 
+    def _candidates(self, question: str) -> Sequence[Table]:
+        """The tables that the question names, else those that the request names, else all."""
+        texts = (" ".join(plain_words(question)), self._request)
+        named = ([table for table in self._tables if _is_named(table, words)] for words in texts)
+        tables = next(filter(None, named), self._tables)
+        if sum(len(table.columns) for table in tables) > _MOST_COLUMNS:
+            raise Declined(f"it searches at most {_MOST_COLUMNS:,} columns; name the table to use", None)
+        return tables
+
+    def _reader(self, table: Table) -> TableReader:
+        if table.name not in self._readers:
+            self._readers[table.name] = TableReader(table, self._context, self._typed, self._titles)
+        return self._readers[table.name]
+
     def _choose(self, found: list[Found], schema: Schema) -> Found:
         """The table that fits the words best. Within one page or workbook, its caption and then its place decide."""
-        words = set(stems(plain_words(self._request)))
+        words = set(stems(self._request.split()))
         if len({each.table.source for each in found}) == 1 and "://" in found[0].table.source:
             best = max(found, key=lambda each: _caption_fit(each.table, words))
         else:
@@ -194,12 +213,12 @@ class Reader:
         return best
 
 
-def _is_named(table: Table, text: str) -> bool:
+def _is_named(table: Table, words: str) -> bool:
     """By its file's name, or by its own as in "the stock table"."""
     file, name = (" ".join(plain_words(name)) for name in (table.source.rpartition("/")[2], table.name))
     ways = [file] if "." in table.source else []
     ways += [f"{name.removesuffix(' data')} {noun}" for noun in ("table", "file", "sheet", "data")]
-    return "://" not in table.source and any(f" {way} " in f" {' '.join(plain_words(text))} " for way in ways)
+    return "://" not in table.source and any(f" {way} " in f" {words} " for way in ways)
 
 
 def _caption_fit(table: Table, words: set[str]) -> float:

@@ -35,11 +35,12 @@ class Schema:
             if field.unique and field.is_entity and (at < 2 or field.is_code)
             for word in field.stems
         ]
-        if named := {concept for concept in kinds if any((word,) in concept.names for word in (*self.title, *keys))}:
-            people = any("person" in concept.traits for concept in named)
-            return named | ({vocabulary.concepts()["person"]} if people else set())
         words = {(word,) for field in self.columns for word in field.stems} | {(word,) for word in self.title}
         support = {concept: len(concept.cues & words) for concept in kinds}
+        if named := {concept for concept in kinds if any((word,) in concept.names for word in (*self.title, *keys))}:
+            people = any("person" in concept.traits for concept in named)
+            plain = {concept for concept, cues in support.items() if cues > 3}
+            return named | plain | ({vocabulary.concepts()["person"]} if people else set())
         return {concept for concept, cues in support.items() if cues and cues >= max(support.values()) - 1}
 
     @cached_property
@@ -66,6 +67,14 @@ class Schema:
                 return field
         return self.key or next((field for field in self.columns[:2] if field in texts and field.unique), None)
 
+    @cached_property
+    def summary(self) -> tuple[Field, str] | None:
+        """A cell such as "World" that marks a row as the sum of the others, where reading the file left it in."""
+        cells = ((field, value) for field in self.columns[:3] for value, count in field.column.values if count == 1)
+        return next(
+            (cell for cell in cells if len(cell[1]) < 16 and stems(plain_words(cell[1])) in english("summaries")), None
+        )
+
     def naming(self, noun: Phrase) -> Field | None:
         """What names the rows that go by this noun: an order has a number, whoever placed it."""
         return self.key or self.label if is_event(noun) else self.label
@@ -74,15 +83,22 @@ class Schema:
         """What tells its values apart: two customers may share a name, but not an id."""
         return _key_of(field, self.columns)
 
-    def person(self) -> Field:
+    def unsaid(self, ask: str) -> Field | None:
+        """The column that "who", "when" or "where" asks for."""
+        if ask == "where":
+            return _only([field for field in self.columns if field.kind == "text" and field.has("place")], "where")
+        return self._person() if ask == "who" else self.clock() if ask == "when" else None
+
+    @cached_property
+    def is_of_people(self) -> bool:
+        return any("person" in kind.traits for kind in self.row_kinds)
+
+    def _person(self) -> Field:
         people = [field for field in self.columns if field.is_entity and field.has("person") and field.kind == "text"]
         people = [field for field in people if not field.is_code] or people
-        if self.label and (not people or any("person" in kind.traits for kind in self.row_kinds)):
+        if self.label and (not people or self.is_of_people):
             return self.label
         return _only(people or [field for field in self.columns if field.is_entity and field.has("person")], "who")
-
-    def place(self) -> Field:
-        return _only([field for field in self.columns if field.kind == "text" and field.has("place")], "where")
 
     def clock(self) -> Field:
         """The column that dates a row, when the question names none."""
@@ -142,9 +158,7 @@ class Schema:
 
 
 def is_event(noun: Phrase) -> bool:
-    return noun in english("occasions") or any(
-        noun in kind.names for kind in vocabulary.concepts().values() if "event" in kind.traits
-    )
+    return noun in english("occasions") or vocabulary.names_a("event", noun)
 
 
 def sole_year(field: Field) -> int | None:

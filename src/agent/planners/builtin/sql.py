@@ -8,7 +8,9 @@ def compile_query(query: Query, table: str) -> Reading:
     program, sentence = _select(query, identifier(table)), _describe(query)
     if query.rival:
         other = _describe(query.rival)
-        fault = literal(f"The question has two readings with different answers: {sentence}, or {other}. Say which.")
+        fault = literal(
+            f"The question has two readings with different answers: {sentence}, or {other}. Ask for one of them."
+        )
         program = (
             f"SELECT CASE WHEN one IS NOT DISTINCT FROM other THEN one ELSE error({fault}) END AS answer "
             f"FROM (SELECT ({program}) AS one, ({_select(query.rival, identifier(table))}) AS other)"
@@ -35,11 +37,20 @@ def _select(query: Query, table: str) -> str:
         return f"SELECT list(item ORDER BY place) AS answer FROM ({ranked})" + (
             f" WHERE place <= {query.limit}" if query.limit else ""
         )
+    if query.untied and query.order:
+        first = query.shown[0]
+        fault = literal(f"Several rows share that {query.order.text}, and their {first.text} differs. Add a condition.")
+        tied = f"SELECT {first.sql} AS item {' '.join(clauses)} QUALIFY rank() OVER ({order}) = 1"
+        return (
+            f"SELECT CASE WHEN count(DISTINCT item) > 1 THEN error({fault}) ELSE min(item) END AS answer FROM ({tied})"
+        )
     if order:
         clauses.append(order)
     if query.limit:
         clauses.append(f"LIMIT {query.limit}" + (f" OFFSET {query.offset}" if query.offset else ""))
-    shown = (_named(column) if query.form == "table" else f"{column.sql} AS answer" for column in query.shown)
+    # ORDER BY would take an alias before a column of the same name.
+    alias = "result" if '"answer"' in order.lower() else "answer"
+    shown = (_named(column) if query.form == "table" else f"{column.sql} AS {alias}" for column in query.shown)
     return f"SELECT {', '.join(shown)} {' '.join(clauses)}"
 
 

@@ -10,6 +10,7 @@ _TOKEN = re.compile(
     r"(?P<date>\d{4}[-/]\d\d?[-/]\d\d?(?!\d)|\d{4}-(?:0[1-9]|1[0-2])(?![\d-]))"
     r"|(?P<ordinal>\d{1,3}(?:st|nd|rd|th)\b)"
     r"|(?P<decade>(?:19|20)\d0'?s\b)"
+    r"|(?P<span>\d0'?s\b)"
     r"|(?P<currency>[$€£₹¥])?(?P<number>(?:(?<![\w)%])-)?(?:\d{1,3}(?:,\d{3})+(?!\d)|\d{1,30}|(?<![\w.])(?=\.\d))(?:\.\d+)?)"
     r"|(?P<word>[^\W\d_][^\W_]*)"
     r"|(?P<mark>[<>!=]=|[^\s\w\"'`])"
@@ -26,6 +27,7 @@ _SPELLINGS = (
     (re.compile(r"%|\bper cent\b"), " percent "),
     (re.compile(r"([$€£₹¥]) (?=\d)"), r"\1"),
 )
+_PLAIN = re.compile(r"(?!.*per cent)[A-Z]?[a-z]+(?: [A-Z]?[a-z]+)*")
 _CAMEL = re.compile(r"(?<=[A-Za-z][a-z])(?=[A-Z])|(?<=\b[a-z])(?=[A-Z][a-z]{2})|(?<=[A-Z])(?=[A-Z][a-z]{2})")
 _LOCATION = re.compile(r"\b(?:https?|s3)://\S*[^\s.,;)]")
 _FILE = re.compile(
@@ -43,7 +45,7 @@ _WORD = re.compile(r"[^\W_]+")
 @dataclass(frozen=True)
 class Token:
     kind: str
-    """word, number, ordinal, decade, date or mark."""
+    """word, number, ordinal, decade, span (as in "their 30s"), date or mark."""
     text: str
     """In lower case."""
     typed: str
@@ -60,6 +62,8 @@ def tokenise(text: str) -> tuple[Token, ...]:
     >>> [token.text for token in tokenise("Top-rated unitPrice over $1,200.50?")]
     ['top', 'rated', 'unit', 'price', 'over', '1,200.50', '$', '?']
     """
+    if _PLAIN.fullmatch(text):  # Most of the vocabulary and most cells.
+        return tuple(Token("word", word.lower(), word) for word in text.split())
     for pattern, spelling in _SPELLINGS:
         text = pattern.sub(spelling, text)
     tokens = []
@@ -71,14 +75,15 @@ def tokenise(text: str) -> tuple[Token, ...]:
     return tuple(tokens)
 
 
-def sentences(text: str) -> list[str]:
+@lru_cache(maxsize=256)
+def sentences(text: str) -> tuple[str, ...]:
     """The sentences of a text, without addresses, file names and what only says how an image is encoded.
 
     >>> sentences("Plot `a.csv`. Keep it under 100kB.")
-    ['Plot file.', 'Keep it .']
+    ('Plot file.', 'Keep it .')
     """
     plain = _FILE.sub("file", _ENCODING.sub("", _LOCATION.sub("file", text)))
-    return [sentence.strip() for sentence in _SENTENCE_END.split(plain) if _WORD.search(sentence)]
+    return tuple(sentence.strip() for sentence in _SENTENCE_END.split(plain) if _WORD.search(sentence))
 
 
 def plain_words(text: str) -> list[str]:

@@ -43,8 +43,8 @@ def word_list(name: str) -> dict[str, Any]:
     return tomllib.loads((files(__package__) / "words" / f"{name}.toml").read_text(encoding="utf-8"))
 
 
-def split(listed: str) -> list[str]:
-    return [phrase.strip() for phrase in listed.replace("\n", " ").split(", ") if phrase.strip()]
+def split(phrases: str) -> list[str]:
+    return [phrase.strip() for phrase in phrases.replace("\n", " ").split(", ") if phrase.strip()]
 
 
 def spelled(phrase: str) -> Phrase:
@@ -91,6 +91,10 @@ def verbs_of(noun: str) -> set[str]:
     return {stem(noun[:-1]), stem(noun[:-2])} if noun.endswith("er") and len(noun) > 5 else set()
 
 
+def is_plural(word: str) -> bool:
+    return word in ("people", "staff", "children", "men", "women") or (word.endswith("s") and singular(word) != word)
+
+
 def is_past(word: str) -> bool:
     return word.endswith("ed") and not word.endswith("eed") and len(word) > 3
 
@@ -110,14 +114,20 @@ def stems(words: Iterable[str]) -> Phrase:
     return tuple(map(stem, expanded(words)))
 
 
-def _stemmed(listed: str) -> frozenset[Phrase]:
-    return frozenset(stems(phrase.split()) for phrase in split(listed))
+def _stemmed(phrases: str) -> frozenset[Phrase]:
+    return frozenset(stems(phrase.split()) for phrase in split(phrases))
 
 
 @cache
 def english(name: str) -> frozenset[Phrase]:
     """One of the plain lists of words/english.toml, stemmed."""
     return _stemmed(word_list("english")[name])
+
+
+@cache
+def listed(name: str) -> frozenset[str]:
+    """One of the plain lists of words/english.toml, as spelled."""
+    return frozenset(split(word_list("english")[name]))
 
 
 @cache
@@ -134,8 +144,8 @@ def scales() -> dict[str, int]:
 @cache
 def units(*, in_header: bool) -> dict[Phrase, set[str]]:
     found = defaultdict(set)
-    for unit, listed in word_list("english")["units"].items():
-        for at, spelling in enumerate(split(listed)):
+    for unit, phrases in word_list("english")["units"].items():
+        for at, spelling in enumerate(split(phrases)):
             if at or in_header or not spelling.isalpha():
                 found[expanded(spelling.split())].add(unit)
     return dict(found)
@@ -152,8 +162,8 @@ def grammar(name: str = "grammar") -> dict[Phrase, list[tuple[str, str]]]:
     """Each phrase with the kinds and values that it can have."""
     found = defaultdict(list)
     for kind, values in word_list(name).items():
-        for value, listed in values.items():
-            for phrase in split(listed):
+        for value, phrases in values.items():
+            for phrase in split(phrases):
                 found[spelled(phrase)].append((kind, value))
     return dict(found)
 
@@ -172,6 +182,11 @@ def concepts() -> dict[str, Concept]:
         )
         for name, entry in word_list("concepts").items()
     }
+
+
+def names_a(trait: str, noun: Phrase) -> bool:
+    """Whether a noun names something with this trait."""
+    return any(trait in concept.traits and noun in concept.names | concept.said for concept in concepts().values())
 
 
 @cache

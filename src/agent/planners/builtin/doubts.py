@@ -1,0 +1,59 @@
+"""A last look at a parsed question: small words that were set aside, and rows that would mislead."""
+
+from itertools import pairwise
+
+from agent.planners.builtin.query import Misfit, Query, Unclear
+from agent.planners.builtin.schema import Schema
+from agent.planners.builtin.terms import Term, of_kind
+
+_ROUGHLY = ("about", "roughly", "approximately")
+_NOW = frozenset({"still", "currently", "now", "right now", "at the moment"})
+
+
+def check_reading(linked: list[Term], terms: list[Term], query: Query, schema: Schema) -> None:
+    """`linked` has every word, and `terms` those that the query was made of."""
+    _check_small_words(linked, terms, query, schema)
+    _check_opponent(linked)
+    if schema.summary:
+        field, value = schema.summary
+        if not any(term.value.field is field and term.value.options for term in of_kind(terms, "condition")):
+            raise Unclear(f'the row where {field.text} is "{value}" may sum up the others')
+
+
+def _check_small_words(linked: list[Term], terms: list[Term], query: Query, schema: Schema) -> None:
+    idle = {term.words for term in of_kind(linked, "glue")}
+    figure = (query.order or query.shown[-1]).sql
+    counted, whole = figure.startswith("count("), not (query.where or query.groups)
+    nameless = not of_kind(terms, "field", "rows")
+    if counted and whole and any(term.via == "active" or (nameless and term.value == "verb") for term in linked):
+        raise Misfit  # "How many have paid?" is not "how many?".
+    if any(word.words in _ROUGHLY and after.kind == "number" for word, after in pairwise(linked)):
+        raise Unclear("it does not say how near the figure has to be")
+    alone = any(word.words in ("only", "just") and after.kind != "number" for word, after in pairwise(linked))
+    if alone and query.where and ("DISTINCT" in figure or (query.form == "list" and query.groups)):
+        raise Unclear('"only" could test each row or all of the rows that belong together')
+    ended = [field for field in schema.columns if (field.is_time and field.column.nulls) or field.is_about("state")]
+    if idle & _NOW and whole and ended:
+        raise Unclear(f"it may or may not mean to leave rows out by their {ended[0].text}")
+    products = any(term.plural and term.value.is_about("product") for term in of_kind(terms, "field"))
+    if (
+        idle & {"sold", "did", "bought"}
+        and products
+        and counted
+        and not of_kind(terms, "distinct")
+        and any(field.is_about("quantity") for field in schema.columns)
+    ):
+        raise Unclear('it could count kinds of product or units; say "different products" or "units"')
+
+
+def _check_opponent(linked: list[Term]) -> None:
+    """A list of fixtures holds one side's results. "Games that Leeds won" are not its wins against Leeds."""
+    for (before, subject), (_, verb) in pairwise(pairwise([Term("start"), *linked])):
+        field = (
+            subject.value.field if subject.kind == "condition" else subject.value if subject.kind == "field" else None
+        )
+        acts = (
+            before.words in ("did", "does") or verb.kind == "condition" or (verb.kind == "field" and verb.via == "said")
+        )
+        if field and field.is_about("opponent") and acts and before.kind != "versus" and before.words != "to":
+            raise Misfit
