@@ -134,7 +134,7 @@ HOSTILE = 'pints"); --'
     [
         ("What is the total pints?", 9),
         ("What is the total pints for o'or'1'='1?", 5),
-        ("Which select has the highest pints?", "o'or'1'='1"),
+        ("Which select has the most pints?", "o'or'1'='1"),
         ("Which item has the highest answer?", "b\\"),
         ("List the top 2 items by answer.", ["b\\", "c"]),
         ("Which select has the lowest average answer?", "o'or'1'='1"),

@@ -181,7 +181,8 @@ def read_difference(terms: list[Term], schema: Schema) -> Query:
 def as_superlative(terms: list[Term]) -> list[Term]:
     """ "Which sold more, A or B?" is "which of A and B sold the most?"."""
     words = of_kind(terms, "comparative")
-    if len(words) != 1 or not any(len(term.value.options) > 1 for term in of_kind(terms, "condition")):
+    two = any(term.value.kind == "text" and term.value.column.distinct == 2 for term in of_kind(terms[:1], "field"))
+    if len(words) != 1 or not (two or any(len(term.value.options) > 1 for term in of_kind(terms, "condition"))):
         return terms
     word = words[0]
     plenty = word.words in ("more", "less", "fewer")

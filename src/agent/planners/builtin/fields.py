@@ -14,7 +14,7 @@ from agent.planners.builtin.vocabulary import Concept, Phrase, english, is_plura
 from tools.catalog import Column
 
 CURRENCIES = frozenset({"dollar", "euro", "pound", "rupee", "yen"})
-TIME_WORDS = frozenset({"date", "year", "time", "timestamp", "datetime", "day"})
+TIME_WORDS = frozenset({"date", "year", "time", "timestamp", "datetime", "day", "season"})
 _PARTS = {
     ("year",): "year",
     ("quarter",): "quarter",
@@ -187,7 +187,7 @@ class Field:
             and not self.is_time
             and any(is_row_kind(concept) for concept in self.concepts)
             and all(
-                at in self.entity_words or (word,) in english("spare") or word in ("no", "full")
+                at in self.entity_words or (word,) in english("spare") or word in ("no", "full", "or")
                 for at, word in enumerate(self.stems)
             )
         )

@@ -158,6 +158,8 @@ class Linker:
                 yes = Expression(field.truth, f"{field.text} is true")
                 yield Link(size, cost, (Term("condition", Condition(field, yes)),))
             if field.unique and field.kind != "date" and not field.is_measure and not field.part and not via:
+                if cost >= 3 and any(other.is_entity and not other.unique for _, _, other, _ in self._fields[at]):
+                    continue  # Beside a column of cities, a `location` does not stand in for one.
                 nameless = field.is_code and cost > 0 and field is self.schema.key
                 yield Link(
                     size,

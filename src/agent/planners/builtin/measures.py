@@ -263,5 +263,5 @@ def check_per_row(field: Field, terms: Sequence[Term]) -> None:
             continue
         if tested.is_measure and (tested.adds is not False or not (field.is_entity or field.is_time or field.part)):
             raise Unclear(f'"{term.value.test.text}" could test each row or each {field.text} as a whole')
-        if term.value.both or ("not" in term.glue and not tested.truth) or "never" in term.glue:
+        if term.value.both or ("not" in term.glue and not tested.truth) or term.glue & {"never", "no"}:
             raise Unclear(f'"{term.value.test.text}" could test each row or each {field.text} as a whole')
