@@ -29,7 +29,8 @@ BEGIN_AND_WAIT = """
 import datetime, pathlib, sys
 from agent.record import Record
 from agent.store import Store
-Store(pathlib.Path(sys.argv[1]), 1, 1).begin(Record(id="a" * 32, created=datetime.datetime.now(), question="?", deadline=1))
+record = Record(id="a" * 32, created=datetime.datetime.now(), question="?", deadline=1)
+Store(pathlib.Path(sys.argv[1]), 1, 1).begin(record)
 print(flush=True)
 sys.stdin.read()
 """

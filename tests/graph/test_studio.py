@@ -65,7 +65,7 @@ def test_a_run_started_in_studio_is_answered(studio, scripted, tmp_path):
     )
     with Site() as site:
         site.add("/", "<table><tr><th>City<th>Stops<tr><td>York<td>3<tr><td>Hull<td>4</table>")
-        question = {"question": f"Analyse the trips and {site.url('/')}", "files": [str(tmp_path / "trips.csv")]}
+        question = {"question": f"Chart the trips and {site.url('/')}", "files": [str(tmp_path / "trips.csv")]}
         state = studio.post("/runs/wait", json={"assistant_id": assistant, "input": question}).json()
     assert state.get("status") == "complete", state
     assert (state["answer"]["km"], state["answer"]["stops"]) == (38, 7)

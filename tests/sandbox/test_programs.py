@@ -81,6 +81,10 @@ async def test_steps_and_texts(program, workers, tmp_path):
     assert repr(result.value) == repr([Decimal("1.50"), {"range": 1499}, {"a": 1}, 1.5, "naïve"])
 
 
+async def test_the_value_of_an_input_table_is_its_rows(program):
+    assert (await program("result = [row['id'] for row in value('orders')] == list(table('orders').id)")).value is True
+
+
 async def test_a_long_table_comes_back_whole(program):
     result = await program("result = pd.DataFrame({'n': range(2500)})")
     assert result.frame.all_rows() == [[n] for n in range(2500)]

@@ -31,6 +31,29 @@ async def test_queries(query, sql, expected):
     assert (await query(sql)).plain() == expected
 
 
+@pytest.mark.parametrize(
+    ("expression", "expected"),
+    [
+        ("median(x)", 1.25),
+        ("MEDIAN (/* é */ DISTINCT coalesce(x, 0)) FILTER (WHERE x > 0)", 1.25),
+        ("quantile_cont(x, [0.25, 0.5])", [1.225, 1.25]),
+        ("percentile_cont(0.25) WITHIN GROUP (ORDER BY x DESC)", 1.275),
+        ("round(mad(x), 9)", 0.05),
+        ("median(d)", dt.datetime(2024, 1, 2)),
+        ("'median(x)' || count(*)", "median(x)2"),
+    ],
+)
+async def test_a_quantile_of_decimals_is_not_cut_to_their_places(query, expression, expected):
+    rows = "(VALUES (1.2, DATE '2024-01-01'), (1.3, DATE '2024-01-03'))"
+    assert (
+        await query(f"WITH a AS (FROM {rows}), median(x, d) AS (FROM a) SELECT {expression} FROM median")
+    ).plain() == expected
+
+
+async def test_an_unnamed_quantile_keeps_its_name(query):
+    assert (await query("SELECT median(amount), 1 AS one FROM orders")).frame.columns == ["median(amount)", "one"]
+
+
 async def test_types_survive_into_the_next_step(query):
     cells = {
         "sum(9007199254740993)": 9007199254740993,

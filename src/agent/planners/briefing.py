@@ -23,7 +23,7 @@ _MOST_DOCUMENTS_LISTED = 30
 _ENGLISH = re.compile(r"\b(?:the|what|which|how)\b", re.I)
 _PICTURE_WORDS = re.compile(
     r"plot|chart|gra(?:ph|f)|draw|visual|diagram|figure|image|picture|histogram|scatter|heat ?map|illustrat|display"
-    r"|\b(?:show|pie|bars?|axis|png|jpe?g|webp|base.?64|uri)\b",
+    r"|\b(?:show|pie|bars?|png|jpe?g|webp|base.?64|uri)\b",
     re.I,
 )
 

@@ -12,6 +12,7 @@ from typing import Any
 
 from duckdb import DuckDBPyConnection, InvalidInputException
 
+from tools.catalog import Note
 from tools.cleaning.cells import BLANKS
 from tools.cleaning.headers import distinct_names
 from tools.cleaning.layout import find_tables
@@ -92,11 +93,13 @@ def _source(grid: Grid, sheet: Sheet, columns: Sequence[int], scan: str, keep: s
     sample = [_padded(row.cells, len(sheet.names)) for row in body[:: max(1, len(body) // SAMPLE_ROWS)]]
     printed = [sheet.names[column] for column in columns]
     cells = ", ".join(f"c{column} AS c{place}" for place, column in enumerate(columns))
+    gaps = [str(at + 1) for at in sorted(set(range(max(columns, default=0))) - set(columns))]
+    left_out = [Note(text=f"empty, unnamed column(s) {', '.join(gaps[:20])} of the source left out")] if gaps else []
     return Source(
         f"SELECT {cells}, keep FROM (SELECT *, {keep} AS keep {scan})",
         distinct_names(printed),
         [[row[column] for column in columns] for row in sample],
-        [*grid.notes, *sheet.notes],
+        [*grid.notes, *sheet.notes, *left_out],
         " / ".join(filter(None, dict.fromkeys((grid.caption, sheet.title)))),
         numeric=frozenset(place for place, column in enumerate(columns) if column in grid.typed),
         semicolons=grid.semicolons,

@@ -38,8 +38,9 @@ class Inputs:
 
     def value(self, step: str) -> Any:
         """A step's result as plain Python: a table of one cell is that cell, and any other a list of row dicts."""
-        step = _find(step, self.values | self.frames, "step")
-        return self.values[step] if step in self.values else tables.read_records(step, self.frames[step])
+        files = self.tables | self.frames  # An input table is not a step, but it is plain what is meant.
+        step = _find(step, self.values | files, "step")
+        return self.values[step] if step in self.values else tables.read_records(step, files[step])
 
     def text(self, path: str) -> str:
         """A text attachment, by its path or by the end of it."""

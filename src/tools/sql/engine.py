@@ -7,6 +7,7 @@ from pathlib import Path
 
 import duckdb
 
+from tools.sql import quantiles
 from tools.sql.macros import MACROS
 from tools.workers import limits
 
@@ -42,6 +43,7 @@ def _open() -> duckdb.DuckDBPyConnection:
         }
     )
     database.execute(f"SET GLOBAL TimeZone = 'UTC'; SET GLOBAL python_enable_replacements = false; {MACROS}")
+    database.execute(quantiles.MACRO)
     return database
 
 

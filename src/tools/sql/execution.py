@@ -10,8 +10,9 @@ import duckdb
 
 from tools.errors import ToolError
 from tools.sql import export
-from tools.sql.engine import connect
+from tools.sql.engine import connect, quote_name
 from tools.sql.failures import explain
+from tools.sql.quantiles import as_written, unround_quantiles
 from tools.sql.views import create_views, describe
 from tools.sql.warnings import find_warnings
 
@@ -30,9 +31,9 @@ def execute(payload: dict[str, Any]) -> dict[str, Any]:
     tables = {name: Path(file) for name, file in known.items() if _mentions(payload["sql"], name)}
     connection = connect(path.parent, list(tables.values()))
     try:
-        sql = _one_query(connection, payload["sql"])
+        sql = unround_quantiles(_one_query(connection, payload["sql"]))
         rows = _materialise(connection, sql, tables)
-        types = describe(connection, _RESULT)
+        types = _name_as_written(connection)
         export.write_parquet(connection, _RESULT, types, path)
         head = export.read_head(connection, _RESULT, types)
     except duckdb.Error as error:
@@ -80,6 +81,15 @@ def _materialise(
     if rows > MAX_ROWS:
         raise ToolError(f"The result has more than {MAX_ROWS:,} rows. Aggregate or filter it, and check its joins.")
     return rows
+
+
+def _name_as_written(connection: duckdb.DuckDBPyConnection) -> dict[str, str]:
+    """The result's columns and their types."""
+    types = describe(connection, _RESULT)
+    for name in types:
+        if (written := as_written(name)) not in types:
+            connection.execute(f"ALTER TABLE {_RESULT} RENAME {quote_name(name)} TO {quote_name(written)}")
+    return {name if as_written(name) in types else as_written(name): kind for name, kind in types.items()}
 
 
 def _columns(connection: duckdb.DuckDBPyConnection, tables: Mapping[str, Path]) -> dict[str, list[str]]:
