@@ -23,9 +23,8 @@ from tools.catalog import Catalog
 from tools.results import Result
 
 if TYPE_CHECKING:
-    from tools.lake import Lake
-
     from agent.model import Model
+    from tools.lake import Lake
 
 Event = Literal["sources", "plan", "step", "done"]
 Listener = Callable[[Event, str | None], None]

@@ -17,7 +17,13 @@ if TYPE_CHECKING:
     from tools.charts import Charts
     from tools.web import Web
 
-_LOADED_ON_USE = ("sqlglot.dialects.duckdb", "tools.charts", "agent.planners.builtin", "agent.documents", "tools.charts.fit")
+_LOADED_ON_USE = (
+    "sqlglot.dialects.duckdb",
+    "tools.charts",
+    "agent.planners.builtin",
+    "agent.documents",
+    "tools.charts.fit",
+)
 
 
 class Services:

@@ -3,12 +3,11 @@
 import asyncio
 from typing import Any
 
-from tools.lake import find_locations
-
 from agent.plan import IMAGE_TYPES
 from agent.run import Run
 from agent.state import Location, State
 from tools.catalog import Problem
+from tools.lake import find_locations
 from tools.readers import load, load_pasted
 from tools.web import find_urls
 
