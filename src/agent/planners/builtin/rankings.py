@@ -38,7 +38,7 @@ class Ranking:
             or len(of_kind(terms, "aggregate")) > 1
         ):
             raise Misfit
-        if ordinals and terms.index(ordinals[0]) != terms.index(extremes[0]) - 1:
+        if ordinals and (not ordinals[0].value or terms.index(ordinals[0]) != terms.index(extremes[0]) - 1):
             raise Misfit
         base = replace(
             base,
