@@ -13,7 +13,7 @@ _MAX_NAMES = 40
 
 def explain(error: duckdb.Error, tables: Collection[str], columns: Mapping[str, Iterable[str]]) -> str:
     """`tables` is all that the query could have named, and `columns` describes those that it did."""
-    text = str(error)
+    text = str(error).removeprefix("Invalid Input Error: ")
     if missing := re.search(r"Table with name (.+?) does not exist", text):
         return f"There is no table {missing[1]}. The tables are: {_listed(tables) or 'none'}."
     if isinstance(error, duckdb.PermissionException):
