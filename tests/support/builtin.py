@@ -13,6 +13,7 @@ import duckdb
 from agent.contract.reading import read_contract
 from agent.planners import builtin
 from tools.catalog import Catalog
+from tools.sql import quantiles
 from tools.sql.macros import MACROS
 
 FOLDER = Path(__file__).parent.parent / "builtin"
@@ -27,6 +28,7 @@ class Desk:
         self.tables = tables
         self.db = duckdb.connect(config={"threads": 1})
         self.db.execute(MACROS)
+        self.db.execute(quantiles.MACRO)
         for table in tables:
             self.db.execute(f'CREATE TABLE "{table.name}" AS FROM read_parquet(?)', [str(table.path)])
 
@@ -39,7 +41,7 @@ class Desk:
 
     def answer(self, step):
         try:
-            rows = self.db.execute(step.program).fetchall()
+            rows = self.db.execute(quantiles.unround_quantiles(step.program)).fetchall()
         except duckdb.InvalidInputException:  # The query found its own question ambiguous.
             return None
         if step.chart:

@@ -4,7 +4,7 @@ from itertools import pairwise
 
 from agent.planners.builtin.query import Misfit, Query, Unclear
 from agent.planners.builtin.schema import Schema
-from agent.planners.builtin.terms import Term, of_kind
+from agent.planners.builtin.terms import Term, of_kind, without
 
 _ROUGHLY = ("about", "roughly", "approximately")
 _NOW = frozenset({"still", "currently", "now", "right now", "at the moment"})
@@ -24,9 +24,8 @@ def _check_small_words(linked: list[Term], terms: list[Term], query: Query, sche
     idle = {term.words for term in of_kind(linked, "glue")}
     figure = (query.order or query.shown[-1]).sql
     counted, whole = figure.startswith("count("), not (query.where or query.groups)
-    nameless = not of_kind(terms, "field", "rows")
-    if counted and whole and any(term.via == "active" or (nameless and term.value == "verb") for term in linked):
-        raise Misfit  # "How many have paid?" is not "how many?".
+    if "count(" in figure:
+        _check_verbs(linked, terms, schema, whole=counted and whole)
     if any(word.words in _ROUGHLY and after.kind == "number" for word, after in pairwise(linked)):
         raise Unclear("it does not say how near the figure has to be")
     alone = any(word.words in ("only", "just") and after.kind != "number" for word, after in pairwise(linked))
@@ -44,6 +43,27 @@ def _check_small_words(linked: list[Term], terms: list[Term], query: Query, sche
         and any(field.is_about("quantity") for field in schema.columns)
     ):
         raise Unclear('it could count kinds of product or units; say "different products" or "units"')
+
+
+def _check_verbs(linked: list[Term], terms: list[Term], schema: Schema, *, whole: bool) -> None:
+    """Where rows are counted, a verb that was dropped may have said which rows, or what to add up instead."""
+    verbs = [term for term in of_kind(linked, "glue", "use") if term.value in ("verb", "use")]
+    if not verbs:
+        return
+    nameless, active = not of_kind(terms, "field", "rows"), any(verb.via == "active" for verb in verbs)
+    if whole and (active or nameless):
+        raise Misfit  # "How many have paid?" is not "how many?".
+    said = [term for term in without(linked, "pause") if term.kind != "glue" or term.value not in ("be", "have")]
+    if said[-1] in verbs and of_kind(said[-2:], "rows") and (active or of_kind(terms, "share")):
+        raise Unclear(f'it does not say which rows count as "{said[-1].words}"')
+    if any(verb.via == "header" for verb in verbs):
+        raise Misfit  # Beside a column of downloads, "downloaded" is no idle word.
+    open_ended = any(term.words in ("did", "does") for term in linked) or (active and schema.volumes)
+    if nameless and open_ended and any(term.words == "how many" for term in terms):
+        raise Unclear("it does not say what to count")
+    often = any(term.value == "often" or term.kind == "commonest" for term in terms)
+    if often and schema.volumes and schema.label and not schema.label.is_code:
+        raise Unclear(f"it could count the rows or add up {schema.volumes[0].text}")
 
 
 def _check_opponent(linked: list[Term]) -> None:

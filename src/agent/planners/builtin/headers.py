@@ -17,7 +17,9 @@ def named_fields(schema: Schema, words: Sequence[str], at: int) -> Iterator[tupl
     """Each column that the words from `at` on can name: their count, the cost, the column, and how it was named."""
     ahead = words[at : at + _LONGEST]
     openings = {stems(ahead[:size]) for size in (1, 2, 3)} | {stems(ahead[:1])[:1]}
-    run_together = {expanded(["".join(ahead[:size])]): size for size in range(2, len(ahead) + 1)}
+    run_together = {
+        expanded(["".join(ahead[:size])]): size for size in range(2, len(ahead) + 1) if ahead[size - 1] != "s"
+    }
     initials: dict[Phrase, int] = {
         ("".join(word[0] for word in ahead[:size]),): size for size in range(3, len(ahead) + 1)
     }

@@ -13,7 +13,7 @@ from agent.planners.builtin.schema import Schema
 from agent.planners.builtin.spelling import corrected
 from agent.planners.builtin.terms import Condition, Term
 from agent.planners.builtin.tokens import Token
-from agent.planners.builtin.vocabulary import Phrase, english, expanded, is_plural, singular, stems
+from agent.planners.builtin.vocabulary import Phrase, english, expanded, is_plural, singular, stem, stems
 
 _SPAN = 4
 """What each stretch costs, so that one long name beats two short ones."""
@@ -190,6 +190,8 @@ class Linker:
             return True
         if words == ["time"] and self.words[at - 1] == "what" and field.words != ("time",):
             return True
+        if words == ["times"] and self.words[at - 1] == "many" and not via and "times" not in field.text.lower():
+            return True
         # "Goals against Leeds" are not the goals against.
         if size > 1 and words[-1] == "against" and any(self._values[at + size : at + size + 1]):
             return True
@@ -306,12 +308,12 @@ class Linker:
             for size, cost, field, _ in self._fields[at]
         ):
             return
+        heads = any(field.is_measure and stem(self.words[at]) in field.stems for _, _, field, _ in self._fields[at])
         for size in range(1, min(2, len(self.words) - at) + 1):
             phrase = stems(self.words[at : at + size])
-            if phrase in english("light_verbs") and not self._is_noun(at):
-                yield Link(size, _DROPPED, (Term("glue", "verb"),))
-            elif phrase in english("active_verbs") and not self._is_noun(at):
-                yield Link(size, _DROPPED, (Term("glue", "verb", via="active"),))
+            if (phrase in english("light_verbs") or phrase in english("active_verbs")) and not self._is_noun(at):
+                via = "header" if heads else "" if phrase in english("light_verbs") else "active"
+                yield Link(size, _DROPPED, (Term("glue", "verb", via=via),))
             elif phrase in english("event_verbs"):
                 times = [field for field in self.schema.columns if field.is_time]
                 if len(times) == 1 and self.schema.is_plain_time(times[0]):

@@ -35,7 +35,6 @@ def aggregate(function: str, field: Field, among: Expression | None = None) -> E
     if not field.is_measure and not (field.part and field.kind == "number" and function != "sum"):
         raise Misfit
     sql = {
-        "median": _percentile(value, "50"),
         "range": f"(max({value}) - min({value}))",
         "iqr": f"({_percentile(value, '75')} - {_percentile(value, '25')})",
     }.get(function, f"{function}({value})" if function in _WORDS else _percentile(value, function))
@@ -44,8 +43,7 @@ def aggregate(function: str, field: Field, among: Expression | None = None) -> E
 
 
 def _percentile(value: str, nth: str) -> str:
-    # On a DECIMAL, DuckDB would cut the interpolated value to the column's own places.
-    return f"quantile_cont(CAST({value} AS DOUBLE), {int(nth) / 100})"
+    return f"quantile_cont({value}, {int(nth) / 100})"
 
 
 def count(field: Field | None = None, among: Expression | None = None) -> Expression:
@@ -116,11 +114,10 @@ def read_measure(terms: Sequence[Term], schema: Schema, among: Expression | None
         ):
             raise Misfit
     if counting:
-        counted = next(
-            term
-            for term in terms[terms.index(counting[0]) :]
-            if term.kind in ("field", "rows", "condition") or term is terms[-1]
-        )
+        nouns = of_kind(terms[terms.index(counting[0]) :], "field", "rows", "condition") or [terms[-1]]
+        # In "how many new members visited", the members are counted.
+        qualified = nouns[0].kind == "condition" and nouns[1:] and is_thing(nouns[1]) and not nouns[1].glue
+        counted = nouns[1] if qualified else nouns[0]
         if counting[0].value == "often" or (
             counted is not measured and counted.kind != "condition" and terms.index(measured) > terms.index(counting[0])
         ):
@@ -207,8 +204,8 @@ def _read_count(terms: Sequence[Term], named: list[Term], schema: Schema, among:
         bare = asked[0].words == "how many" and not stocked
         if not (conditions or among or bare) or of_kind(terms, "distinct"):
             raise Misfit
-        if asked[0].words == "number of" and any(test.field.unique and test.options for test in conditions):
-            raise Misfit  # "The number of Ana" is hers, not a count of her.
+        if any(test.names_a_row for test in conditions):
+            raise Misfit  # Ana has one row, so "how many times did Ana come?" asks for a figure in it.
         if (
             stocked
             and asked[0].value == "many"
@@ -223,6 +220,8 @@ def _read_count(terms: Sequence[Term], named: list[Term], schema: Schema, among:
         raise Misfit  # "Students who passed all subjects" tests each student's rows together.
     field = named[0].value
     if named[0].kind == "rows":
+        if asked and asked[0].value == "often" and named[0].plural and not is_event(stems(named[0].words.split())):
+            raise Misfit  # "How many times did members come?" does not count members.
         return count(field if of_kind(terms, "distinct") and field and not field.unique else None, among)
     if field.truth or (asked and asked[0].value == "often") or (field.is_time and named[0].via):
         raise Misfit

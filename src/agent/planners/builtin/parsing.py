@@ -72,6 +72,8 @@ def _drop_repeats(terms: list[Term], phrased: Phrased) -> list[Term]:
             place = kept.index(earlier)
             if before.kind != "extreme":
                 kept[place] = replace(stronger(earlier, term), glue=earlier.glue)
+                if earlier.via and "s" in term.glue and term.value.is_measure:
+                    kept.append(Term("amount", "much"))  # "The oldest member's age" is the figure.
                 continue
             # "The age of the oldest" asks for the figure itself.
             asks = not earlier.via and earlier.value.is_measure and "of" in before.glue
@@ -249,9 +251,8 @@ def _read_lookup(terms: list[Term], ask: str, base: Query, schema: Schema) -> Qu
     if not several and any(test.field.part == "year" and test.field.unique and not test.options for test in tests):
         raise Unclear("it could ask for the next row or for all of them")
     check_per_row(field, terms)
-    if several or (
-        ask == "who" and not any(test.options and (test.field.unique or test.field.is_time) for test in tests)
-    ):
+    several |= ask == "who" and not any(test.options and test.field.is_time for test in tests)
+    if several and not any(test.names_a_row for test in tests):
         keys = tuple(dict.fromkeys((field.expression, schema.identity(field).expression)))
         return replace(base, shown=(field.expression,), groups=() if field.unique else keys, form="list")
     return replace(base, shown=(only(field),))

@@ -25,7 +25,7 @@ class Phrased:
 
 
 def phrase(terms: list[Term], schema: Schema) -> Phrased:
-    terms = fold(terms, lambda term: term.kind == "glue")
+    terms = fold(rewrite(terms, _contraction), lambda term: term.kind == "glue")
     for rule in (_relative, _instruction):
         terms = rewrite(terms, rule)
     hinted, places = [term.value for term in of_kind(terms, "hint")], {term.value for term in of_kind(terms, "places")}
@@ -43,6 +43,14 @@ def phrase(terms: list[Term], schema: Schema) -> Phrased:
     if len(places) > 1:
         raise Misfit
     return Phrased(terms, clock, hinted, next(iter(places), None))
+
+
+def _contraction(before: Term, terms: list[Term]) -> Rewritten:
+    """ "What's" is "what is", and no possessive."""
+    match terms:
+        case [Term("glue", "s") as word, *rest] if before.kind == "ask":
+            return [replace(word, value="be")], rest
+    return None
 
 
 def _relative(before: Term, terms: list[Term]) -> Rewritten:

@@ -8,7 +8,7 @@ from agent.planners.builtin.measures import FIGURE_KINDS, aggregate, asked_for, 
 from agent.planners.builtin.query import Expression, Misfit, Query, Unclear
 from agent.planners.builtin.schema import Schema, is_event
 from agent.planners.builtin.terms import Term, of_kind, without
-from agent.planners.builtin.vocabulary import english, stems
+from agent.planners.builtin.vocabulary import english, is_past, names_a, stems
 
 _KINDS = (*FIGURE_KINDS, "extreme", "commonest", "limit", "ordinal", "single")
 
@@ -127,11 +127,7 @@ class Ranking:
             raise Misfit
         query = self._grouped(shown, count(distinct))
         if self.extreme.words.endswith(("popular", "busiest")):
-            sizes = [
-                field
-                for field in self.schema.fields
-                if field.is_measure and any(map(field.is_about, ("quantity", "visitors", "crowd", "views")))
-            ]
+            sizes = self.schema.volumes
             return replace(query, rival=self._grouped(shown, aggregate("sum", sizes[0])) if sizes else None)
         if may_be_rows(counted, self.terms):
             return replace(query, rival=self._grouped(shown, count()))
@@ -165,6 +161,8 @@ class Ranking:
             raise Misfit
         if key.value.has("rank") and not self.extreme.via and not self.extreme.words.startswith(("max", "min")):
             raise Unclear(f'the "{self.extreme.words}" {key.value.text} could be its largest number or its smallest')
+        if following and "s" in key.glue:
+            raise Misfit  # "The biggest farm's yield" does not say what makes a farm big.
         if len(following) == 2 and "by" in following[1].glue:
             raise Misfit
         for term in of_kind(self.terms, "aggregate"):
@@ -200,14 +198,23 @@ class Ranking:
             return True
         # "The longest trip" is a length; "the longest book" is a title.
         unnamed = all(is_event(stems(term.words.split())) for term in subjects) if subjects else not self.schema.label
+        unnamed &= not (subjects and is_past(key.words) and not self.after[-1].glue)  # "The most delayed flight".
         if (unnamed and self.base.limit == 1 and not key.value.is_time) or (
             key.via == "said" and self.extreme.glue & {"do", "did"}
         ):
             return True
         if key.via == "implied" or (key.via == "said" and any(not term.glue for term in self.after[1:2])):
             return False
+        if self.after[:1] == [key] and any(map(_may_be_described, self.after[1:2])):
+            raise Unclear(f'it could ask for the {key.value.text} or for the row that has it; say "which"')
+        # A noun that follows directly is what the superlative describes, unless it is a figure: "the top art mark".
+        apart = [
+            term
+            for before, term in pairwise(self.terms)
+            if term.glue - {"s"} or before.kind == "single" or (term.kind == "rows" and _is_figure(term))
+        ]
         return key in self.terms and all(
-            (term.glue - {"s"} and self.terms.index(term) > self.terms.index(key)) or "s" in self.extreme.glue
+            (term in apart and self.terms.index(term) > self.terms.index(key)) or "s" in self.extreme.glue
             for term in subjects
         )
 
@@ -294,9 +301,10 @@ class Ranking:
         if any(term.kind == "field" and not term.value.unique for term in others) and field.adds is not False:
             raise Misfit
         # In "the largest order" the rows themselves are ranked; in "the highest total of all orders" they are not.
-        of_rows = [
-            term for term in others if term in self.after and (not term.plural or self.base.limit != 1 or not term.glue)
-        ]
+        ranked = [term for term in others if term in self.after]
+        of_rows = [term for term in ranked if not term.plural or self.base.limit != 1]
+        if not (shown.unique or functions or of_rows) and any(not term.glue for term in ranked):
+            raise Unclear(f"it could compare single rows, or each {shown.text} as a whole")
         if _is_doer(key) and not shown.is_entity:
             of_rows.append(key)  # A "top scorer" is a row, not a position.
         if functions and ((shown.is_measure and others) or of_kind(self.terms, "single")):
@@ -346,6 +354,19 @@ class Ranking:
     def _grouped(self, shown: Field, order: Expression) -> Query:
         groups = tuple(dict.fromkeys((shown.expression, self.schema.identity(shown).expression)))
         return replace(self.base, shown=(shown.expression,), groups=groups, order=order)
+
+
+def _may_be_described(term: Term) -> bool:
+    """ "The lowest mileage Ford" and "the highest water bill" may each be a row or a figure."""
+    if term.kind == "condition":
+        field = term.value.field
+        return not term.glue and bool(term.value.options) and field.kind == "text" and not field.has("person")
+    return not term.glue and term.kind == "rows" and names_a("money", stems(term.words.split()))
+
+
+def _is_figure(rows: Term) -> bool:
+    """A file of marks or prices calls its rows by what they measure."""
+    return stems(rows.words.split()) in english("endings") and rows.words not in ("title", "titles")
 
 
 def _is_doer(key: Term) -> bool:

@@ -75,6 +75,19 @@ class Schema:
             (cell for cell in cells if len(cell[1]) < 16 and stems(plain_words(cell[1])) in english("summaries")), None
         )
 
+    @cached_property
+    def volumes(self) -> list[Field]:
+        """The columns that count goods, people or uses, so that one row may stand for many."""
+        return [
+            field
+            for field in self.columns
+            if field.is_measure
+            and (
+                any(map(field.is_about, ("quantity", "visitors", "crowd", "views", "downloads", "traveller")))
+                or "times" in plain_words(field.text)
+            )
+        ]
+
     def naming(self, noun: Phrase) -> Field | None:
         """What names the rows that go by this noun: an order has a number, whoever placed it."""
         return self.key or self.label if is_event(noun) else self.label

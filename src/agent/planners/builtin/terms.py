@@ -19,7 +19,10 @@ class Term:
     glue: frozenset[str] = frozenset()
     """The kinds of small words that came just before it."""
     via: str = ""
-    """How a field was pointed to, if not by a noun: said, echo, implied (by an adjective) or unit."""
+    """How a field was pointed to, if not by a noun: said, echo, implied (by an adjective) or unit.
+
+    A dropped verb is `active` if it says something alone, or `header` if it is a word in the name of a measure.
+    """
     plural: bool = False
 
 
@@ -31,6 +34,10 @@ class Condition:
     """Where it picks values of the field, a test for each."""
     both: bool = False
     """Its values were joined by "and", which can mean each as well as either."""
+
+    @property
+    def names_a_row(self) -> bool:
+        return len(self.options) == 1 and self.field.unique and not (self.field.is_time or self.field.is_measure)
 
 
 Rewritten = tuple[list[Term], list[Term]] | None
