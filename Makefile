@@ -4,7 +4,7 @@ UV := .tools/uv/bin/uv
 SYNC := $(UV) sync --frozen --inexact --compile-bytecode --quiet
 HAS_S3 := $(shell PATH="$$PATH:.tools/seaweedfs/bin" command -v weed)
 
-.PHONY: setup demo run studio test lint eval eval-promptfoo bench soak docs
+.PHONY: setup demo run studio test test-slow lint eval eval-promptfoo bench soak docs
 
 setup: .venv/.ready  ## Build .venv from the lock file
 
@@ -28,7 +28,10 @@ studio: setup  ## Open the graph in LangGraph Studio
 	LANGGRAPH_CLI_NO_ANALYTICS=1 LANGGRAPH_NO_VERSION_CHECK=true LANGSMITH_TRACING=false $(BIN)/langgraph dev $(ARGS)
 
 test: setup
-	$(BIN)/pytest -q -n 2 --dist loadfile $(ARGS)
+	$(BIN)/pytest -q -n 2 --dist loadfile -m "not slow" $(ARGS)
+
+test-slow: setup  ## The tests that start servers or browsers of their own
+	$(BIN)/pytest -q -n 2 --dist loadfile -m slow $(ARGS)
 
 lint: setup
 	$(BIN)/ruff check .

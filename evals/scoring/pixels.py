@@ -21,7 +21,7 @@ def colours(image: Image.Image) -> dict[str, Mask]:
     hue, saturation, value = np.moveaxis(np.asarray(image.convert("HSV")), 2, 0)
     apart = np.abs(np.arange(256)[:, None] * 360 / 255 - np.array(list(HUES.values())))
     nearest = np.minimum(apart, 360 - apart).argmin(axis=1)[hue]
-    vivid = (saturation > 100) & (value > 110)
+    vivid = (saturation > 55) & (value > 110)
     masks = {name: vivid & (nearest == place) for place, name in enumerate(HUES)}
     ranked = sorted(masks.items(), key=lambda item: -int(item[1].sum()))
     return {name: mask for name, mask in ranked if mask.sum() >= _FEWEST_PIXELS}

@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Any, Literal
 
 HEAD_ROWS = 1000
+MAX_PIXELS = 25_000_000
 
 ImageFormat = Literal["png", "webp", "jpeg"]
 

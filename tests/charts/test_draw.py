@@ -151,6 +151,7 @@ async def test_a_figure_cannot_show_a_local_file(warm, tmp_path):
 
 
 @pytest.mark.parametrize("fault", ["killed", "hung"])
+@pytest.mark.slow
 async def test_a_lost_browser_costs_no_chart_and_is_replaced(warm, tmp_path, monkeypatch, fault):
     await until(lambda: warm.browser.pid)
     old = family(warm.browser.pid)
@@ -180,6 +181,7 @@ asyncio.run(main())
 """
 
 
+@pytest.mark.slow
 async def test_a_killed_server_leaves_nothing(tmp_path):
     need_chromium()
     server = await asyncio.create_subprocess_exec(

@@ -4,6 +4,7 @@ import asyncio
 import os
 import sys
 
+import pytest
 from prometheus_client.parser import text_string_to_metric_families
 
 from tests.support.service import FILES, KEYED, PLAN
@@ -12,6 +13,7 @@ EXAMPLES = os.environ.get("ANALYST_TEST_EXAMPLES", "8")
 CHECKS = "not_a_server_error,status_code_conformance,content_type_conformance,response_schema_conformance"
 
 
+@pytest.mark.slow
 async def test_schemathesis_finds_no_server_error_and_no_undocumented_reply(serve, tmp_path):
     service = await serve(deadline=5)
     run_id = (await service.finished(await service.start(KEYED, FILES, PLAN)))["id"]

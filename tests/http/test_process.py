@@ -44,6 +44,7 @@ def is_gone(process):
         return True
 
 
+@pytest.mark.slow
 def test_kill_9_leaves_an_interrupted_record_and_sigterm_lets_runs_finish(tmp_path, scripted):
     settings = {"OPENAI_BASE_URL": scripted.url, "OPENAI_API_KEY": KEY, "ANALYST_API_TOKEN": TOKEN}
     settings["ANALYST_CHROMIUM"] = "none"
@@ -79,6 +80,7 @@ def test_kill_9_leaves_an_interrupted_record_and_sigterm_lets_runs_finish(tmp_pa
     assert not any(text in server.log_text for text in (KEY, TOKEN, "total fare", "trips"))
 
 
+@pytest.mark.slow
 async def test_a_killed_worker_server_and_browser_are_replaced(make_services):
     need_chromium()
     chart = {"kind": "bar", "x": "city", "y": "fare"}

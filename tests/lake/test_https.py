@@ -11,6 +11,8 @@ from tests.support.site import Site
 from tools.errors import ToolError
 from tools.lake import session
 
+pytestmark = pytest.mark.slow
+
 
 @pytest.fixture(scope="module")
 def body(tmp_path_factory):

@@ -9,6 +9,8 @@ from evals.lake import TEST_KEY, proxy, upload
 from tests.support.lake import write
 from tools.errors import ToolError
 
+pytestmark = pytest.mark.slow
+
 BUSIEST = "SELECT depot, count(*) FROM lake1 WHERE year BETWEEN 2019 AND 2021 GROUP BY 1 ORDER BY 2 DESC"
 WAITS = """
     WITH mine AS (SELECT * FROM lake1 WHERE depot = '33_10')

@@ -9,6 +9,8 @@ import pytest
 from tests.support.lake import server, write
 from tools.errors import ToolError
 
+pytestmark = pytest.mark.slow
+
 QUESTIONS = {
     "busiest depot": ["SELECT depot, count(*) AS n FROM lake1 WHERE year BETWEEN 2019 AND 2022 GROUP BY 1 ORDER BY n"],
     "trend of the wait": [

@@ -31,6 +31,7 @@ def examples(page, language):
         if examples(page, language) and page.name != "api.md"  # tests/http runs that page
     ],
 )
+@pytest.mark.slow
 async def test_the_examples_run_and_print_what_they_show(page, language, make_services, tmp_path):
     need(shutil.which("curl"), "curl is not installed")
     (tmp_path / "src").symlink_to(ROOT / "src")

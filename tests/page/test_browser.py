@@ -8,12 +8,15 @@ import re
 import shutil
 import threading
 
+import pytest
 from playwright.async_api import expect
 
 from agent.record import Record
 from tests.support.model_server import FAULTS
 from tests.support.needs import need
 from tests.support.runs import TRIPS, plan_of, step
+
+pytestmark = pytest.mark.slow
 
 TOTAL = plan_of(step("total", "SELECT sum(fare) FROM trips"))
 MARKUP = "<img src=x onerror=alert(1)><b>&amp;"

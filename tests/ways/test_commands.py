@@ -80,6 +80,7 @@ def test_help_imports_nothing_heavy(program):
     assert not imported & {"langgraph", "duckdb", "pandas", "fastapi"}
 
 
+@pytest.mark.slow
 def test_ctrl_c_on_a_terminal_leaves_nothing_behind(here, program, saved):
     endless = step("n", "SELECT sum(a.range * b.range) FROM range(9999999) a, range(9999999) b", reading="[red]Slow")
     (here / "tmp").mkdir()

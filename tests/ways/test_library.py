@@ -104,6 +104,7 @@ def test_a_changed_setting_replaces_the_engine_and_a_bad_one_is_named(monkeypatc
         analyst.ask(TOTAL)
 
 
+@pytest.mark.slow
 def test_a_users_own_modules_are_not_in_the_way_and_nothing_outlives_the_program(here):
     (here / "tools.py").write_text("MINE = 'mine'")
     (here / "agent.py").write_text("raise SystemExit('wrong agent')")

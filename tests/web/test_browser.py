@@ -11,6 +11,8 @@ from tests.support.needs import need_chromium
 from tests.support.site import Site
 from tools.web import Web
 
+pytestmark = pytest.mark.slow
+
 SHELL = "<table><thead><tr><th>Port<th>Fee</thead><tbody id=rows></tbody></table>"
 FILL = "rows.innerHTML = '<tr><td>Alta<td>4<tr><td>Bodo<td>5';"
 

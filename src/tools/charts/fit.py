@@ -7,12 +7,11 @@ from collections.abc import Iterator
 from typing import TYPE_CHECKING, Any
 
 from tools.errors import ToolError
-from tools.results import ImageFormat
+from tools.results import MAX_PIXELS, ImageFormat
 
 if TYPE_CHECKING:
     from PIL.Image import Image
 
-MAX_PIXELS = 25_000_000
 SMALLEST_SIDE = 160
 """The longer side, in pixels. Below it, a chart says nothing."""
 

@@ -116,6 +116,9 @@ def serve(memory_mb: int) -> NoReturn:
     for watch in (watch_input, watch_memory):
         threading.Thread(target=watch, daemon=True).start()
     module, _, function = target.partition(":")
+    if module == "tools.lake.scan":
+        # pyarrow imports pandas if it can, which takes longer than a small scan. A scan never leaves Arrow.
+        sys.modules["pandas"] = None  # type: ignore[assignment]
     try:
         leave({"value": to_jsonable_python(getattr(importlib.import_module(module), function)(*arguments))})
     except ToolError as error:

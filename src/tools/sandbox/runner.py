@@ -8,9 +8,8 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
-from tools.charts.fit import MAX_PIXELS
 from tools.errors import ToolError
-from tools.results import HEAD_ROWS, Frame, Image, Result
+from tools.results import HEAD_ROWS, MAX_PIXELS, Frame, Image, Result
 from tools.sql.query import make_scratch, run_query
 from tools.workers import Workers
 
