@@ -86,6 +86,14 @@ async def _reap(child: asyncio.subprocess.Process) -> None:
     await child.wait()
 
 
+class _WithoutPandas:
+    """pyarrow imports pandas if it can, which takes longer than a small scan. A scan never leaves Arrow."""
+
+    def find_spec(self, name: str, path: object = None, target: object = None) -> None:
+        if name == "pandas":
+            raise ModuleNotFoundError(name=name)
+
+
 def serve(memory_mb: int) -> NoReturn:
     """The child's whole life."""
     replies = os.fdopen(os.dup(1), "w")
@@ -117,8 +125,7 @@ def serve(memory_mb: int) -> NoReturn:
         threading.Thread(target=watch, daemon=True).start()
     module, _, function = target.partition(":")
     if module == "tools.lake.scan":
-        # pyarrow imports pandas if it can, which takes longer than a small scan. A scan never leaves Arrow.
-        sys.modules["pandas"] = None  # type: ignore[assignment]
+        sys.meta_path.insert(0, _WithoutPandas())
     try:
         leave({"value": to_jsonable_python(getattr(importlib.import_module(module), function)(*arguments))})
     except ToolError as error:
