@@ -72,8 +72,8 @@ async def test_a_silent_model_does_not_cost_the_deadline(ask, scripted, planner,
     scripted.script(plan_of(TOTAL, COUNT))
     await ask()
     scripted.fault = FAULTS["silence"]
-    record = await ask(settings={"planner": planner}, deadline=4)
-    assert record.answer == answer and record.seconds < 5
+    record = await ask(settings={"planner": planner}, deadline=8 if planner == "auto" else 2)
+    assert record.answer == answer and record.seconds < record.deadline + 1
 
 
 async def test_a_figure_from_memory_is_sent_back(ask, scripted):

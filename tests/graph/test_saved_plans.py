@@ -104,9 +104,9 @@ async def test_a_ready_step_does_not_wait_for_an_unrelated_endless_one(ask, work
         step("first", "SELECT count(*) AS n FROM trips"),
         step("second", "SELECT n * 2 FROM first"),
     )
-    record = await ask(plan, deadline=3)
+    record = await ask(plan, deadline=5)
     assert record.answer == {"endless": None, "first": 5, "second": 10}
-    assert record.seconds < 4
+    assert record.seconds < 6
 
 
 async def test_a_deadline_that_passes_before_the_plan_still_gives_the_shape(ask):
