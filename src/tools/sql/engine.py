@@ -28,9 +28,12 @@ def quote_text(text: object) -> str:
 def prepare() -> None:
     """Open an empty database in a fork server, so that each child starts with its own copy of it.
 
-    Opening one costs more than a small query does. It survives a fork only because it has no threads yet.
+    Opening one costs more than a small query does, and so does its first query, for which DuckDB loads parts of its
+    catalogue. It survives a fork only because it has no threads yet.
     """
-    _prepared.append(_open())
+    database = _open()
+    database.execute("SELECT setseed(0); SELECT a::VARCHAR FROM range(9) t(a) GROUP BY 1 ORDER BY sum(a)").fetchall()
+    _prepared.append(database)
 
 
 def _open() -> duckdb.DuckDBPyConnection:

@@ -4,7 +4,10 @@ from tools.workers.messages import Pool
 
 # "module:function" also calls the function.
 AT_START: dict[Pool, tuple[str, ...]] = {
-    "data": ("tools.sql.engine:prepare", "tools.readers.parsing", "tools.readers.delimited", "tools.sql.execution"),
+    "data": (
+        *("tools.sql.engine:prepare", "tools.sql.warnings:prepare", "tools.sql.execution"),
+        *("tools.readers.parsing", "tools.readers.delimited"),
+    ),
     "science": ("tools.sandbox.program", "pyarrow.pandas_compat"),
 }
 

@@ -12,7 +12,7 @@ from tools.sql.query import Pruned
 from tools.sql.warnings.casts import unparsed_cells
 from tools.sql.warnings.filters import unmatched_values
 from tools.sql.warnings.joins import multiplied_rows
-from tools.sql.warnings.probe import DIALECT, Probe
+from tools.sql.warnings.probe import DIALECT, Probe, text
 from tools.sql.warnings.ties import tied_aggregates, tied_rows
 
 CHECKS = (unmatched_values, tied_rows, tied_aggregates, unparsed_cells, multiplied_rows)
@@ -37,6 +37,11 @@ def find_warnings(
     done.set()
     alarm.join()
     return list(dict.fromkeys(found))[:_MAX_WARNINGS]
+
+
+def prepare() -> None:
+    """sqlglot builds its tables on first use. In a fork server, that is once for all the children."""
+    text(_selects("SELECT a, sum(b) FROM t JOIN u USING (a) WHERE c = '' GROUP BY 1 ORDER BY 2 LIMIT 1")[0])
 
 
 def _interrupt(connection: duckdb.DuckDBPyConnection, seconds: float, done: threading.Event) -> None:
