@@ -96,6 +96,10 @@ def _bound(before: Term, terms: list[Term]) -> Rewritten:
             ], rest
         case [Term("by", "by"), Term("compare" | "between") as word, *rest]:
             return [word], rest
+        case [Term("by", words="by") as word, Term("condition", value) as test, *rest] if value.field.kind == "text":
+            return [replace(test, glue=word.glue | test.glue)], rest  # "By card" groups nothing.
+        case [Term("through", words="-"), *rest] if not of_kind([before, *rest[:1]], "number", "when"):
+            return [Term("pause", "comma")], rest
         case [Term("comparative", operator), Term("than"), *rest]:
             return [Term("compare", operator, glue=terms[0].glue)], rest
         case [Term("comparative") as more, Term("field") as field, Term("than") as than, *rest]:
@@ -178,6 +182,13 @@ def _bind(schema: Schema, clock: Field | None, before: Term, terms: list[Term]) 
             if before.kind in _MEASURING or bound.field not in (None, field):
                 raise Misfit  # "Total sales over 100" tests groups, not rows.
             return condition(field, bound), rest
+        case [Term("field", left), Term("compare", operator), Term("field", right) as other, *rest] if (
+            left.is_measure and right.is_measure and left is not right and not other.via
+        ):
+            if before.kind in _MEASURING or left.units != right.units or left.has("rank") or right.has("rank"):
+                raise Misfit
+            test = Expression(f"{left.sql} {operator} {right.sql}", f"{left.text} {operator} {right.text}")
+            return [Term("condition", Condition(left, test), glue=terms[0].glue)], rest
         case [Term("bound", bound), Term("field", field) as named, *rest] if (
             bound.field is None and field.is_measure and named.glue <= {"in", "of", "the"}
         ):
@@ -220,12 +231,8 @@ def _can_equal(before: Term, named: Term, number: Term) -> bool:
 
 def _unsaid(schema: Schema, before: Term, bound: Term) -> Field:
     """The column that goes without saying: people "over 40" are that old, and an order "over 40" is worth that."""
-    people = schema.is_of_people
-    fields = [
-        field for field in schema.fields if field.is_measure and (field.is_about("age") if people else field.is_money)
-    ]
-    if len(fields) > 1:
-        fields = [field for field in fields if field.adds and (field.is_about("revenue") or field.is_about("spending"))]
+    ages = [field for field in schema.fields if field.is_measure and field.is_about("age")]
+    fields = ages if schema.is_of_people else [schema.worth] if schema.worth else []
     plain = bound.glue <= {"be", "that", "of", "for", "the", "all"} and isinstance(bound.value.limits[0][1], Number)
     if (
         (before.kind not in ("rows", "condition", "count") and "that" not in bound.glue)

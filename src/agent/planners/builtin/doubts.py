@@ -28,6 +28,8 @@ def _check_small_words(linked: list[Term], terms: list[Term], query: Query, sche
         _check_verbs(linked, terms, schema, whole=counted and whole)
     if any(word.words in _ROUGHLY and after.kind == "number" for word, after in pairwise(linked)):
         raise Unclear("it does not say how near the figure has to be")
+    if "inclusive" in idle and not any(" AND " in test.sql for test in query.where):
+        raise Unclear('"inclusive" stands without a range; say "at least" or "on or after"')
     alone = any(word.words in ("only", "just") and after.kind != "number" for word, after in pairwise(linked))
     if alone and query.where and ("DISTINCT" in figure or (query.form == "list" and query.groups)):
         raise Unclear('"only" could test each row or all of the rows that belong together')
@@ -72,8 +74,6 @@ def _check_opponent(linked: list[Term]) -> None:
         field = (
             subject.value.field if subject.kind == "condition" else subject.value if subject.kind == "field" else None
         )
-        acts = (
-            before.words in ("did", "does") or verb.kind == "condition" or (verb.kind == "field" and verb.via == "said")
-        )
+        acts = before.words in ("did", "does") or verb.kind == "condition" or verb.via in ("said", "active", "header")
         if field and field.is_about("opponent") and acts and before.kind != "versus" and before.words != "to":
             raise Misfit

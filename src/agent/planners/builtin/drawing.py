@@ -17,9 +17,16 @@ _JOINING = ("ask", "pause", "and", "between", "use", "by", "versus", "condition"
 
 
 def asks_for_chart(terms: list[Term]) -> bool:
-    return any(
-        term.kind == "kind" or (term.kind == "draw" and term.words not in ("create", "generate")) for term in terms
-    )
+    words = [term for term in of_kind(terms, "kind", "draw") if term.words not in ("create", "generate")]
+    if words and all(_is_a_thing(term, terms) for term in words):
+        raise Misfit
+    return bool(words)
+
+
+def _is_a_thing(word: Term, terms: list[Term]) -> bool:
+    """A question may be about a railway line, a bar or the pop chart, and want no picture."""
+    questioned = terms[0].words in ("how many", "how much") or (terms[0].kind == "ask" and terms[0].value != "list")
+    return questioned and word.words in ("line", "bar", "bars", "pie", "chart", "charts", "plot", "draw")
 
 
 def read_looks(terms: list[Term]) -> dict[str, Any]:

@@ -38,8 +38,8 @@ class Name:
     cost: int
     via: str = ""
     """Empty for a noun; `said` for a word that only points to the column; `echo` for one that cannot stand alone."""
-    alone: bool = False
-    """It serves only where the header says nothing else."""
+    stands_for: Concept | None = None
+    """It is a stand-in: it serves only where the header says nothing else, and no other column is about this."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -165,6 +165,10 @@ class Field:
         return self.is_measure and (bool(self.units & CURRENCIES) or (not self.units and self.has("money")))
 
     @cached_property
+    def is_takings(self) -> bool:
+        return self.is_about("revenue") or self.is_about("spending") or self.words == ("total",)
+
+    @cached_property
     def has_few_values(self) -> bool:
         """Whole numbers that can serve as categories, such as a number of bedrooms."""
         return "INT" in self.column.type and (self.column.distinct or 99) <= 12 and not self.unique and not self.adds
@@ -191,6 +195,11 @@ class Field:
                 for at, word in enumerate(self.stems)
             )
         )
+
+    @cached_property
+    def may_name_someone(self) -> bool:
+        figures = not self.is_code and any(value[:1].isdigit() for value, _ in self.column.values[:3])
+        return not figures and not self.has("object")
 
     @cached_property
     def entity_words(self) -> set[int]:
@@ -250,7 +259,7 @@ class Field:
             return [Name(covers, 2)]
         covers = self.find(concept.stand_ins)
         suits = self.is_time == ("time" in concept.traits) and (concept.adds is None or self.kind == "number")
-        return [Name(covers, 3, alone=True)] if covers and suits else []
+        return [Name(covers, 3, stands_for=concept)] if covers and suits else []
 
     def find(self, phrases: frozenset[Phrase]) -> frozenset[int]:
         """The places of the header's words that spell any of the phrases."""
@@ -325,6 +334,8 @@ def _split_header(column: Column) -> tuple[Phrase, frozenset[str], int]:
     """A header's words, its unit and its scale: "Budget ($m)" is a budget in millions of dollars."""
     typed = [token.text for token in tokenise(column.name) if token.kind != "mark" or token.text in "$€£₹¥"]
     words = list(vocabulary.expanded(typed))
+    if len(words) > 1 and words[-1] == "no":
+        words[-1] = "number"
     if column.kind != "number":
         return tuple(words), frozenset(), 1
     known = vocabulary.units(in_header=True)
@@ -354,7 +365,8 @@ def _split_header(column: Column) -> tuple[Phrase, frozenset[str], int]:
         else:
             break
     for word in words if not units and not in_years else ():
-        units |= vocabulary.units(in_header=False).get((word,), set()) if "per" not in words else set()
+        if "per" not in words and (word != "hr" or "hrs" in typed):  # A bare HR is a heart rate, or home runs.
+            units |= vocabulary.units(in_header=False).get((word,), set())
     topics = [concept for word in stems(words) for concept in vocabulary.concepts_by_word().get(word, [])]
     if units & _SPANS and words[-1] not in _SPANS and "per" not in words and all(map(is_row_kind, topics)):
         words.append("time")  # `wait_minutes` is a waiting time.

@@ -42,7 +42,7 @@ def fields_in_unit(schema: Schema, units: set[str]) -> Iterator[tuple[int, Field
         usual |= {"percent"} if field.has("ratio") else set()
         if field.is_measure and (units & field.units or units & ({"degree"} & usual if field.units else usual)):
             # Of a price and a total, "orders over $100" speaks of the total.
-            yield (2 if field.is_money and not _is_takings(field) else 1), field
+            yield (2 if field.is_money and not field.is_takings else 1), field
 
 
 def fields_about(schema: Schema, concept: Concept) -> Iterator[tuple[int, Field]]:
@@ -54,10 +54,6 @@ def fields_about(schema: Schema, concept: Concept) -> Iterator[tuple[int, Field]
             costs = [_cost(schema, field, (name,), ()) for name in field.names_for(concept)]
             if known := [cost for cost in costs if cost is not None]:
                 yield min(known), field
-
-
-def _is_takings(field: Field) -> bool:
-    return field.is_about("revenue") or field.is_about("spending") or field.words == ("total",)
 
 
 def _cover(
@@ -97,6 +93,9 @@ def _cost(schema: Schema, field: Field, used: tuple[Name, ...], said: Phrase) ->
     covered = {at for name in used for at in name.covers}
     cost = sum(name.cost for name in used)
     exact = cost == 0
+    replaced = {name.stands_for for name in used if name.stands_for}
+    if any(other.kind == field.kind and replaced.intersection(other.main_concepts) for other in schema.columns):
+        return None
     missing = [at for at in range(len(field.words)) if at not in covered]
     if (
         missing
@@ -117,11 +116,11 @@ def _cost(schema: Schema, field: Field, used: tuple[Name, ...], said: Phrase) ->
                 if word in ("id", "code", "number", "no") and field.is_code
                 else word not in ("of", "the", "is", "has", "at")
             )
-        elif word == "unit" and at != field.head and not (field.is_about("price") and any(name.alone for name in used)):
+        elif word == "unit" and at != field.head and not (field.is_about("price") and replaced):
             continue
         elif ((root,) in schema.row_nouns or (is_participle(word) and at > field.head)) and at != field.head:
             cost += 1
-        elif any(name.alone for name in used):
+        elif replaced:
             return None
         elif at == field.head:
             if said == ("unit",) or not ((root,) in english("endings") and (exact or (field.is_measure and cost <= 1))):

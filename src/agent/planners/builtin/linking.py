@@ -7,7 +7,7 @@ from agent.planners.builtin import vocabulary
 from agent.planners.builtin.cells import Cells, Match
 from agent.planners.builtin.fields import CURRENCIES, TIME_WORDS, Field
 from agent.planners.builtin.headers import fields_about, fields_in_unit, named_fields
-from agent.planners.builtin.literals import read_literals
+from agent.planners.builtin.literals import read_converted, read_literals
 from agent.planners.builtin.query import Expression
 from agent.planners.builtin.schema import Schema
 from agent.planners.builtin.spelling import corrected
@@ -83,6 +83,9 @@ class Linker:
             Link(size, cost, self._signed(term, sign))
             for size, cost, term in read_literals(self.tokens, at)
             for sign in self._signs(term)
+        ]
+        literals += [
+            Link(size, cost + _SPAN, (term,)) for size, cost, term in read_converted(self.schema, self.words, at)
         ]
         meant = [*values, *self._columns(at), *self._rows(at), *self._units(at), *self._adjectives(at)]
         named = any(link.cost == 0 for link in meant)
@@ -191,6 +194,9 @@ class Linker:
         if words == ["time"] and self.words[at - 1] == "what" and field.words != ("time",):
             return True
         if words == ["times"] and self.words[at - 1] == "many" and not via and "times" not in field.text.lower():
+            return True
+        # "The least viewed pages" are pages, though the header is "Page Views".
+        if size > 1 and vocabulary.is_past(words[0]) and stems(words[-1:]) in self.schema.row_nouns:
             return True
         # "Goals against Leeds" are not the goals against.
         if size > 1 and words[-1] == "against" and any(self._values[at + size : at + size + 1]):
@@ -302,9 +308,9 @@ class Linker:
 
     def _ignorable(self, at: int) -> Iterator[Link]:
         """A verb that only ties things together, or a word of the table's own title."""
-        # "Sold" is no idle word beside a sold_date that some rows lack.
+        # "Sold" is no idle word beside a sold_date that some rows lack, nor "listed" in "listed the longest".
         if any(
-            size == 1 and cost <= 2 and field.is_time and field.column.nulls
+            size == 1 and cost <= 2 and field.is_time and (field.column.nulls or "longest" in self.words[at:])
             for size, cost, field, _ in self._fields[at]
         ):
             return
@@ -312,7 +318,8 @@ class Linker:
         for size in range(1, min(2, len(self.words) - at) + 1):
             phrase = stems(self.words[at : at + size])
             if (phrase in english("light_verbs") or phrase in english("active_verbs")) and not self._is_noun(at):
-                via = "header" if heads else "" if phrase in english("light_verbs") else "active"
+                plain = phrase in english("light_verbs") or phrase[0] in self.schema.title[1:]
+                via = "header" if heads else "" if plain else "active"
                 yield Link(size, _DROPPED, (Term("glue", "verb", via=via),))
             elif phrase in english("event_verbs"):
                 times = [field for field in self.schema.columns if field.is_time]
@@ -325,14 +332,9 @@ class Linker:
         """Many verbs are nouns too. "How many stores" must not lose its subject."""
         previous = self.words[at - 1] if at else ""
         kinds = {kind for kind, _ in vocabulary.grammar().get((previous,), [])}
-        after_opener = bool(kinds & {"extreme", "aggregate", "by"}) or previous in (
-            "many",
-            "which",
-            "of",
-            "the",
-            "a",
-            "in",
-        )
+        openers = ("which", "of", "the", "a", "in", "many" if self.words[at] not in vocabulary.listed("no_noun") else "")
+        after_opener = bool(kinds & {"extreme", "aggregate", "by", "distinct"}) or (at > 0 and previous in openers)
+        after_opener &= not (at > 1 and self.words[at - 2] in ("we", "i") and previous in ("first", "last"))
         exact = any(cost == 0 and not via for _, cost, _, via in self._fields[at])
         return (
             (after_opener or exact)

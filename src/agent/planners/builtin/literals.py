@@ -4,6 +4,7 @@ import datetime as dt
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from decimal import Decimal
+from itertools import product
 
 from agent.planners.builtin import vocabulary
 from agent.planners.builtin.fields import Field
@@ -66,6 +67,19 @@ def read_literals(tokens: Sequence[Token], at: int) -> Iterator[tuple[int, int, 
                 0 if at and tokens[at - 1].text in vocabulary.listed("before_a_date") else 2,
                 Term("when", When(_year(token))),
             )
+
+
+def read_converted(schema: Schema, words: Sequence[str], at: int) -> Iterator[tuple[int, int, Term]]:
+    """ "2 hours" or "an hour" as a figure of each column that is kept in a smaller unit, such as minutes."""
+    count = 1 if words[at] in ("a", "an") else vocabulary.word_list("english")["numbers"].get(words[at], words[at])
+    units = vocabulary.units(in_header=False).get(vocabulary.expanded(words[at + 1 : at + 2]), set())
+    if not str(count).replace(".", "", 1).isdecimal() or any(units & field.units for field in schema.columns):
+        return
+    for sizes in vocabulary.word_list("english")["conversions"]:
+        for field in schema.columns:
+            for said, kept in product(units & sizes.keys(), field.units & sizes.keys()):
+                if field.is_measure and sizes[said] > sizes[kept] and not field.is_timing:
+                    yield 2, 1, Term("number", Number(Decimal(count) * sizes[said] / sizes[kept], field=field))
 
 
 def _year(token: Token) -> int | None:

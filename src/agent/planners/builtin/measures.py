@@ -84,7 +84,16 @@ def asked_for(ask: str, named: Sequence[Term]) -> list[Term]:
     fields = [term for term in named if term.value]
     if ask == "when":
         return [term for term in fields if term.value.is_time or term.value.part]
-    return [term for term in fields if term.value.has("person" if ask == "who" else "place")]
+    if ask == "where":
+        return [term for term in fields if term.value.has("place")]
+    # "Who was the barista" and "who supplies it" name the column, whether or not its header is a known word.
+    return [term for term in fields if term.value.has("person")] or [
+        term
+        for term in fields[:1]
+        if term.value.kind == "text"
+        and "ask" in term.glue
+        and (term.value.text.lower().endswith(("er", "or")) if term.via else term.glue - {"ask", "the"} == {"be"})
+    ]
 
 
 def read_measure(terms: Sequence[Term], schema: Schema, among: Expression | None = None) -> Expression:
@@ -98,6 +107,8 @@ def read_measure(terms: Sequence[Term], schema: Schema, among: Expression | None
         figures = [field for field in figures if field.is_money] or figures  # "How much is overdue?"
     if not named and len(figures) == 1 and of_kind(terms, "aggregate", "amount") and not of_kind(terms, "count"):
         named = [Term("field", figures[0])]  # A table with one figure leaves no doubt about "the total".
+    if functions and schema.worth and not of_kind(terms, "count") and len(named) == 1 and _is_a_sum(named[0]):
+        named = [Term("field", schema.worth)]
     measures = [term for term in named if is_measure(term)]
     counting = of_kind(terms, "count", "distinct")
     if len(functions) > 1 or len(measures) > 1:
@@ -169,7 +180,7 @@ def read_measure(terms: Sequence[Term], schema: Schema, among: Expression | None
         or (
             field.adds is None
             and (
-                (counting and (measured.plural or field.is_timing))
+                (counting and (measured.plural or field.is_timing or any("verb" in term.glue for term in terms)))
                 or "did" in {kind for term in terms for kind in term.glue}
             )
         )
@@ -178,6 +189,11 @@ def read_measure(terms: Sequence[Term], schema: Schema, among: Expression | None
     if not among and not of_kind(terms, "condition"):
         raise Misfit
     return only(field, among)
+
+
+def _is_a_sum(term: Term) -> bool:
+    """ "The average invoice" is what one is worth."""
+    return term.kind == "rows" and not term.plural and stems([term.words]) in english("dealings")
 
 
 def _read_count(terms: Sequence[Term], named: list[Term], schema: Schema, among: Expression | None) -> Expression:
@@ -201,7 +217,8 @@ def _read_count(terms: Sequence[Term], named: list[Term], schema: Schema, among:
         raise Misfit
     if not named:
         stocked = any(field.is_stock for field in schema.fields)
-        bare = asked[0].words == "how many" and not stocked
+        heads = asked[0].words in ("headcount", "head count") and schema.is_of_people
+        bare = heads or (asked[0].words == "how many" and not stocked)
         if not (conditions or among or bare) or of_kind(terms, "distinct"):
             raise Misfit
         if any(test.names_a_row for test in conditions):
@@ -223,6 +240,8 @@ def _read_count(terms: Sequence[Term], named: list[Term], schema: Schema, among:
         if asked and asked[0].value == "often" and named[0].plural and not is_event(stems(named[0].words.split())):
             raise Misfit  # "How many times did members come?" does not count members.
         return count(field if of_kind(terms, "distinct") and field and not field.unique else None, among)
+    if field.is_measure and named[0].glue - {"of", "the"}:
+        raise Misfit  # In "how many different shops did we spend at", no sums are counted.
     if field.truth or (asked and asked[0].value == "often") or (field.is_time and named[0].via):
         raise Misfit
     if (

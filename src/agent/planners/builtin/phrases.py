@@ -168,6 +168,10 @@ def _repeat(before: Term, terms: list[Term]) -> Rewritten:
             and (before.kind in ("aggregate", "extreme") or not field.is_measure)
         ):
             return [replace(second, glue=first.glue)], rest
+        case [Term("field", words="spend" | "spent") as verb, Term("field", field) as named, *rest] if (
+            field.is_money and "in" in named.glue and not named.via
+        ):
+            return [replace(named, glue=verb.glue, words=verb.words)], rest  # "Spent on parts"
         case [Term("condition"), Term("field", words="rate"), *_]:
             raise Misfit  # "The pass rate" is not another column's rate among those who passed.
         case [Term("aggregate", one) as first, Term("aggregate", other), *rest] if one == other:
@@ -243,7 +247,9 @@ def _limit(before: Term, terms: list[Term]) -> Rewritten:
             later = of_kind(rest, "extreme", "commonest") if top.words == "top" else []
             return [Term("limit", int(number.value)), *([] if later else [top])], rest
         case [Term("number", number) as size, Term("extreme" | "commonest" | "field" | "rows") as following, *rest] if (
-            _is_size(number) and not following.glue and before.kind in ("ask", "start", "draw", "kind")
+            _is_size(number)
+            and not following.glue
+            and (before.kind in ("ask", "start", "draw", "kind") or size.glue == {"of", "the"})
         ):
             if following.kind in ("extreme", "commonest") or (
                 following.plural

@@ -81,7 +81,7 @@ class Ranking:
             following = following[following.index(counts[0]) + 1 :]
             if not following or counts[0].value == "often" or "by" in following[0].glue:
                 return counts[0]
-        elif self._is_by_headcount():
+        elif self._is_by_headcount() or self._is_of_rows():
             return self.extreme
         elif self.extreme.value not in ("most", "fewest") or not following:
             return None
@@ -99,6 +99,12 @@ class Ranking:
         named = of_kind(self.terms, "field", "rows")
         sized = self.extreme.words in ("largest", "biggest", "smallest") and not self.extreme.via
         return people and sized and len(named) == 1 and named[0].kind == "field" and named[0].value.kind == "text"
+
+    def _is_of_rows(self) -> bool:
+        """ "Which colour do we have the most of?" leaves the rows unnamed."""
+        ours = self.extreme.glue & {"do", "did"} and self.extreme.glue & {"have", "verb"}
+        alone = self.terms[1:] == [self.extreme] and not is_measure(self.terms[0])
+        return bool(ours) and alone and self.extreme.value in ("most", "fewest") and self.ask == "which"
 
     def _by_count(self, counted: Term) -> Query:
         subjects = [term for term in of_kind(self.terms, "field", "rows") if term is not counted]
@@ -126,8 +132,8 @@ class Ranking:
         if distinct and (distinct.truth or (distinct.is_time and counted.via)):
             raise Misfit
         query = self._grouped(shown, count(distinct))
-        if self.extreme.words.endswith(("popular", "busiest")):
-            sizes = self.schema.volumes
+        if self.extreme.words.endswith(("popular", "busiest")) or self._is_of_rows():
+            sizes = self.schema.volumes or [field for field in self.schema.columns if field.is_stock]
             return replace(query, rival=self._grouped(shown, aggregate("sum", sizes[0])) if sizes else None)
         if may_be_rows(counted, self.terms):
             return replace(query, rival=self._grouped(shown, count()))
@@ -161,6 +167,9 @@ class Ranking:
             raise Misfit
         if key.value.has("rank") and not self.extreme.via and not self.extreme.words.startswith(("max", "min")):
             raise Unclear(f'the "{self.extreme.words}" {key.value.text} could be its largest number or its smallest')
+        first = self.after[0] if following else key
+        if first.kind == "field" and first.via and first.value.kind == "text":
+            raise Misfit  # "The most points" are held as text, and a later column will not do in their place.
         if following and "s" in key.glue:
             raise Misfit  # "The biggest farm's yield" does not say what makes a farm big.
         if len(following) == 2 and "by" in following[1].glue:
@@ -196,6 +205,8 @@ class Ranking:
             return False
         if of_kind(self.terms, "amount") or any(term not in self.after for term in of_kind(self.terms, "count")):
             return True
+        if self.base.limit != 1 and not subjects and key.glue & {"by", "for", "in"}:
+            return False  # "The top three for attendance" are not three attendances.
         # "The longest trip" is a length; "the longest book" is a title.
         unnamed = all(is_event(stems(term.words.split())) for term in subjects) if subjects else not self.schema.label
         unnamed &= not (subjects and is_past(key.words) and not self.after[-1].glue)  # "The most delayed flight".
@@ -265,6 +276,8 @@ class Ranking:
                 and self.extreme.value not in ("latest", "earliest")
             ):
                 raise Misfit
+            if chosen.kind == "field" and chosen.value.is_time and chosen.via and self.ask != "when":
+                raise Misfit  # "The largest gift received" is no date.
             if chosen.value is None or (
                 chosen.plural and self.base.limit == 1 and not is_measure(chosen) and self.ask != "which"
             ):
@@ -278,6 +291,7 @@ class Ranking:
         if choices and self.ask != "when":
             return choices[0], subjects
         of_a_row = self.ask == "which" or (self.ask == "what" and of_kind(self.after, "condition"))
+        of_a_row = of_a_row or (self.base.limit != 1 and self.ask in ("", "what", "list"))
         ask = self.ask if self.ask in ("when", "where") or not any(map(_is_doer, self.after)) else "who"
         field = self.schema.label if of_a_row else self.schema.unsaid(ask)
         if not field:
@@ -287,10 +301,12 @@ class Ranking:
     def _by_key(self, key: Term, shown: Field, others: list[Term]) -> Query:
         field, functions = key.value, [term.value for term in of_kind(self.terms, "aggregate")]
         by_row = replace(self.base, shown=(shown.expression,), order=field.expression)
-        within = of_kind(self.after, "single") or any(term.value is shown and "in" in term.glue for term in self.after)
+        within = any(term.value is shown and "in" in term.glue for term in self.after) or (
+            of_kind(self.after, "single") and (shown.is_time or shown.part)
+        )
         if shown.units and self.ask == "which":
             raise Misfit  # "Which area" is a place.
-        if within and self.ask in ("", "what", "list") and (shown.is_time or shown.part) and shown is not field:
+        if within and self.ask in ("", "what", "list") and shown is not field:
             raise Misfit  # "The most revenue in a month" is a figure, not a month.
         if not all(map(is_thing, others)):
             raise Misfit
@@ -347,7 +363,8 @@ class Ranking:
         noun = stems(key.words.split())
         if plenty and key.plural and field.is_money and noun in self.schema.row_nouns and key.words != "sales":
             return replace(total, rival=self._grouped(shown, count()))  # "The most donations" may count them.
-        doubtful = field.adds is None or (not key.via and not key.plural and noun[-1:] in english("per_row"))
+        per_row = not key.via and not key.plural and noun[-1:] in english("per_row") and "by" not in key.glue
+        doubtful = field.adds is None or per_row
         doubtful |= key.via == "implied" and self.extreme.words.endswith(("expensive", "cheapest"))
         return replace(total, rival=best) if doubtful and not plenty else total
 

@@ -39,7 +39,10 @@ class Schema:
         support = {concept: len(concept.cues & words) for concept in kinds}
         if named := {concept for concept in kinds if any((word,) in concept.names for word in (*self.title, *keys))}:
             people = any("person" in concept.traits for concept in named)
-            plain = {concept for concept, cues in support.items() if cues > 3}
+            # Beside `nights` and `guests`, a `booking_value` says that the rows are bookings.
+            titled = any((word,) in concept.names for concept in named for word in self.title)
+            heads = {field.stems[:1] for field in self.columns if len(field.words) == 2 and not titled}
+            plain = {concept for concept, cues in support.items() if cues > (1 if concept.names & heads else 3)}
             return named | plain | ({vocabulary.concepts()["person"]} if people else set())
         return {concept for concept, cues in support.items() if cues and cues >= max(support.values()) - 1}
 
@@ -71,9 +74,12 @@ class Schema:
     def summary(self) -> tuple[Field, str] | None:
         """A cell such as "World" that marks a row as the sum of the others, where reading the file left it in."""
         cells = ((field, value) for field in self.columns[:3] for value, count in field.column.values if count == 1)
-        return next(
-            (cell for cell in cells if len(cell[1]) < 16 and stems(plain_words(cell[1])) in english("summaries")), None
-        )
+        headers = {word for field in self.columns if field.is_measure for word in field.stems}
+        for field, value in cells:
+            words = stems(plain_words(value)) if len(value) < 24 else ()
+            if words in english("summaries") or (words[:1] == ("total",) and words[-1] in headers):
+                return field, value
+        return None
 
     @cached_property
     def volumes(self) -> list[Field]:
@@ -87,6 +93,15 @@ class Schema:
                 or "times" in plain_words(field.text)
             )
         ]
+
+    @cached_property
+    def worth(self) -> Field | None:
+        """The sum of money that a row stands for: of a price and a total, the total."""
+        money = [field for field in self.columns if field.is_money]
+        if money:
+            money += [field for field in self.fields if field.is_measure and field.is_takings and field not in money]
+        takings = [field for field in money if field.adds and field.is_takings] if len(money) > 1 else money
+        return takings[0] if len(takings) == 1 else None
 
     def naming(self, noun: Phrase) -> Field | None:
         """What names the rows that go by this noun: an order has a number, whoever placed it."""
@@ -109,7 +124,7 @@ class Schema:
     def _person(self) -> Field:
         people = [field for field in self.columns if field.is_entity and field.has("person") and field.kind == "text"]
         people = [field for field in people if not field.is_code] or people
-        if self.label and (not people or self.is_of_people):
+        if self.label and (not people or self.is_of_people) and self.label.may_name_someone:
             return self.label
         return _only(people or [field for field in self.columns if field.is_entity and field.has("person")], "who")
 

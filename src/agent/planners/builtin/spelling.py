@@ -13,7 +13,7 @@ def corrected(token: Token, schema: Schema, cells: Cells) -> list[Token]:
     flags = {root for field in schema.columns if field.truth for root in field.stems}
     for prefix in ("un", "in", "non"):
         if word.startswith(prefix) and stem(word.removeprefix(prefix)) in flags:
-            return [Token("word", part, part) for part in ("not", word.removeprefix(prefix))]
+            return [Token("word", part, part) for part in ("non", word.removeprefix(prefix))]
     operators = {
         phrase[0] for phrase, meanings in vocabulary.grammar().items() if len(phrase) == 1 and meanings[0][0] != "glue"
     }
