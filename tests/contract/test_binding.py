@@ -21,6 +21,7 @@ def bound(request, shape, names, *, saved=False, schema=None, output_type="numbe
     [
         (KEYED, ["Top", "total fare"], {"total_fare": "total fare", "top": "Top"}),
         (KEYED, ["top", "other"], {"total_fare": None, "top": "top"}),
+        (KEYED, ["city", "fare"], {"total_fare": None, "top": None}),
         (KEYED, ["q1", "q2"], {"total_fare": "q1", "top": "q2"}),
         (NUMBERED, ["0", "1", "2"], {"q1": "0", "q2": "1", "q3": "2"}),
         (NUMBERED, ["question_3", "Q1"], {"q1": "Q1", "q2": None, "q3": "question_3"}),

@@ -29,6 +29,8 @@ def slot_summary(slot):
 
 def file_summary(slot):
     def spelled(value):
+        if isinstance(value, str | bool):
+            return value
         if isinstance(value, dict):
             return ",".join(f"{key}:{'|'.join(v) if isinstance(v, list) else v}" for key, v in value.items())
         return ",".join(":".join(item) if isinstance(item, tuple) else item for item in value)

@@ -192,3 +192,32 @@ def test_the_prompt_and_its_schema_stay_within_the_budget(extra):
     offer = Offer(**{**dict.fromkeys(Offer.__annotations__, False), "python": True, "charts": True, **extra})
     text = render("planner", offer=offer, whole_plan=True) + json.dumps(strict_schema(plan_form(offer)))
     assert count_tokens(text) <= 2000
+
+
+async def test_outputs_of_other_names_are_asked_for_again_and_not_placed_by_position(ask, scripted):
+    scripted.script(plan_of(COUNT | {"id": "n"}, TOTAL | {"id": "sum"}), plan_of(COUNT, TOTAL))
+    record = await ask()
+    assert record.answer == RIGHT and "exactly these names: total_fare, trip_count" in scripted.requests[1].user
+
+
+async def test_an_answer_that_has_no_place_is_not_dropped_in_silence(ask, scripted):
+    scripted.script(plan_of(TOTAL, COUNT, step("longest", "SELECT max(km) FROM trips")))
+    record = await ask()
+    assert record.answer == RIGHT and "planned 3 answers" in record.warnings[0]
+
+
+@pytest.mark.parametrize(
+    ("question", "program", "answer"),
+    [
+        ("Return a JSON array of the cities with a fare over 30.", "SELECT city FROM trips WHERE fare > 30", ["Hull"]),
+        ("Return a JSON array of row objects.", "SELECT city FROM trips WHERE fare > 30", [{"city": "Hull"}]),
+        (
+            'Give the trips per city as JSON, e.g. {"Paris": 10, "Rome": 3, "Oslo": 1}',
+            "SELECT city, count(*) FROM trips GROUP BY 1",
+            {"Leeds": 2, "York": 2, "Hull": 1},
+        ),
+    ],
+)
+async def test_a_structure_is_as_asked_whatever_its_length(ask, scripted, question, program, answer):
+    scripted.script(plan_of(step("answer", program), shape="value", outputs={"answer": "json"}))
+    assert (await ask(question)).answer == answer

@@ -159,3 +159,21 @@ async def test_without_a_sandbox_python_is_refused_and_the_rest_works(ask, worke
     record = await ask(plan_of(step("py", "result = 1", "stats"), step("rows", "SELECT count(*) FROM trips")))
     assert record.answer == {"py": None, "rows": 5}
     assert "no Landlock" in record.answers[0].reason
+
+
+async def test_a_step_that_hides_a_table_is_warned_of(ask):
+    record = await ask(plan_of(step("trips", "SELECT max(km) FROM trips"), step("rows", "SELECT count(*) FROM trips")))
+    assert "The step trips has a table's name" in record.warnings[0]
+
+
+async def test_a_file_has_the_task_s_layout_and_one_that_is_left_out_is_named(ask):
+    rows = step("rows", "SELECT city, km FROM trips ORDER BY km LIMIT 2")
+    plan = plan_of(rows, shape="files", outputs={"near.csv": ("file", "rows")})
+    record = await ask(plan, question="Write out/near.csv, semicolon-separated, with no header.\nWrite out/notes.md.")
+    assert record.answer == {"files": {"near.csv": "Leeds;2\nLeeds;4\n"}} and "notes.md" in record.warnings[0]
+
+
+@pytest.mark.parametrize("pasted", ["{}", "```csv\n{}```"])
+async def test_with_no_plan_and_no_model_a_pasted_table_is_no_part_of_the_question(ask, pasted):
+    record = await ask(None, question=f"What is the total fare?\n\n{pasted.format(TRIPS)}", files={})
+    assert record.answer == 89.5

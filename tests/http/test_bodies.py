@@ -130,6 +130,7 @@ MULTIPART = "multipart/form-data; boundary=b"
         (typed('--b\r\nContent-Disposition: form-data; name="question"\r\n\r\nHow m', MULTIPART), 400, "ends before"),
         ({"content": "?", "headers": {"Content-Encoding": "gzip"}}, 400, "Content-Encoding"),
         ({"content": "?", "params": {"deadline": "nan"}}, 422, "option deadline"),
+        ({"content": "?", "params": {"deadline": "abc"}}, 422, "option deadline cannot"),
         ({"content": "?", "params": {"deadline": "0"}}, 422, "greater than 0"),
         ({"content": "?", "params": {"missing": "zero"}}, 422, "'null' or 'typed'"),
     ],

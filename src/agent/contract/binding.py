@@ -20,6 +20,8 @@ def bind(contract: Contract, plan: Plan, *, saved: bool) -> tuple[Contract, Plan
     else:
         shape, found = plan.shape if saved else _open_shape(contract, plan), list(plan.outputs)
         slots = _slots_of(plan, contract)
+        if shape == "value" and contract.shape == "array":
+            slots[0].hint = slots[0].hint or _array_words(contract)
     outputs = [_fitted(slot, output, is_file=shape == "files") for slot, output in zip(slots, found, strict=True)]
     return (
         contract.model_copy(update={"shape": shape, "slots": slots}),
@@ -51,6 +53,12 @@ def _open_shape(contract: Contract, plan: Plan) -> Shape:
     return plan.shape
 
 
+def _array_words(contract: Contract) -> str:
+    """What the one array is said to hold, so that it stays an array when there is only one of those."""
+    said = re.search(r"\b(?:array|list) of [^\n]{1,40}", "\n".join([contract.context, *contract.questions]), re.I)
+    return said[0] if said else "array"
+
+
 def _match(names: list[str], plan: Plan, shape: Shape, *, saved: bool) -> list[Output | None]:
     """By name. By position only where the counts agree and the names cannot be meant."""
     outputs = plan.outputs
@@ -66,9 +74,9 @@ def _match(names: list[str], plan: Plan, shape: Shape, *, saved: bool) -> list[O
     if shape == "array":
         # Outputs that are numbered from 0 agree with some names, each one place out.
         return list(outputs) if not any(found) or _loosely(outputs[0].name) == "0" else found
-    # A saved plan's own keys are meant, and their order says nothing about another set of keys.
-    has_own_keys = saved and plan.shape == "object" and len(names) > 1
-    return found if any(found) or has_own_keys else list(outputs)
+    # The order of one set of keys says nothing about another. A saved array and numbered outputs have only an order.
+    ordered = (saved and plan.shape != "object") or all(_loosely(output.name).isdecimal() for output in outputs)
+    return list(outputs) if not any(found) and (ordered or len(names) == 1) else found
 
 
 def _loosely(name: str) -> str:

@@ -36,6 +36,15 @@ _MORE_COLUMNS = re.compile(
     re.I,
 )
 _NO_PLAIN_HEADER = re.compile(r"\b(?:sheets?|tabs?|(?:no|without an?) header)\b", re.I)
+_HEADERLESS = re.compile(r"(?:FILE,?|with|has|have|^) ?(?:no|without an?) header(?: row| line)?(?=[.,;)]|$)", re.I)
+_SEPARATORS = {"semicolon": ";", "pipe": "|", "tab": "\t"}
+# Only of the file itself, because a cell's own list is often "separated by semicolons" too.
+_SEPARATED = re.compile(
+    r"FILE,? \(?(?:(?:must be|is|as) (?:an? )?)?(?:(NAME)[- ](?:separated|delimited)|(?:separated|delimited) by (NAME))"
+    r"|(NAME)[- ](?:separated|delimited) (?:CSV|file)"
+    r"|(?:use|using|with) (?:an? )?(NAME)s? as (?:the |its )?delimiter".replace("NAME", "|".join(_SEPARATORS)),
+    re.I,
+)
 _TOTAL_ROW = re.compile(r"\b(?:totals?|subtotal|summary|footer|last|final)\W? row\b", re.I)
 _TITLE = re.compile(r"[A-Z][\w%#/-]*+(?: [\w%#/()-]++|(?: [A-Z(][\w%#/()-]*+){2,3})?")
 _NEGATION = re.compile(r"\b(?:not|no|never|don't)\b", re.I)
@@ -87,6 +96,8 @@ def file_slots(task: str, paths: list[str], inputs: Sequence[str]) -> list[Slot]
             about_csv = [statement for statement in general if tables == [path] and "CSV" in statement.text]
             rule.columns = _columns(own + about_csv)
             rule.sort = _sort(own, rule.columns)
+            if rule.format != "xlsx":
+                _read_layout([statement.text for statement in own + about_csv if not statement.nested], rule)
         elif rule.format == "json":
             rule.keys, rule.entry_keys = _keys(own), _entry_keys(own)
         elif rule.format in ("md", "txt"):
@@ -99,6 +110,12 @@ def file_slots(task: str, paths: list[str], inputs: Sequence[str]) -> list[Slot]
         if with_totals & {path, ANY}:
             rules[path].sort, rules[path].allowed = [], {}
     return [Slot(name=path, type="file", file=rule) for path, rule in rules.items()]
+
+
+def _read_layout(said: list[str], rule: FileRule) -> None:
+    named = (_SEPARATED.search(text) for text in said if not re.search(r"\b(?:not|never|don't)\b", text, re.I))
+    rule.separator = "".join(_agreed([_SEPARATORS[cue[cue.lastindex or 0].lower()]] for cue in named if cue))
+    rule.headerless = any(map(_HEADERLESS.search, said))
 
 
 def _columns(said: list[Statement]) -> list[str]:

@@ -59,6 +59,14 @@ _OTHER_FORM = re.compile(
     r"|single (?:number|value|word)|only the|as (?:an? )?(?:table|csv)|comma.separated)",
     re.I,
 )
+_AS_EXAMPLE = re.compile(r"\b(?:example|e\.g|like|such as|for instance)\b", re.I)
+_GROUPED = re.compile(r"\b(?:per|each|every|by)\b", re.I)
+_LABELLED = re.compile(r"`?([a-z]\w*)`?: (.+\?)", re.S)
+_NUMBERS = ("two", "three", "four", "five", "six", "seven", "eight", "nine", "ten")
+_COUNT = re.compile(
+    rf"\b(\d{{1,3}}|{'|'.join(_NUMBERS)})[- ](?:element|item|value|answer|entrie|string|number)s?\b", re.I
+)
+_FOR_EACH_PART = re.compile(r"\b(?:each|every|per) (?:sub-?)?(?:part|sub-?question)\b", re.I)
 _TAGGED_FORM = re.compile(r"(?<!\w)@\w++\[")
 
 
@@ -106,18 +114,21 @@ def _read_answers(request: str) -> Contract:
     if _TAGGED_FORM.search(request) and "json" not in order.lower():
         return contract.model_copy(update={"shape": None})
     several = asked.listed and len(questions) > 1
-    if whole := _one_structure(template, slots, shape, f"{order} {intro}"):
+    if whole := _one_structure(template, slots, shape, f"{order} {intro}", "\n".join(lines)):
         return contract if several else contract.model_copy(update={"shape": "value", "slots": [whole]})
     of_a_part = _OF_A_PART.search("".join(sentences(intro)[-1:])) or (template and _KEY_FOR_EACH.search(request))
     if slots and (shape == "array" or (of_a_part and not in_keys)):
         return contract.model_copy(update={"shape": None})
+    if not slots and shape == "object":
+        slots = _labelled_questions(questions)
     if slots:
         if len(slots) == len(questions) == 1:
             slots[0].question = questions[0]
         return contract.model_copy(update={"shape": "object", "slots": slots})
     unstated = shape is None and several and not _OTHER_FORM.search(context)
     shown = template is not None and isinstance(template.value, list) and len(template.value) == len(questions)
-    if asked.counted and not of_things and (shape == "array" or shown or (unstated and not template)):
+    counted = asked.counted and not _wants_another_count(template, order, len(questions))
+    if counted and not of_things and (shape == "array" or shown or (unstated and not template)):
         positions = [Slot(name=f"q{number}", question=question) for number, question in enumerate(questions, 1)]
         return contract.model_copy(update={"shape": "array", "slots": positions})
     return contract
@@ -149,7 +160,35 @@ def _shows_rows(template: Template) -> bool:
     return isinstance(template.value, list) and isinstance(template.value[0], dict | list)
 
 
-def _one_structure(template: Template | None, slots: list[Slot], shape: Shape | None, words: str) -> Slot | None:
+def _labelled_questions(questions: list[str]) -> list[Slot]:
+    """Keys that stand before their questions, as in `row_count: How many rows are there?`."""
+    found = [labelled for question in questions if (labelled := _LABELLED.fullmatch(question))]
+    slots = {name: Slot(name=name, question=question) for name, question in (each.groups() for each in found)}
+    return list(slots.values()) if len(slots) == len(questions) > 1 else []
+
+
+def _wants_another_count(template: Template | None, order: str, questions: int) -> bool:
+    """Whether the array is said or shown to have other places than one for each question."""
+    shown = [item for item in template.value if item != "..."] if template and isinstance(template.value, list) else []
+    stated = _COUNT.search(order)
+    count = stated and (int(stated[1]) if stated[1].isdecimal() else _NUMBERS.index(stated[1].lower()) + 2)
+    return len(shown) > questions or count not in (None, questions) or bool(_FOR_EACH_PART.search(order))
+
+
+def _shows_sample_keys(template: Template, request: str) -> bool:
+    """ "Sales per town, e.g. {"Avon": 1, "Bray": 2}" shows a mapping. Its keys are not the answer's."""
+    value = template.value
+    if not (isinstance(value, dict) and _AS_EXAMPLE.search(template.intro[-60:]) and _GROUPED.search(request)):
+        return False
+    said = {word[:4] for word in re.findall(r"[^\W_]+", request.lower())}
+    own = {word[:4] for word in re.findall(r"[^\W\d_]+", " ".join(value).lower())}
+    like_code = any(key.islower() or re.search(r"_|[a-z][A-Z]", key) for key in value)
+    return all(type(item) in (int, float) for item in value.values()) and not like_code and not said & own
+
+
+def _one_structure(
+    template: Template | None, slots: list[Slot], shape: Shape | None, words: str, request: str
+) -> Slot | None:
     """The one slot of an answer whose length or keys come from the data: a list of rows, or a mapping."""
     if template and _shows_rows(template):
         return template_slot("answer", template.value)
@@ -157,7 +196,9 @@ def _one_structure(template: Template | None, slots: list[Slot], shape: Shape | 
         return Slot(name="answer", type="json", hint=f"objects with {', '.join(slot.name for slot in slots)}")
     mapping = _MAPPING.search(words)
     if mapping and shape != "array" and not any(slot.question for slot in slots) and (template or not slots):
-        return Slot(name="answer", type="json", hint="object")
+        return Slot(name="answer", type="json", hint="mapping")
+    if template and len(slots) == len(template.value) and _shows_sample_keys(template, request):
+        return Slot(name="answer", type="json", hint="mapping")
     return None
 
 

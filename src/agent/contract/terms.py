@@ -13,6 +13,7 @@ DEFAULT_MAX_CHARS = 100_000
 FileFormat = Literal["csv", "tsv", "json", "jsonl", "md", "txt", "xlsx", "png", "jpeg", "webp", "source", "binary"]
 """`source` is any other text, such as YAML, HTML or SQL, which a step spells out. `binary` cannot be written."""
 
+_FLAT_LIST = re.compile(r"(?:array|list) of (?!(?:\w+ ){0,2}(?:objects|rows|records|dict)|\{)|\w\[\]|^\[[^{\[]", re.I)
 _BINARY = ("parquet", "pdf", "docx", "pptx", "xls", "ods", "zip", "gz", "db", "sqlite", "duckdb", "pkl", "gif")
 _FORMATS: dict[str, FileFormat] = {name: name for name in get_args(FileFormat)}
 _FORMATS |= {"jpg": "jpeg", "ndjson": "jsonl", "geojson": "json", "markdown": "md", "log": "txt"}
@@ -30,6 +31,9 @@ class FileRule(BaseModel):
     format: FileFormat
     columns: list[str] = []
     """The exact header, in order."""
+    separator: str = ""
+    """Between a CSV's cells, where the task names one."""
+    headerless: bool = False
     sort: list[tuple[str, Literal["asc", "desc"]]] = []
     decimals: dict[str, int] = {}
     """Columns whose numbers have an exact count of decimals."""
@@ -41,6 +45,10 @@ class FileRule(BaseModel):
     """The only values that a column or key may take."""
     mentions: list[str] = []
     """Terms that a text must contain."""
+
+    @property
+    def delimiter(self) -> str:
+        return self.separator or ("\t" if self.format == "tsv" else ",")
 
 
 class Slot(BaseModel):
@@ -69,7 +77,18 @@ class Slot(BaseModel):
         if self.json_schema:
             items = self.json_schema.get("items")
             return isinstance(items, dict) and items.get("type") in ("string", "number", "integer", "boolean")
-        return bool(re.search(r"(?:array|list) of (?!objects|rows|records|dict|\{)|\w\[\]|^\[[^{\[]", self.hint, re.I))
+        return bool(_FLAT_LIST.search(self.hint))
+
+    @property
+    def wants_list(self) -> bool:
+        if self.json_schema:
+            return self.json_schema.get("type") == "array"
+        return bool(re.match(r"\W*(?:an? )?(?:json )?(?:array|list)\b|\[|objects with", self.hint, re.I))
+
+    @property
+    def wants_mapping(self) -> bool:
+        """An object whose keys come from the data."""
+        return bool(re.match(r"\W*(?:an? )?(?:json )?(?:(?:object|dict\w*),? )?(?:map|keyed)", self.hint, re.I))
 
 
 class Contract(BaseModel):

@@ -3,7 +3,7 @@
 import re
 from typing import NamedTuple
 
-from agent.contract.prose import sentences_with
+from agent.contract.prose import only_words, sentences_with, vocabulary
 from agent.contract.terms import DEFAULT_MAX_CHARS, Slot
 from agent.plan import OutputType
 from tools.results import ImageFormat
@@ -53,9 +53,18 @@ _ORDERS_DRAWING = re.compile(
 _ON_IMAGES = re.compile(r"base[ -]?64|data[ :-]?(?:ur[il]|image)|\b(?:chart|plot|image|figure|png|webp)s?\b", re.I)
 _FORMAT = re.compile(r"(?<!\.)(?<!attached )(?<!not )\b(png|webp|jpe?g)s?\b", re.I)
 _LIMIT = re.compile(
-    r"(?:under|below|less than|smaller than|at most|no (?:more|larger) than|within|up to|max(?:imum)?(?: of)?|exceed"
-    r"|<=?|≤) ?(\d[\d,_]{0,12}(?:\.\d{1,3})?) ?(kib|mib|kb|mb|kilobyte|megabyte|k(?= char| byte)|byte|char)",
+    r"(?P<before>(?:under|below|less than|smaller than|at most|no (?:more|larger|bigger|longer) than|within|up to"
+    r"|exceed|(?:max(?:imum|\.)?|limit(?:ed)?)(?: (?:file |image )?(?:size|length))?(?: of| is| to|:)?|<=?|≤) ?)?"
+    r"(?<![\d,_.])(?P<number>\d[\d,_]{0,12}+(?:\.\d{1,3})?) ?"
+    r"(?P<unit>kib|mib|kb|mb|kilobyte|megabyte|k(?= char| byte)|byte|char)"
+    r"(?(before)|\w*+ (?:or (?:less|fewer|smaller|under)|at most|max))",
     re.I,
+)
+_ON_SIZES = re.compile(r"(?<![a-z])(?:[km]i?b|\w{0,4}bytes?|char\w{0,6})\b", re.I)
+# A sentence with a limit and no other words than these has no subject of its own, so it is about the image.
+_OF_A_BARE_LIMIT = vocabulary(
+    "keep it them each the its their size length total string strings result output response answer whole encoded "
+    "must should be is stay not do please ensure make sure that in of a an and has to needs limit file"
 )
 _UNITS = {"kib": 1024, "mib": 1024**2, "k": 1000, "m": 1000**2}
 
@@ -138,7 +147,9 @@ def mentions_drawing(slot: Slot) -> bool:
 def image_terms(request: str) -> ImageTerms:
     """What holds for an image that has no terms of its own. A size or format in other sentences is about the data."""
     about_images = " ".join(text for text in sentences_with(_ON_IMAGES, request) if not text.endswith("?"))
-    return ImageTerms(_image_format(about_images) or "png", min(_size_limits(about_images), default=DEFAULT_MAX_CHARS))
+    bare = [text for text in sentences_with(_ON_SIZES, request) if _is_bare_limit(text)]
+    limits = _size_limits(" ".join([about_images, *bare]))
+    return ImageTerms(_image_format(about_images) or "png", min(limits, default=DEFAULT_MAX_CHARS))
 
 
 def with_image_terms(slot: Slot, usual: ImageTerms) -> Slot:
@@ -171,10 +182,16 @@ def _image_format(words: str) -> ImageFormat | None:
     return "png" if name == "png" else "webp" if name == "webp" else "jpeg"
 
 
+def _is_bare_limit(sentence: str) -> bool:
+    return len(sentence) < 200 and only_words(
+        re.sub(rf"(?i)(?:{_LIMIT.pattern})\w*(?: char\w+| bytes)?", "", sentence), _OF_A_BARE_LIMIT
+    )
+
+
 def _size_limits(words: str) -> list[int]:
     """A short one, as in "under 200 characters", is about prose."""
     sizes = (
         int(float(re.sub("[,_]", "", number)) * (_UNITS.get(unit.lower()) or _UNITS.get(unit[0].lower(), 1)))
-        for number, unit in _LIMIT.findall(words)
+        for _, number, unit in _LIMIT.findall(words)
     )
     return [size for size in sizes if size >= 1000]

@@ -30,8 +30,8 @@ def render_file(rule: FileRule, result: Result) -> bytes:
         raise ToolError(f"A chart cannot be written as a {rule.format} file.")
     match rule.format:
         case "csv" | "tsv":
-            delimiter = "," if rule.format == "csv" else "\t"
-            return csv_bytes(*_formatted(_sheet(result, rule, delimiter), rule), delimiter=delimiter)
+            sheet = _formatted(_sheet(result, rule, rule.delimiter), rule)
+            return csv_bytes([] if rule.headerless else sheet.columns, sheet.rows, rule.delimiter)
         case "xlsx":
             return workbook_bytes({name: _formatted(sheet, rule) for name, sheet in _sheets(result, rule).items()})
         case "json":

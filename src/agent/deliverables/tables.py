@@ -32,7 +32,7 @@ def csv_bytes(columns: Sequence[str], rows: Sequence[Sequence[Any]], delimiter: 
     out = io.StringIO()
     writer = csv.writer(out, delimiter=delimiter, lineterminator="\n")
     quoted = csv.writer(out, delimiter=delimiter, lineterminator="\n", quoting=csv.QUOTE_ALL)
-    for row in (columns, *rows):
+    for row in (columns, *rows) if columns else rows:
         cells = [inert(as_text(cell)) for cell in row]
         # The csv module leaves a lone carriage return unquoted, which would start a new row.
         (quoted if any("\r" in cell for cell in cells) else writer).writerow(cells)

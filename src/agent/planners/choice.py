@@ -7,6 +7,7 @@ from agent.model import ModelError
 from agent.plan import Plan, PlannerName, Step
 from agent.planners import saved
 from agent.planners.model import plan_with_model
+from agent.planners.pasted import contract_without_tables
 from agent.run import Run
 
 _CONFIGURE = "Set OPENAI_API_KEY, or OPENAI_BASE_URL for a local model"
@@ -16,6 +17,9 @@ async def make_plan(run: Run) -> tuple[Plan, PlannerName]:
     if run.job.plan:
         for warning in saved.fit_to_data(run.job.plan, run.catalog):
             run.warn(warning)
+        written = {output.name.removeprefix("out/") for output in run.job.plan.outputs}
+        if unwritten := [slot.name for slot in run.contract.slots if slot.file and slot.name not in written]:
+            run.warn(f"The task names {', '.join(unwritten)}, which the saved plan does not write.")
         return run.job.plan, "model" if run.record.reused_plan else "saved"
     only_model = run.settings.planner == "model"
     if only_model and not run.model:
@@ -73,7 +77,7 @@ def _plan_tables(run: Run) -> Plan:
 
     if run.contract.shape == "files":
         return declined_plan(run.contract, f"Writing report files takes a model or a saved plan. {_CONFIGURE}.")
-    return builtin.plan(run.contract, run.catalog)
+    return builtin.plan(contract_without_tables(run), run.catalog)
 
 
 def _plan_documents(run: Run, *, anyway: bool) -> Plan | None:

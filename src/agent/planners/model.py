@@ -23,11 +23,11 @@ async def plan_with_model(run: Run) -> Plan:
     except NoVision:
         reply = await _ask(run)
     try:
-        return _to_plan(run, reply)
+        return _to_plan(run, reply, last_try=False)
     except BadRequest as fault:
         reply = await _ask(run, rejected=reply.model_dump_json(exclude_defaults=True), fault=str(fault))
     try:
-        return _to_plan(run, reply)
+        return _to_plan(run, reply, last_try=True)
     except BadRequest as fault:
         raise ModelError(f"its second plan was not valid either. {fault}") from None
 
@@ -70,7 +70,7 @@ async def _ask(run: Run, rejected: str = "", fault: str = "") -> Any:
     return await ask(run, task, plan_form(offer_for(run)), purpose="plan", pictures=True)
 
 
-def _to_plan(run: Run, reply: Any) -> Plan:
+def _to_plan(run: Run, reply: Any, *, last_try: bool) -> Plan:
     declined = {
         step.id: step.reading or "The data cannot answer it." for step in reply.steps if step.specialist == DECLINE
     }
@@ -95,7 +95,8 @@ def _to_plan(run: Run, reply: Any) -> Plan:
     for step in plan.steps:
         if hidden := next((need for need in plan.needs(step) if need.lower() in tables), None):
             raise BadRequest(f"The step id {hidden!r} is also a table's name. Give that step another id.")
-    _leave_gaps_for_later(run, plan)
+    if run.contract.slots:
+        _fit_outputs(run, plan, last_try=last_try)
     return plan
 
 
@@ -104,11 +105,15 @@ def _needs_of_unwritten(step: Step, plan: Plan) -> list[str]:
     return [other.id for other in plan.steps if other.specialist == "scrape" and other is not step]
 
 
-def _leave_gaps_for_later(run: Run, plan: Plan) -> None:
+def _fit_outputs(run: Run, plan: Plan, *, last_try: bool) -> None:
     """An output that the model overlooked gets a step with no program, which is then asked for alone."""
-    if not run.contract.slots:
-        return
-    plan.outputs = bind(run.contract, plan, saved=False)[1].outputs
+    bound = bind(run.contract, plan, saved=False)[1].outputs
+    names = ", ".join(output.name for output in bound)
+    if len(bound) > 1 and not last_try and all(output.reason == OVERLOOKED for output in bound):
+        raise BadRequest(f"Its outputs must have exactly these names: {names}.")
+    if len(plan.outputs) > len(bound):
+        run.warn(f"The model planned {len(plan.outputs)} answers, but the request's form has places only for {names}.")
+    plan.outputs = bound
     for position, output in enumerate(plan.outputs, 1):
         if output.reason == OVERLOOKED:
             output.step, output.reason = f"_output_{position}", None

@@ -40,6 +40,11 @@ def fit_to_data(plan: Plan, catalog: Catalog) -> list[str]:
             warnings.append(f"The plan was made for a table {name}, which is not among these files.")
         else:
             warnings += (f"{table.source}: {drift}" for drift in _drifts(expected, table))
+    hidden = {need for step in plan.steps for need in plan.needs(step) if catalog.table(need.lower())}
+    warnings += (
+        f"The step {name} has a table's name, so other steps read the step. Rename it if they mean the table."
+        for name in sorted(hidden)
+    )
     return warnings
 
 
@@ -65,6 +70,9 @@ def _stand_in(expected: Expectation, plan: Plan, catalog: Catalog) -> Table | No
 
 
 def _drifts(expected: Expectation, table: Table) -> Iterator[str]:
+    if table.path and not table.rows:
+        yield "it has no rows."
+        return
     columns = {column.name.lower(): column for column in table.columns}
     for name, was in expected.columns.items():
         if (column := columns.get(name.lower())) is None:

@@ -67,6 +67,13 @@ def _nested(result: Result, slot: Slot) -> Any:
     value = parsed(result.plain())
     if frame and len(frame.columns) == 1 and slot.wants_flat_list:
         return value if frame.rows == 1 and isinstance(value, list) else [row[0] for row in frame.all_rows()]
+    if frame and slot.wants_list and not isinstance(value, list | dict):
+        return frame.records()
+    if frame and frame.rows and len(frame.columns) == 2 and slot.wants_mapping:
+        mapping = {as_text(key): item for key, item in frame.all_rows()}
+        # One row of two figures is an object already, whose keys are its columns.
+        if len(mapping) == frame.rows and (frame.rows > 1 or isinstance(frame.head[0][0], str | dt.date)):
+            return mapping
     if frame and frame.rows == 1 and slot.wants_object and not isinstance(value, dict):
         return frame.records()[0]
     return value

@@ -45,8 +45,7 @@ def file_faults(rule: FileRule, data: bytes) -> tuple[list[str], list[str]]:
 
 def _grid(rule: FileRule, data: bytes) -> list[list[str]]:
     if rule.format != "xlsx":
-        delimiter = "," if rule.format == "csv" else "\t"
-        return list(csv.reader(io.StringIO(data.decode(), newline=""), delimiter=delimiter))
+        return list(csv.reader(io.StringIO(data.decode(), newline=""), delimiter=rule.delimiter))
     from python_calamine import CalamineWorkbook
 
     book = CalamineWorkbook.from_filelike(io.BytesIO(data))

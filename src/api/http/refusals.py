@@ -61,8 +61,9 @@ def handle_refusals(app: FastAPI) -> None:
 
     @app.exception_handler(RequestValidationError)
     async def bad_option(_: Request, error: RequestValidationError) -> Response:
-        faults = (f"The option {fault['loc'][-1]} cannot be used. {fault['msg']}." for fault in error.errors())
-        return refusal(422, " ".join(faults))
+        # An option that may be left out is refused twice, and the first time says why.
+        faults = {fault["loc"][:2][-1]: fault["msg"] for fault in reversed(error.errors())}
+        return refusal(422, " ".join(f"The option {name} cannot be used. {why}." for name, why in faults.items()))
 
     @app.exception_handler(ClientDisconnect)
     async def hung_up(_: Request, error: ClientDisconnect) -> Response:

@@ -22,9 +22,11 @@ _MODEL = "For other questions, configure a model: set OPENAI_API_KEY, or OPENAI_
 def plan(contract: Contract, catalog: Catalog) -> Plan:
     """One output for each slot of the contract, or for each question if it has none. A declined one has a reason."""
     questions = contract.questions or ([] if contract.slots else [contract.context])
+    keyed = contract.shape == "object" and len(set(questions)) == len(questions)
+    names = questions if keyed else [f"q{number}" for number in range(1, len(questions) + 1)]
     slots = contract.slots or [
-        Slot(name="answer" if len(questions) == 1 else f"q{number}", type=image_encoding(question), question=question)
-        for number, question in enumerate(questions, 1)
+        Slot(name="answer" if len(questions) == 1 else name, type=image_encoding(question), question=question)
+        for name, question in zip(names, questions, strict=True)
     ]
     shape = contract.shape or ("value" if len(slots) == 1 else "array")
     if not catalog.tables or max(len(slots), len(questions)) > _MOST_QUESTIONS:

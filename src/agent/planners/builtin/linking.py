@@ -332,7 +332,14 @@ class Linker:
         """Many verbs are nouns too. "How many stores" must not lose its subject."""
         previous = self.words[at - 1] if at else ""
         kinds = {kind for kind, _ in vocabulary.grammar().get((previous,), [])}
-        openers = ("which", "of", "the", "a", "in", "many" if self.words[at] not in vocabulary.listed("no_noun") else "")
+        openers = (
+            "which",
+            "of",
+            "the",
+            "a",
+            "in",
+            "many" if self.words[at] not in vocabulary.listed("no_noun") else "",
+        )
         after_opener = bool(kinds & {"extreme", "aggregate", "by", "distinct"}) or (at > 0 and previous in openers)
         after_opener &= not (at > 1 and self.words[at - 2] in ("we", "i") and previous in ("first", "last"))
         exact = any(cost == 0 and not via for _, cost, _, via in self._fields[at])

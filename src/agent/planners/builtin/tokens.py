@@ -34,7 +34,8 @@ _FILE = re.compile(
     r"[`'\"]?[\w./$-]+\.(?:csv|tsv|xlsx?|ods|jsonl?|parquet|txt|html?|md|pdf|docx|zip|gz|db|sqlite)\b[`'\"]?", re.I
 )
 _ENCODING = re.compile(
-    r"[`'\"]*data:image\S*|(?:under|below|less than|smaller than|at most|no more than|within|max|<)\s*"
+    r"[`'\"]*data:image\S*|(?:under|below|less than|smaller than|at most|no (?:more|larger) than|within|<"
+    r"|(?:max(?:imum)?(?: size)?|size limit):?)\s*"
     r"(?:\d[\d,_.]*\s*(?:kib|kb|kilobytes?)|\d[\d,_]{3,}\s*(?:bytes|char\w*)|\d\s*mb(?=\W*$))",
     re.I,
 )

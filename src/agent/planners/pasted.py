@@ -1,0 +1,30 @@
+"""A request without the tables pasted into it, for a planner that reads every word as part of a question."""
+
+from collections.abc import Sequence
+
+from agent.contract.reading import read_contract
+from agent.contract.terms import Contract
+from agent.run import Run
+from tools.catalog import Table
+
+_SOURCE = "the question"
+
+
+def contract_without_tables(run: Run) -> Contract:
+    pasted = [table for table in run.catalog.tables if table.source == _SOURCE]
+    if not pasted:
+        return run.contract
+    return read_contract(_without(run.job.question, pasted), json_schema=run.job.json_schema)
+
+
+def _without(request: str, tables: Sequence[Table]) -> str:
+    """A table is its header line, and a line for each of its rows."""
+    lines = request.splitlines()
+    for table in tables:
+        for at, line in enumerate(lines):
+            delimiter = max("\t;|,", key=line.count)
+            if [cell.strip(' "') for cell in line.split(delimiter)] == [column.name for column in table.columns]:
+                below = lines[at + 1 : at + 1 + table.rows]
+                lines[at : at + 1 + table.rows] = ["", *(row for row in below if delimiter not in row)]
+                break
+    return "\n".join(lines)
