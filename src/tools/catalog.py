@@ -72,6 +72,8 @@ class Table(BaseModel):
     """None for a remote data set, which `tools.lake` scans on demand."""
     raw_path: Path | None = None
     """Every cell as typed, rows that were set aside included. Programs name it `<name>_raw`."""
+    raw_alias: str = ""
+    """Its name where another table is called `<name>_raw`."""
     aliases: list[str] = []
     """Other names that programs may use for it."""
     caption: str = ""
@@ -82,6 +84,10 @@ class Table(BaseModel):
     sample: list[list[str | None]] = []
     partitions: list[str] = []
     notes: list[Note] = []
+
+    @property
+    def raw_name(self) -> str:
+        return self.raw_alias or self.name + RAW_SUFFIX
 
 
 class Passage(BaseModel):
@@ -136,3 +142,8 @@ class Catalog(BaseModel):
         named = (table for table in self.tables if table.name == wanted)
         aliased = (table for table in self.tables if wanted in table.aliases)
         return next(named, None) or next(aliased, None)
+
+    def table_behind(self, name: str) -> Table | None:
+        """The table that `name` means, cleaned or as typed."""
+        typed = (table for table in self.tables if table.raw_alias == name)
+        return self.table(name) or self.table(name.removesuffix(RAW_SUFFIX)) or next(typed, None)

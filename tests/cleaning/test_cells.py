@@ -90,6 +90,20 @@ def test_a_name_can_make_digits_a_label(tmp_path):
     assert column(table_of(tmp_path, ids, "order_id"), "order_id") == ids
 
 
+@pytest.mark.parametrize("name", ["Tip", "Bid", "PAID", "UNPAID", "Total Tip"])
+def test_a_name_that_only_ends_like_an_id_has_numbers(tmp_path, name):
+    assert column(table_of(tmp_path, ["1.5", "2.25"], name), name) == [D("1.5"), D("2.25")]
+
+
+@pytest.mark.parametrize(
+    ("cells", "values"),
+    [(["1.250 €", "985 €"], [1250, 985]), (["12.400", "980"], [12400, 980]), (["1.659 €"] * 2, [D("1.659")] * 2)],
+)
+def test_a_point_that_may_group_digits_is_reported(tmp_path, cells, values):
+    table = table_of(tmp_path, cells)
+    assert column(table, "x") == values and "decimals or thousands" in notes(table, "assumption")
+
+
 @pytest.mark.parametrize(("cells", "said"), [(["5m", "1.5m"], "millions"), (["5%", "6%", "0.2"], "without a % sign")])
 def test_a_guess_about_a_unit_is_reported(tmp_path, cells, said):
     assert said in notes(table_of(tmp_path, cells), "assumption")

@@ -39,6 +39,11 @@ def layout(text):
         ("firm,n/a,10/b,25/Average,18", "firm,n", "a,10/b,25"),
         ("firm,n,m/a,1,2/b,3,4/All,4,6", "firm,n,m", "a,1,2/b,3,4"),
         ("year,n,rank/2001,10,5/2002,20,9/2003,40,2/Career,70,6", "year,n,rank", "2001,10,5/2002,20,9/2003,40,2"),
+        ("shop,n,m/a,1,2/b,3,4/All shops,4,6", "shop,n,m", "a,1,2/b,3,4"),
+        ("area,n/All areas,30/a,10/b,20", "area,n", "a,10/b,20"),
+        ("month,n/May,10/June,20/YTD,30", "month,n", "May,10/June,20"),
+        ("item,n/----,-/nut,4/bolt,6//(2 rows affected)//Completion time: 10:02", "item,n", "nut,4/bolt,6"),
+        ("item,n/-----+---/nut,4/bolt,6/(2 rows)", "item,n", "nut,4/bolt,6"),
         ("2019,2020,2021/1950,2000,2010/1990,1980,2030", "2019,2020,2021", "1950,2000,2010/1990,1980,2030"),
         ("0,1/1.5,2/3,4.5", "0,1", "1.5,2/3,4.5"),
         ("firm,n/Shell,10/BP,20/Total,17", "firm,n", "Shell,10/BP,20/Total,17"),
@@ -63,6 +68,8 @@ def test_layouts(text, header, body):
         "id,n,m/1,10,5/2,20,1/3,30,2/,7,8",
         "item,n,m/nut,1,2/bolt,3,4/Source code,5,",
         "rating,n/Good,10/Poor,20/Average,12",
+        "team,won,lost/Owls,1,5/Hawks,2,3/All Stars,3,1",
+        "a,b/--,--/1,2",
         "measure,n/min,1/max,3/mean,2",
         "word,count/the,5/count,3/word,2",
         "source,target/source,a/a,target",
@@ -83,6 +90,7 @@ def test_pairs_without_a_header_keep_their_first(text):
         ("name,price\nnut,1,200\nbolt,2,300\n", "one cell more than the header"),
         ("id,n\n1,10\n2,20\n3,30\n,60\n", "without a label"),
         ("item,n\na,10\nb,20\nMean,15\n", "averages"),
+        ("film,n\na,10\nb,20\nTotal Eclipse,30\n", "Total Eclipse"),
     ],
 )
 def test_a_guess_about_rows_is_reported(tmp_path, text, said):
@@ -96,8 +104,14 @@ def test_a_total_is_set_aside_and_stays_reachable(tmp_path):
     assert query(table, raw=True) == [("a", "10"), ("b", "20"), ("Total", "30")]
 
 
-def test_a_total_that_does_not_add_up_is_kept_with_a_warning(tmp_path):
-    table = read_table(tmp_path, "item,n\na,10\nb,20\nTotal,45\n")
+def test_labels_on_a_group_s_first_row_only_are_warned_of(tmp_path):
+    table = read_table(tmp_path, "area,shop,n\nEast,a,1\n,b,2\nWest,c,3\n,d,9\n")
+    assert column(table, "area") == ["East", None, "West", None] and "label above" in notes(table, "warning")
+
+
+@pytest.mark.parametrize("label", ["Total", "Total cost"])
+def test_a_total_that_does_not_add_up_is_kept_with_a_warning(tmp_path, label):
+    table = read_table(tmp_path, f"item,n\na,10\nb,20\n{label},45\n")
     assert table.rows == 3
     assert "not the sum" in notes(table, "warning")
 

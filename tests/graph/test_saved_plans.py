@@ -177,3 +177,14 @@ async def test_a_file_has_the_task_s_layout_and_one_that_is_left_out_is_named(as
 async def test_with_no_plan_and_no_model_a_pasted_table_is_no_part_of_the_question(ask, pasted):
     record = await ask(None, question=f"What is the total fare?\n\n{pasted.format(TRIPS)}", files={})
     assert record.answer == 89.5
+
+
+async def test_a_file_called_raw_keeps_its_name_beside_its_namesake(ask):
+    files = {"trips_raw.csv": "fare\n1\n", "trips.csv": "fare\n(2)\n-3\n"}
+    plan = plan_of(
+        *(
+            step(f"in_{name}", f"SELECT max(length(fare::TEXT)) FROM {name}")
+            for name in ("trips", "trips_raw", "trips_typed")
+        )
+    )
+    assert (await ask(plan, files=files)).answer == {"in_trips": 2, "in_trips_raw": 1, "in_trips_typed": 3}

@@ -124,8 +124,9 @@ def all_long(monkeypatch):
         long_file("Köln,1\n").encode("cp1252"),
         long_file(end="Total,297000\n").encode("utf-16"),
         "item,n\n" + "a,1\nb,2\nSubtotal,3\n" * 1500,
+        "item,n\n" + ("a,1\n" * 2500 + "Subtotal,2500\n") * 3,
     ],
-    ids=range(14),
+    ids=range(15),
 )
 def test_a_long_file_reads_as_a_short_one_does(tmp_path, request, text):
     short = read_table(tmp_path, text)

@@ -81,6 +81,29 @@ def test_a_merged_figure_counts_once_and_a_column_of_sentences_is_a_table(tmp_pa
     assert (query(costs), reviews.rows) == ([("nut", 1, 2), ("bolt", 50, None)], 30)
 
 
+def test_currencies_that_only_formats_show_and_a_hidden_sheet(tmp_path):
+    import xlsxwriter
+
+    def save(path):
+        with xlsxwriter.Workbook(path) as book:
+            dollar, euro = (book.add_format({"num_format": code}) for code in ('"$"#,##0', "#,##0 [$€-407]"))
+            bills = book.add_worksheet("bills")
+            bills.write_row("A1", ["fee", "paid"])
+            bills.write_row("A2", [5, 6], dollar)
+            bills.write("A3", 7, dollar)
+            bills.write("B3", 8, euro)
+            lists = book.add_worksheet("lists")
+            lists.write_column("A1", ["n", *range(30)])
+            lists.hide()
+
+    assert query(read(tmp_path, "d.xlsx", save).table("d")) == [(5, "6 $"), (7, "8 €")]
+
+
+def test_a_figure_that_spans_rows_of_a_page_is_reported(tmp_path):
+    page = "<table><tr><th>item<th>fee<tr><td>nut<td rowspan=2>50<tr><td>bolt<tr><td>pin<td>3</table>"
+    assert "spans several rows" in notes(read_table(tmp_path, page, "d.html"), "assumption")
+
+
 def test_ods(tmp_path):
     from odf import opendocument, table, text
 
@@ -186,9 +209,9 @@ def test_an_xml_entity_is_not_expanded(tmp_path):
 
 
 def test_parquet_keeps_its_types(tmp_path):
-    sql = "SELECT 1.5::DOUBLE AS x, [1, 2] AS l, '2024-02-01' AS day, 'Total' AS firm"
+    sql = "SELECT 19.99::FLOAT AS x, [1, 2] AS l, '2024-02-01' AS day, 'Total' AS firm"
     table = read_table(tmp_path, lambda path: duckdb.sql(sql).write_parquet(str(path)), "d.bin")
-    assert types(table) == ["DOUBLE", "INTEGER[]", "DATE", "VARCHAR"]
+    assert types(table) == ["DOUBLE", "INTEGER[]", "DATE", "VARCHAR"] and query(table)[0][0] == 19.99
 
 
 @pytest.mark.parametrize("connect", [sqlite3.connect, duckdb.connect])

@@ -35,7 +35,7 @@ async def test_names(workers, tmp_path):
     upload.aliases = ["sample-stock.csv"]
     others = ["report'2024 (1).CSV", "Depot-Stock.csv", "depot_stock_raw.csv", "a[1]*.csv", "used.csv"]
     catalog = await load_files(workers, tmp_path, upload, *((name, CSV) for name in others), taken=["used"])
-    found = ["depot_stock", "report_2024__1_", "depot_stock_2", "depot_stock_raw_2", "a_1__", "used_2"]
+    found = ["depot_stock", "report_2024__1_", "depot_stock_2", "depot_stock_raw", "a_1__", "used_2"]
     assert [table.name for table in catalog.tables] == found
     assert catalog.table("sample_stock") is catalog.tables[0]
     assert all(query(table) == [("nut", 4), ("bolt", 6)] for table in catalog.tables)

@@ -15,7 +15,7 @@ def expectations(plan: Plan, catalog: Catalog) -> dict[str, Expectation]:
     programs = " ".join(step.program + (step.chart.model_dump_json() if step.chart else "") for step in plan.steps)
     names = {name for step in plan.steps for name in step.names()}
     found = {}
-    for name in sorted(names | {name.removesuffix(RAW_SUFFIX) for name in names}):
+    for name in sorted({name if catalog.table(name) else name.removesuffix(RAW_SUFFIX) for name in names}):
         if table := catalog.table(name):
             used = [column for column in table.columns if column.name.lower() in programs.lower()] or table.columns
             found[name] = Expectation(

@@ -22,13 +22,13 @@ def local_tables(run: Run, step: Step) -> dict[str, Path]:
                 if table.path:
                     found[name] = table.path
                 if table.raw_path:
-                    found.setdefault(name + RAW_SUFFIX, table.raw_path)
+                    found.setdefault(table.raw_name if own_names else name + RAW_SUFFIX, table.raw_path)
     return {name: path for name, path in found.items() if name not in hidden}
 
 
 def named_tables(run: Run, step: Step) -> list[Table]:
     names = sorted(step.names() - {need.lower() for need in run.plan.needs(step)})
-    tables = (run.catalog.table(name) or run.catalog.table(name.removesuffix(RAW_SUFFIX)) for name in names)
+    tables = map(run.catalog.table_behind, names)
     return list({table.name: table for table in tables if table}.values())
 
 

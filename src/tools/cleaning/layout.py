@@ -13,8 +13,10 @@ from tools.cleaning.sheet import CellKind, Row, Sheet, kind_of, value_columns
 from tools.cleaning.totals import set_aside_average, set_aside_totals, set_aside_unlabelled_total
 
 _MAX_FOOTER_ROWS = 30
+_RULE = re.compile(r"[-=+ ]{4,}")
 _REMARK = re.compile(
-    r"(?i)(?:sources?|notes?|quelle|generated|exported|printed|created|copyright|last updated|end of)\b[ :]"
+    r"(?i)(?:sources?|notes?|quelle|generated|exported|printed|created|copyright|last updated|end of|completion time)"
+    r"\b[ :]"
     r"|[*†‡©#] ?\S|\(?[0-9]+ (?:rows?|records?)\b|\[[0-9a-z]\] "
 )
 
@@ -26,6 +28,13 @@ def set_aside_repeated_headers(sheet: Sheet) -> Sheet:
         row for row in sheet.rows if not firsts.isdisjoint(map(str.strip, row.cells)) and row.filled() in headers
     ]
     return sheet.without(repeats, Note(text=f"{counted(len(repeats), 'repeated header row')} set aside"))
+
+
+def set_aside_rule(sheet: Sheet) -> Sheet:
+    """The line of dashes that database shells print under the header."""
+    rules = [row for row in sheet.rows[:1] if sheet.header and _RULE.fullmatch("".join(row.cells))]
+    longer = [row for row in rules if len(row.filled()) == 1 or any(len(cell) > 3 for cell in row.filled())]
+    return sheet.without(longer, Note(text="a rule under the header set aside"))
 
 
 def set_aside_footers(sheet: Sheet) -> Sheet:
@@ -95,10 +104,23 @@ def report_ragged_rows(sheet: Sheet) -> Sheet:
     return sheet
 
 
+def report_group_labels(sheet: Sheet) -> Sheet:
+    """A pivot table names each group on its first row only. Blanks may also be missing, so none is filled."""
+    rows = sheet.body()
+    labels = [text for row in rows if (text := row.text(0))]
+    if not (1 < len(labels) <= 0.6 * len(rows) and rows[0].text(0) and all(row.text(1) for row in rows)):
+        return sheet
+    if len(set(labels)) < len(labels) or 0 in value_columns(rows):
+        return sheet
+    text = "the first column's blank cells may stand for the label above them, but were read as null"
+    return sheet.noting(Note(level="warning", text=text))
+
+
 PASSES: tuple[Callable[[Sheet], Sheet], ...] = (
     drop_titles,
     count_header_rows,
     name_columns,
+    set_aside_rule,
     set_aside_repeated_headers,
     set_aside_footers,
     set_aside_totals,
@@ -106,6 +128,7 @@ PASSES: tuple[Callable[[Sheet], Sheet], ...] = (
     set_aside_unlabelled_total,
     set_aside_banners,
     report_ragged_rows,
+    report_group_labels,
 )
 
 

@@ -40,7 +40,10 @@ _AFTER = re.compile(
     rf"(?P<unit>{_CURRENCY}|{UNITS}| ?[LlWVhst])?(?P<end>[-)]?)"
 )
 _CELL = re.compile(rf"(Rs\. ?|[^0-9]{{0,8}}?)([.,]?[0-9](?:[0-9.,{_GAPS}]*[0-9])?)([eE][-+]?[0-9]{{1,3}})?(.{{0,20}})")
-ID_NAME = re.compile(r"(?:^|[^a-z])(?i:id|code|zip|postcode|sku|isbn|ref|version|ip)$|[a-z](?:Id|ID)$")
+ID_NAME = re.compile(
+    r"(?:^|[^A-Za-z])(?i:id|(?:post|zip)?code|zip|sku|isbn|ref|version|ip)$"
+    r"|[a-z](?:Id|ID|Code)$|[A-Z]{4}(?<!PA)(?:ID|CODE)$"
+)
 _PHONE_NAME = re.compile(r"(?i)(?:^|[^a-z])(?:(?:tele)?phone|tel|fax)(?:[ _]?(?:number|no\.?))?$")
 _OUTLINE_NAME = re.compile(r"(?i)(?:^|[^a-z])(?:ver|release|firmware|section|chapter|clause|wbs)$")
 _SAME_SHAPE = str.maketrans("23456789", "11111111")
@@ -179,13 +182,28 @@ def _choose_decimal_mark(cells: Cells, shapes: Counter[str], habits: Habits) -> 
     if (shown := shows_decimal_comma(cells)) is not None:
         return shown, []
     marks = {mark for shape in shapes if is_number(shape) for mark in ".," if mark in shape.rstrip(".")}
-    if not marks or habits.decimal_comma is False or not (habits.decimal_comma or habits.semicolons):
+    if not marks or habits.decimal_comma is False:
         return False, []
-    comma = bool(habits.decimal_comma) or "," in marks
+    if habits.decimal_comma or habits.semicolons:
+        comma = bool(habits.decimal_comma) or "," in marks
+    elif marks == {"."} and (grouping := _point_groups_digits(shapes)) is not None:
+        comma = grouping
+    else:
+        return False, []
     mark = "," if "," in marks else "."
     meaning = "a decimal mark" if comma == (mark == ",") else "a thousands separator"
     text = f'"{mark}" before three digits could mark decimals or thousands; read as {meaning}'
     return comma, [Note(level="assumption", text=text, column=cells.name)]
+
+
+def _point_groups_digits(shapes: Counter[str]) -> bool | None:
+    """Nobody writes 980 beside a decimal 1.250. Money seldom has three decimals, which is a doubt. None: no sign."""
+    numbers = [number for shape in shapes if (number := _parse(shape, comma=False))]
+    money = any(re.fullmatch(_CURRENCY, number.dress.unit or "") for number in numbers)
+    hundreds = any(len(number.whole) == 3 and not number.fraction for number in numbers)
+    if hundreds and (money or any(number.fraction.endswith("0") for number in numbers)):
+        return True
+    return False if money else None
 
 
 def _choose_unit(units: Counter[str | None]) -> str | None:

@@ -15,8 +15,10 @@ _WORDS = (
     r"(?:sub-? ?)?totals?|sum|summe|gesamt(?:summe)?|insgesamt|totale|totaal|totalt|suma"
     r"|итого|всего|合计|总计|合計|小计"
 )
-_HINT = re.compile(_WORDS + r"|overall|\ball\b")
-_LABEL = re.compile(rf"(?:{_WORDS}|overall)(?:[ :(].{{0,40}})?|.{{1,40}} (?:{_WORDS}):?|all")
+_HINT = re.compile(_WORDS + r"|overall|\ball\b|combined|ytd|year to date")
+_LOOSE_LABEL = re.compile(r"all \w+(?: \w+)?|combined|ytd|year to date")
+_LABEL = re.compile(rf"(?:{_WORDS}|overall)(?:[ :(].{{0,40}})?|.{{1,40}} (?:{_WORDS}):?|all|{_LOOSE_LABEL.pattern}")
+_OPENING_LABEL = re.compile(rf"(?:{_WORDS})(?:[ :].*)?")
 _BARE_LABEL = re.compile(rf"(?:{_WORDS}):?")
 _SURE_LABEL = re.compile(r"(?:grand total|sub-? ?totals?|totals):?|total:")
 _AVERAGE = re.compile(r"(?:average|avg|mean):?")
@@ -71,15 +73,21 @@ def set_aside_totals(sheet: Sheet) -> Sheet:
     sure = [row for row in totals if row is last or _SURE_LABEL.fullmatch(labels[row.line])]
     if not sure and (len(totals) == 1 or 2 * len(totals) < len(labels)):
         totals = []  # A match or two in mid-table is a coincidence.
-    if not totals and rows[0].line in labels and len(rows) > 2 and _Run(rows[1:]).adds_up_to(rows[0], numeric):
-        totals = [rows[0]]
+    if not totals and len(rows) > 2 and (label := labels.get(rows[0].line, "")):
+        wary = bool(_LOOSE_LABEL.fullmatch(label))
+        totals = [rows[0]] if _Run(rows[1:]).adds_up_to(rows[0], numeric, wary) else []
+    plain = all(_BARE_LABEL.fullmatch(labels[row.line]) or _SURE_LABEL.fullmatch(labels[row.line]) for row in totals)
     if last in totals:
         totals += [row for row in rows if row.line > last.line]
-    elif _BARE_LABEL.fullmatch(labels.get(last.line, "")) and _is_largest(last, rows, numeric):
+    elif _OPENING_LABEL.fullmatch(labels.get(last.line, "")) and _is_largest(last, rows, numeric):
         text = "the last row is labelled as a total, but is not the sum of the rows above, so it was kept as data"
         sheet = sheet.noting(Note(level="warning", text=text))
     text = f"{counted(len(totals), 'total row')} set aside: {quoted(' '.join(row.filled()) for row in totals)}"
-    return sheet.without(totals, Note(text=text, shows_cells=True))
+    return sheet.without(totals, Note(level="change" if plain else "assumption", text=text, shows_cells=True))
+
+
+def ends_with_total(sheet: Sheet) -> bool:
+    return any(map(_label, sheet.rows[-5:]))
 
 
 def set_aside_average(sheet: Sheet) -> Sheet:
@@ -147,6 +155,8 @@ def _is_total(row: Row, label: str, group: _Run, above: _Run, columns: list[int]
     named = [previous, *group.rows[:1]]
     if any(kind_of(row.text(at)) != "null" and all(row.text(at) != r.text(at) for r in named) for at in range(place)):
         return False
+    if _LOOSE_LABEL.fullmatch(label):
+        return len(above.rows) > 1 and above.adds_up_to(row, columns, wary=True)
     if _SURE_LABEL.fullmatch(label) or group.adds_up_to(row, columns) or above.adds_up_to(row, columns):
         return True
     if not _BARE_LABEL.fullmatch(label):

@@ -7,7 +7,7 @@ import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from tools.catalog import RAW_SUFFIX, Column, Note, Table
+from tools.catalog import Column, Note, Table
 
 # The keywords that DuckDB does not take as a bare name.
 KEYWORDS = frozenset(
@@ -130,7 +130,7 @@ def _note_lines(table: Table, shown: set[str], detail: Detail, values: bool) -> 
             said.setdefault(_note_text(note, values), []).extend([sql_name(note.column)] if note.column else [])
     if not said:
         return []
-    raw = f" (as typed: {sql_name(table.name + RAW_SUFFIX)}, all VARCHAR)" if table.raw_path else ""
+    raw = f" (as typed: {sql_name(table.raw_name)}, all VARCHAR)" if table.raw_path else ""
     notes = (f"{', '.join(names)}: {text}" if names else text for text, names in said.items())
     return [f"{'Cleaning' if raw else 'Notes'}{raw}: {'; '.join(notes)}"]
 

@@ -1,9 +1,10 @@
-"""What a workbook's values do not tell: which cells show as percentages or padded ids, and which have no value."""
+"""What a workbook's values do not tell: which cells show as percentages, money or padded ids, or have no value."""
 
 from __future__ import annotations
 
 import posixpath
 import re
+from collections.abc import Iterator
 from dataclasses import dataclass, field
 from typing import Any
 from zipfile import ZipFile
@@ -12,6 +13,7 @@ from lxml import etree
 
 _Place = tuple[int, int]
 _BUILT_IN = {"9": "0%", "10": "0.00%"}
+_MONEY = re.compile(r"\[\$([^\]-]+)|(?<!\[)([$€£¥₹₩])")
 _CELL = re.compile(rb'<(?:\w+:)?c r="([A-Z]+)([0-9]+)"[^>]*? s="([0-9]+)"')
 _UNCOMPUTED = re.compile(rb"</f>(?:<v ?/>|<v></v>)?</c>")
 _EMPTY_TEXT = re.compile(rb't="str"[^>]*><f[^>]*>[^<]*</f>(?:<v ?/>|<v></v>)</c>')
@@ -25,7 +27,15 @@ class Formats:
 
     shown: dict[_Place, str] = field(default_factory=dict)
     """Either "%" or as many zeros as the number is padded to."""
+    money: dict[int, list[tuple[int, str]]] = field(default_factory=dict)
+    """By column, each row's currency. Kept only for a workbook that has several."""
     uncomputed: int = 0
+
+    def mixed_money(self) -> Iterator[tuple[int, int, str]]:
+        """The row, column and currency of each cell in a column whose figures cannot be added up."""
+        for column, cells in self.money.items():
+            if len({currency for _, currency in cells}) > 1:
+                yield from ((row, column, currency) for row, currency in cells)
 
 
 def read_formats(archive: ZipFile) -> dict[str, Formats]:
@@ -40,7 +50,11 @@ def _parse(data: bytes) -> Any:
 
 
 def _xlsx(archive: ZipFile, members: set[str]) -> dict[str, Formats]:
-    styles = _xlsx_styles(_parse(archive.read("xl/styles.xml"))) if "xl/styles.xml" in members else {}
+    codes = _xlsx_codes(_parse(archive.read("xl/styles.xml"))) if "xl/styles.xml" in members else []
+    styles = {number: shown for number, code in enumerate(codes) if (shown := _shown(code))}
+    money = {number: sign[1] or sign[2] for number, code in enumerate(codes) if (sign := _MONEY.search(code))}
+    if len(set(money.values())) < 2:
+        money = {}
     targets = {link.get("Id"): link.get("Target") for link in _parse(archive.read("xl/_rels/workbook.xml.rels"))}
     found = {}
     for sheet in _parse(archive.read("xl/workbook.xml")).iter("{*}sheet"):
@@ -48,22 +62,28 @@ def _xlsx(archive: ZipFile, members: set[str]) -> dict[str, Formats]:
         member = posixpath.normpath(posixpath.join("xl", targets.get(link, ""))).lstrip("/")
         data = archive.read(member) if member in members else b""
         formats = Formats(uncomputed=len(_UNCOMPUTED.findall(data)) - len(_EMPTY_TEXT.findall(data)))
-        for cell in _CELL.finditer(data) if styles else ():
-            if shown := styles.get(int(cell[3])):
-                column = sum((letter - 64) * 26**power for power, letter in enumerate(reversed(cell[1])))
-                formats.shown[int(cell[2]) - 1, column - 1] = shown
+        for cell in _CELL.finditer(data) if styles or money else ():
+            if (style := int(cell[3])) in styles:
+                formats.shown[int(cell[2]) - 1, _column(cell[1])] = styles[style]
+            elif style in money:
+                formats.money.setdefault(_column(cell[1]), []).append((int(cell[2]) - 1, money[style]))
         found[sheet.get("name")] = formats
     return found
 
 
-def _xlsx_styles(root: Any) -> dict[int, str]:
+def _column(letters: bytes) -> int:
+    return int(sum((letter - 64) * 26**power for power, letter in enumerate(reversed(letters)))) - 1
+
+
+def _xlsx_codes(root: Any) -> list[str]:
+    """The number format of each style."""
     codes = _BUILT_IN | {each.get("numFmtId"): each.get("formatCode") for each in root.iterfind("{*}numFmts/{*}numFmt")}
-    styles = {}
-    for number, style in enumerate(root.iterfind("{*}cellXfs/{*}xf")):
-        code = re.sub(r'"[^"]*"|[\\_*].', "", codes.get(style.get("numFmtId"), ""))
-        if "%" in code or re.fullmatch("00+", code):
-            styles[number] = "%" if "%" in code else code
-    return styles
+    return [codes.get(style.get("numFmtId")) or "" for style in root.iterfind("{*}cellXfs/{*}xf")]
+
+
+def _shown(code: str) -> str:
+    code = re.sub(r'"[^"]*"|[\\_*].', "", code)
+    return "%" if "%" in code else code if re.fullmatch("00+", code) else ""
 
 
 def _ods(archive: ZipFile) -> dict[str, Formats]:

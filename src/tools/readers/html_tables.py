@@ -4,11 +4,13 @@ from __future__ import annotations
 
 import re
 from dataclasses import dataclass
-from itertools import takewhile
+from itertools import pairwise, takewhile
 
 from lxml.html import HtmlElement
 
 from tools.catalog import Note
+from tools.cleaning.dates import is_year
+from tools.cleaning.numbers import is_number
 from tools.errors import ToolError
 from tools.readers.html_text import heading_before, in_chrome, text_of
 from tools.readers.parts import Grid
@@ -216,6 +218,9 @@ def _grid(rows: list[_Row], table: HtmlElement) -> Grid | None:
     ][:3]
     if _number_medals(body):
         notes.append(Note(text="pictures of medals in a column of places were read as 1, 2 and 3"))
+    if _repeats_figure(body):
+        text = "a figure that spans several rows stands in each of them, so a sum counts it each time"
+        notes.append(Note(level="assumption", text=text))
     cells = header + [_texts(row, width) for row in body]
     if any(sections):
         notes.append(Note(text="rows that name a section became the column Section"))
@@ -223,6 +228,12 @@ def _grid(rows: list[_Row], table: HtmlElement) -> Grid | None:
     caption = table.find("caption")
     title = (text_of(caption) if caption is not None else "") or " ".join(titles) or heading_before(table)
     return Grid(cells, caption=title[:200], header_rows=depth or (0 if _is_all_data(body) else None), notes=notes)
+
+
+def _repeats_figure(body: list[_Row]) -> bool:
+    """Years, and the ranks in a first column, are labels of all the rows that they span."""
+    pairs = (pair for upper, lower in pairwise(body) for pair in zip(upper[1:], lower[1:], strict=False))
+    return any(cell is below and is_number(cell.text) and not is_year(cell.text) for cell, below in pairs)
 
 
 def _is_all_data(rows: list[_Row]) -> bool:

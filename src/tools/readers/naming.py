@@ -8,6 +8,7 @@ from collections.abc import Collection, Sequence
 from pathlib import PurePosixPath
 
 from tools.catalog import RAW_SUFFIX, Attachment, Table
+from tools.readers.parts import HIDDEN
 
 
 def slug(text: str) -> str:
@@ -24,25 +25,26 @@ def stem_of(name: str) -> str:
 
 
 class Names:
-    """Hands out names that differ from one another, and from every `<name>_raw`."""
+    """Hands out names that differ from one another. A file called `<name>_raw` keeps its name, but no alias is one."""
 
     def __init__(self, taken: Collection[str]) -> None:
         self._taken = {name.lower() for name in taken}
 
-    def is_free(self, name: str) -> bool:
-        return self._taken.isdisjoint((name, name + RAW_SUFFIX, name.removesuffix(RAW_SUFFIX)))
-
     def claim(self, wanted: str) -> str:
         name, repeat = wanted, 1
-        while not self.is_free(name):
+        while name in self._taken:
             repeat += 1
             name = f"{wanted}_{repeat}"
         self._taken.add(name)
         return name
 
     def alias(self, table: Table, wanted: str) -> None:
-        if wanted and self.is_free(wanted):
+        if wanted and self._taken.isdisjoint((wanted, wanted.removesuffix(RAW_SUFFIX))):
             table.aliases.append(self.claim(wanted))
+
+    def reach_raw(self, table: Table) -> None:
+        if table.name + RAW_SUFFIX in self._taken:
+            table.raw_alias = self.claim(f"{table.name}_typed")
 
 
 def name_tables(files: Sequence[tuple[Attachment, list[Table]]], taken: Collection[str]) -> None:
@@ -60,9 +62,16 @@ def name_tables(files: Sequence[tuple[Attachment, list[Table]]], taken: Collecti
                 aliases += [(table, f"{stem}_{label}") for stem in stems]
                 bare.append((table, label))
         if tables:
-            bare += [(max(tables, key=lambda table: table.rows), stem) for stem in stems]
+            bare += [(max(tables, key=_prominence), stem) for stem in stems]
     for table, alias in aliases + bare:
         names.alias(table, alias)
+    for _, tables in files:
+        for table in tables:
+            names.reach_raw(table)
+
+
+def _prominence(table: Table) -> tuple[bool, int]:
+    return all(note.text != HIDDEN for note in table.notes), table.rows
 
 
 def name_page_tables(tables: Sequence[Table], prefix: str) -> None:

@@ -14,6 +14,8 @@ from typing import Any
 
 from tools.catalog import Note, Passage, Problem
 
+HIDDEN = "the sheet is hidden in the workbook"
+
 
 @dataclass
 class Grid:

@@ -19,6 +19,7 @@ from tools.cleaning.layout import find_tables
 from tools.cleaning.numbers import ID_NAME
 from tools.cleaning.sheet import Sheet
 from tools.cleaning.storage import SAMPLE_ROWS, Source
+from tools.cleaning.totals import ends_with_total
 from tools.errors import ToolError
 from tools.readers.limits import MAX_COLUMNS
 from tools.readers.parts import Grid, LongGrid, Query, Records
@@ -58,7 +59,17 @@ def stage_long_grid(con: DuckDBPyConnection, long: LongGrid, scratch: Path, dire
     same = (" AND ".join(_holds(at, cell) for at, cell in enumerate(_padded(row, width))) for row in aside)
     keep = " AND ".join(f"NOT ({condition})" for condition in same) or "true"
     filled = " OR ".join(f"c{at} > ' '" if at else "c0 IS NOT NULL AND c0 <> ' '" for at in range(width))
-    yield _source(head, sheet, range(width), f"{scan} WHERE {filled}", keep)
+    if ends_with_total(sheet) and _has_more_totals(con, scan, keep, width):
+        yield from stage_grid(replace(head, rows=list(long.rows())), scratch)
+    else:
+        yield _source(head, sheet, range(width), f"{scan} WHERE {filled}", keep)
+
+
+def _has_more_totals(con: DuckDBPyConnection, scan: str, keep: str, width: int) -> bool:
+    """Whether a few rows between the ends may be the subtotals of long groups. Many would be plain values."""
+    labelled = " OR ".join(f"regexp_matches(c{at}, '(?i)total\\b')" for at in range(min(width, 4)))
+    [(found, rows)] = con.execute(f"SELECT count(*) FILTER ({keep} AND ({labelled})), count(*) {scan}").fetchall()
+    return bool(0 < found <= rows / 100)
 
 
 def _holds(column: int, cell: str) -> str:
@@ -161,7 +172,11 @@ def stage_query(con: DuckDBPyConnection, query: Query) -> Source:
     described = con.execute(f"DESCRIBE {query.sql}").fetchall()
     _check_width(len(described))
     native = frozenset(at for at, (_, type_, *_) in enumerate(described) if type_ != "VARCHAR")
-    cells = ", ".join(f"{quote_name(name)} AS c{at}" for at, (name, *_) in enumerate(described))
+    # By way of text, a 32-bit 19.99 stays 19.99 and does not become 19.9899997711182.
+    widened = {"FLOAT": "::VARCHAR::DOUBLE"}
+    cells = ", ".join(
+        f"{quote_name(name)}{widened.get(type_, '')} AS c{at}" for at, (name, type_, *_) in enumerate(described)
+    )
     sql = f"SELECT {cells}, true AS keep FROM ({query.sql})"
     texts = ", ".join("NULL" if at in native else f"c{at}" for at in range(len(described)))
     sample = con.execute(f"SELECT {texts} FROM ({sql}) LIMIT {SAMPLE_ROWS}").fetchall()

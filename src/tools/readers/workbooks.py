@@ -15,7 +15,7 @@ from tools.cleaning.dates import is_year
 from tools.errors import ToolError
 from tools.readers.cell_formats import Formats, read_formats
 from tools.readers.limits import GB, MAX_SHEET_CELLS
-from tools.readers.parts import Grid, Part, Text
+from tools.readers.parts import HIDDEN, Grid, Part, Text
 
 _MAX_UNPACKED_BYTES = GB
 _MAX_REMARKS = 20
@@ -41,7 +41,7 @@ def read(path: Path, name: str, folder: Path) -> Iterable[Part]:
             continue
         grid = _grid(sheet, formats.get(about.name, Formats()))
         if about.visible != SheetVisibleEnum.Visible:
-            grid.notes.append(Note(text="the sheet is hidden in the workbook"))
+            grid.notes.append(Note(text=HIDDEN))
         if len(workbook.sheet_names) > 1 and (lines := _prose(grid)):
             remarks += [Passage(text=line, heading=about.name) for line in lines]
         else:
@@ -87,6 +87,9 @@ def _grid(sheet: CalamineSheet, formats: Formats) -> Grid:
     for (row, column), shown in formats.shown.items():
         if row < len(rows) and column < len(rows[row]) and isinstance(value := values[row][column], int | float):
             rows[row][column] = f"{_text(value * 100)}%" if shown == "%" else rows[row][column].zfill(len(shown))
+    for row, column, currency in formats.mixed_money():
+        if row < len(rows) and column < len(rows[row]) and type(values[row][column]) in (int, float):
+            rows[row][column] = f"{rows[row][column]} {currency}"
     for (top, left), (bottom, right) in sheet.merged_cell_ranges or ():
         if top < len(rows) and left < len(rows[top]):
             if type(values[top][left]) is float and not is_year(rows[top][left]):
