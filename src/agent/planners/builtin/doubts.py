@@ -14,6 +14,10 @@ def check_reading(linked: list[Term], terms: list[Term], query: Query, schema: S
     """`linked` has every word, and `terms` those that the query was made of."""
     _check_small_words(linked, terms, query, schema)
     _check_opponent(linked)
+    if of_kind(terms, "share") and "sum(" in query.shown[-1].sql:
+        for field in schema.columns:
+            if field.words == ("percent",):
+                raise Unclear(f"it could be worked out, or read from the column {field.text}")
     if schema.summary:
         field, value = schema.summary
         if not any(term.value.field is field and term.value.options for term in of_kind(terms, "condition")):
@@ -53,7 +57,7 @@ def _check_verbs(linked: list[Term], terms: list[Term], schema: Schema, *, whole
     if not verbs:
         return
     nameless, active = not of_kind(terms, "field", "rows"), any(verb.via == "active" for verb in verbs)
-    if whole and (active or nameless):
+    if whole and (nameless or (active and not _speaks_of_all(linked, terms))):
         raise Misfit  # "How many have paid?" is not "how many?".
     said = [term for term in without(linked, "pause") if term.kind != "glue" or term.value not in ("be", "have")]
     if said[-1] in verbs and of_kind(said[-2:], "rows") and (active or of_kind(terms, "share")):
@@ -66,6 +70,11 @@ def _check_verbs(linked: list[Term], terms: list[Term], schema: Schema, *, whole
     often = any(term.value == "often" or term.kind == "commonest" for term in terms)
     if often and schema.volumes and schema.label and not schema.label.is_code:
         raise Unclear(f"it could count the rows or add up {schema.volumes[0].text}")
+
+
+def _speaks_of_all(linked: list[Term], terms: list[Term]) -> bool:
+    """In "how many different authors have I read", the table is a list of what I read."""
+    return bool(of_kind(terms, "distinct")) and any(term.words in ("i", "we") for term in linked)
 
 
 def _check_opponent(linked: list[Term]) -> None:

@@ -9,7 +9,7 @@ from functools import cached_property
 from agent.plan import OutputType
 from agent.planners.builtin import vocabulary
 from agent.planners.builtin.query import Expression, identifier, literal
-from agent.planners.builtin.tokens import tokenise
+from agent.planners.builtin.tokens import plain_words, tokenise
 from agent.planners.builtin.vocabulary import Concept, Phrase, english, is_plural, stem, stems
 from tools.catalog import Column
 
@@ -26,6 +26,9 @@ _PARTS = {
     ("day",): "day",
 }
 _STATISTICS = frozenset({"max", "min", "maximum", "minimum", "average", "mean", "median", "high", "low"})
+_PERIODIC = {"daily": "day", "weekly": "week", "monthly": "month", "annual": "year", "yearly": "year"}
+_ENDS = {"max": "high", "min": "low"}
+_SO_FAR = (("ytd",), ("this", "year"), ("this", "month"), ("to", "date"))
 _SPANS = frozenset({"millisecond", "second", "minute", "hour", "day"})
 _YES_NO = ({"yes", "no"}, {"y", "n"}, {"true", "false"}, {"t", "f"})
 
@@ -79,7 +82,7 @@ class Field:
     @cached_property
     def head(self) -> int:
         """The place of the word that says what it is: `price` in "unit price" and in "price per unit"."""
-        links = (at for at, word in enumerate(self.words) if word in ("per", "of", "in", "at") and at)
+        links = (at for at, word in enumerate(self.words) if word in ("per", "of", "in", "at", "by") and at)
         end = next((at for at in links if self.words[at - 1] != "number"), len(self.words))
         nouns = (
             at
@@ -190,6 +193,7 @@ class Field:
             not self.is_measure
             and not self.is_time
             and any(is_row_kind(concept) for concept in self.concepts)
+            and not self._sorts_events
             and all(
                 at in self.entity_words or (word,) in english("spare") or word in ("no", "full", "or")
                 for at, word in enumerate(self.stems)
@@ -197,9 +201,27 @@ class Field:
         )
 
     @cached_property
+    def _sorts_events(self) -> bool:
+        """An `activity` of runs and swims says what kind of event a row is, not which one."""
+        return self.has("event") and not self.is_code and (self.column.distinct or 99) <= 8 and self.rows_each >= 4
+
+    @cached_property
+    def is_agent(self) -> bool:
+        """It says who did something, as `Raised By` does."""
+        return self.kind == "text" and len(self.words) == 2 and self.words[1] == "by" and not self.is_about("payment")
+
+    @cached_property
+    def period(self) -> str | None:
+        """What its figures are for: a month in `rent_per_month`, `Monthly Fee` and `Hours/Month`."""
+        named = [_PERIODIC[word] for word in self.words if word in _PERIODIC]
+        if "/" in self.text or "per" in self.words:
+            named += [word for word in vocabulary.expanded(plain_words(self.text))[-1:] if word in _PERIODIC.values()]
+        return named[0] if named and self.is_measure else None
+
+    @cached_property
     def may_name_someone(self) -> bool:
         figures = not self.is_code and any(value[:1].isdigit() for value, _ in self.column.values[:3])
-        return not figures and not self.has("object")
+        return not figures and not self.has("object") and not (self.is_code and self.has("event"))
 
     @cached_property
     def entity_words(self) -> set[int]:
@@ -245,6 +267,10 @@ class Field:
                 yield (verb,), Name(frozenset({at}), 1, "said")
         if len(self.words) > 1:
             yield (stem("".join(self.words)),), Name(everything, 0)
+        for end in _ENDS.keys() & set(self.words) if self.is_about("temperature") else ():
+            yield (_ENDS[end],), Name(everything, 2)
+        if self.is_agent:
+            yield ("person",), Name(everything, 3, "said")
         for concept in self._near_concepts:
             for name in self.names_for(concept):
                 for phrase in concept.names if concept.synonymous else ():
@@ -283,7 +309,7 @@ def read_column(column: Column, rows: int) -> Field:
     words, units, scale = _split_header(column)
     whole = "INT" in column.type
     part = _PARTS.get(words)
-    begun = stems(words) in vocabulary.concepts()["making"].names | {("birth",), ("season",)}
+    begun = stems(words) in vocabulary.concepts()["making"].names | {("birth",), ("season",), ("vintag",)}
     happened = len(words) == 1 and vocabulary.is_past(words[0]) and (column.min or "") >= "1800"
     dated = "year" in words or ((begun or happened) and "1000" <= (column.min or "") <= (column.max or "") <= "2100")
     if whole and dated and all(len(end or "") == 4 for end in (column.min, column.max)):
@@ -338,6 +364,9 @@ def _split_header(column: Column) -> tuple[Phrase, frozenset[str], int]:
         words[-1] = "number"
     if column.kind != "number":
         return tuple(words), frozenset(), 1
+    for ending in _SO_FAR:
+        if len(words) > len(ending) and tuple(words[-len(ending) :]) == ending:
+            del words[-len(ending) :]
     known = vocabulary.units(in_header=True)
     stated = vocabulary.expanded(token.text for token in tokenise(column.unit or "") if token.text != "us")
     units, scale = set(known.get(stated, ())), 1

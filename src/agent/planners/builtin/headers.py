@@ -116,7 +116,9 @@ def _cost(schema: Schema, field: Field, used: tuple[Name, ...], said: Phrase) ->
                 if word in ("id", "code", "number", "no") and field.is_code
                 else word not in ("of", "the", "is", "has", "at")
             )
-        elif word == "unit" and at != field.head and not (field.is_about("price") and replaced):
+        elif (word == "by" and field.is_agent and cost <= 1) or (
+            word == "unit" and at != field.head and not (field.is_about("price") and replaced)
+        ):
             continue
         elif ((root,) in schema.row_nouns or (is_participle(word) and at > field.head)) and at != field.head:
             cost += 1

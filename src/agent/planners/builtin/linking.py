@@ -5,14 +5,15 @@ from dataclasses import dataclass, replace
 
 from agent.planners.builtin import vocabulary
 from agent.planners.builtin.cells import Cells, Match
+from agent.planners.builtin.conditions import Bound
 from agent.planners.builtin.fields import CURRENCIES, TIME_WORDS, Field
 from agent.planners.builtin.headers import fields_about, fields_in_unit, named_fields
-from agent.planners.builtin.literals import read_converted, read_literals
+from agent.planners.builtin.literals import Number, read_converted, read_literals
 from agent.planners.builtin.query import Expression
 from agent.planners.builtin.schema import Schema
 from agent.planners.builtin.spelling import corrected
 from agent.planners.builtin.terms import Condition, Term
-from agent.planners.builtin.tokens import Token
+from agent.planners.builtin.tokens import Token, plain_words
 from agent.planners.builtin.vocabulary import Phrase, english, expanded, is_plural, singular, stem, stems
 
 _SPAN = 4
@@ -88,6 +89,7 @@ class Linker:
             Link(size, cost + _SPAN, (term,)) for size, cost, term in read_converted(self.schema, self.words, at)
         ]
         meant = [*values, *self._columns(at), *self._rows(at), *self._units(at), *self._adjectives(at)]
+        meant += [*self._periods(at), *self._decades(at)]
         named = any(link.cost == 0 for link in meant)
         links = [
             *meant,
@@ -146,7 +148,7 @@ class Linker:
                 via = "said"
             if cost and not self._suits_ledger(field, stems(self.words[at : at + size])):
                 continue
-            if field.is_measure and self._is_not_figure(field, via, at, size):
+            if self._is_not_figure(field, via, at, size) if field.is_measure else self._is_not_label(field, via, at):
                 continue
             cost += bool(field.sources) - _leans(field, self.words[at - 1] if at else "")
             if via == "said" and any(stems(self.words[at : at + size]) in kind.names for kind in self.schema.row_kinds):
@@ -180,6 +182,35 @@ class Linker:
             if leads and size > 1 and field.is_measure:
                 yield Link(size, cost, (Term(*leads[0]), term))
             yield Link(size, cost + (bool(leads) and size > 1), (term,))
+
+    def _is_not_label(self, field: Field, via: str, at: int) -> bool:
+        """Whether words that could point to a column of names or codes are about something else here."""
+        # Neither "the number of flights" nor "ordered" is a flight number or an order id.
+        if field.is_code and not field.part:
+            return self.words[at : at + 2] == ["number", "of"] or bool(via and vocabulary.is_past(self.words[at]))
+        # Beside a column of dates, "rainy days" are dates, though `Day` holds Monday to Sunday.
+        dated = field.part == "weekday" and any(other.kind == "date" for other in self.schema.columns)
+        days = self.words[at] == "days" and self.words[at + 1 : at + 2] != ["of"]
+        return dated and (days or self.words[at - 1 : at + 1] == ["a", "day"])
+
+    def _periods(self, at: int) -> Iterator[Link]:
+        """ "A month" only repeats the header of a monthly fee, and "this year" that of `Sales YTD`."""
+        if self.words[at] in ("a", "per", "each", "every"):
+            for field in self.schema.columns:
+                if [field.period] == self.words[at + 1 : at + 2]:
+                    yield Link(2, 0, (Term("field", field, via="echo"),))
+        elif self.words[at : at + 2] == ["this", "year"]:
+            for field in self.schema.columns:
+                if field.is_measure and "".join(plain_words(field.text)).endswith(("thisyear", "ytd")):
+                    yield Link(2, 0, (Term("field", field, via="echo"),))
+
+    def _decades(self, at: int) -> Iterator[Link]:
+        if self.tokens[at].kind == "span" and self.words[at - 1] == "their":
+            for field in self.schema.columns:
+                if field.is_measure and field.is_about("age") and field.units <= {"year"}:
+                    low = Number(self.tokens[at].number, field=field)
+                    limits = ((">=", low), ("<", replace(low, value=low.value + 10)))
+                    yield Link(1, 1, (Term("bound", Bound(limits)),))
 
     def _is_not_figure(self, field: Field, via: str, at: int, size: int) -> bool:
         """Whether words that could point to a column of figures are about something else here."""
@@ -237,7 +268,7 @@ class Linker:
     def _rows(self, at: int) -> Iterator[Link]:
         for size in (1, 2):
             noun = stems(self.words[at : at + size])
-            if self.words[at] == "one" and not self._is_noun(at):
+            if self.words[at] == "one" and not (self._is_noun(at) or self.words[at - 1].endswith("est")):
                 return
             titled = size == 1 and noun[0] in self.schema.title and is_plural(self.words[at])
             if at + size > len(self.words) or not (noun in self.schema.row_nouns or titled):
@@ -260,7 +291,10 @@ class Linker:
                 for length, _, field, via in self._fields[at]
             )
             counts = any(field.is_measure and not field.is_money for _, field in rivals)
-            yield Link(size, 5 if counts or (measured and rivals) else 1, (Term("rows", self.schema.naming(noun)),))
+            kinds = self.words[at - 1] in ("different", "distinct", "unique")
+            yield Link(
+                size, 5 if counts or (measured and rivals) else 1 + 2 * kinds, (Term("rows", self.schema.naming(noun)),)
+            )
 
     def _units(self, at: int) -> Iterator[Link]:
         for size in range(1, min(3, len(self.words) - at) + 1):
@@ -314,6 +348,9 @@ class Linker:
             for size, cost, field, _ in self._fields[at]
         ):
             return
+        # In a table of claims, "claimed" is not about the claim's number.
+        past = vocabulary.is_past(self.words[at])
+        unnamed = all(past and field.is_code for _, _, field, _ in self._fields[at])
         heads = any(field.is_measure and stem(self.words[at]) in field.stems for _, _, field, _ in self._fields[at])
         for size in range(1, min(2, len(self.words) - at) + 1):
             phrase = stems(self.words[at : at + size])
@@ -325,7 +362,7 @@ class Linker:
                 times = [field for field in self.schema.columns if field.is_time]
                 if len(times) == 1 and self.schema.is_plain_time(times[0]):
                     yield Link(size, 4, (Term("field", times[0], via="said"),))
-            elif size == 1 and phrase[0] in self.schema.title and not self._fields[at] and self.words[at - 1] != "many":
+            elif size == 1 and phrase[0] in self.schema.title and unnamed and self.words[at - 1] != "many":
                 yield Link(size, _DROPPED, (Term("glue", "the"),))
 
     def _is_noun(self, at: int) -> bool:

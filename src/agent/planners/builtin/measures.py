@@ -92,8 +92,12 @@ def asked_for(ask: str, named: Sequence[Term]) -> list[Term]:
         for term in fields[:1]
         if term.value.kind == "text"
         and "ask" in term.glue
-        and (term.value.text.lower().endswith(("er", "or")) if term.via else term.glue - {"ask", "the"} == {"be"})
+        and (_names_doers(term.value) or (not term.via and term.glue - {"ask", "the"} == {"be"}))
     ]
+
+
+def _names_doers(field: Field) -> bool:
+    return field.is_agent or field.text.lower().endswith(("er", "or"))
 
 
 def read_measure(terms: Sequence[Term], schema: Schema, among: Expression | None = None) -> Expression:
@@ -107,7 +111,7 @@ def read_measure(terms: Sequence[Term], schema: Schema, among: Expression | None
         figures = [field for field in figures if field.is_money] or figures  # "How much is overdue?"
     if not named and len(figures) == 1 and of_kind(terms, "aggregate", "amount") and not of_kind(terms, "count"):
         named = [Term("field", figures[0])]  # A table with one figure leaves no doubt about "the total".
-    if functions and schema.worth and not of_kind(terms, "count") and len(named) == 1 and _is_a_sum(named[0]):
+    if functions and schema.worth and not of_kind(terms, "count") and named and _is_a_sum(named, terms):
         named = [Term("field", schema.worth)]
     measures = [term for term in named if is_measure(term)]
     counting = of_kind(terms, "count", "distinct")
@@ -133,8 +137,9 @@ def read_measure(terms: Sequence[Term], schema: Schema, among: Expression | None
             counted is not measured and counted.kind != "condition" and terms.index(measured) > terms.index(counting[0])
         ):
             raise Misfit
+        spans = measured.plural and bool(field.units) and field.adds is None
         if (field.is_money and measured.via != "unit") or (
-            counted.kind == "condition" and (not field.adds or (measured.glue and not measured.via))
+            counted.kind == "condition" and (not (field.adds or spans) or (measured.glue and not measured.via))
         ):
             raise Misfit
     quantified = any(other.is_stock and other is not field for other in schema.columns)
@@ -182,6 +187,7 @@ def read_measure(terms: Sequence[Term], schema: Schema, among: Expression | None
             and (
                 (counting and (measured.plural or field.is_timing or any("verb" in term.glue for term in terms)))
                 or "did" in {kind for term in terms for kind in term.glue}
+                or (measured.plural and any(term.glue & {"verb", "field"} for term in terms))
             )
         )
     ):
@@ -191,9 +197,13 @@ def read_measure(terms: Sequence[Term], schema: Schema, among: Expression | None
     return only(field, among)
 
 
-def _is_a_sum(term: Term) -> bool:
-    """ "The average invoice" is what one is worth."""
-    return term.kind == "rows" and not term.plural and stems([term.words]) in english("dealings")
+def _is_a_sum(named: list[Term], terms: Sequence[Term]) -> bool:
+    """ "The average invoice" is what one is worth, and so is what "the orders add up to"."""
+    summed = any(term.words in ("add up", "adds up", "come to") for term in terms)
+    [term, *more] = named
+    return (
+        not more and term.kind == "rows" and (summed or not term.plural) and stems([term.words]) in english("dealings")
+    )
 
 
 def _read_count(terms: Sequence[Term], named: list[Term], schema: Schema, among: Expression | None) -> Expression:
@@ -240,6 +250,8 @@ def _read_count(terms: Sequence[Term], named: list[Term], schema: Schema, among:
         if asked and asked[0].value == "often" and named[0].plural and not is_event(stems(named[0].words.split())):
             raise Misfit  # "How many times did members come?" does not count members.
         return count(field if of_kind(terms, "distinct") and field and not field.unique else None, among)
+    if any(test.field is field and len(test.options) == 1 for test in conditions) and not of_kind(terms, "distinct"):
+        return count(among=among)  # "How many replies are pending" has one kind of reply, and many rows.
     if field.is_measure and named[0].glue - {"of", "the"}:
         raise Misfit  # In "how many different shops did we spend at", no sums are counted.
     if field.truth or (asked and asked[0].value == "often") or (field.is_time and named[0].via):
@@ -264,7 +276,9 @@ def may_be_rows(counted: Term, terms: Sequence[Term]) -> bool:
     if counted.kind != "field" or counted.value.kind != "text" or of_kind(terms, "distinct"):
         return False
     known = counted.value.concepts or counted.words.endswith(("ers", "ors", "ists"))
-    return is_event(stems(counted.words.split())) or (not known and counted.value.rows_each < 2)
+    # A book that is borrowed twice, or an award that is won twice, may count twice.
+    again = counted.value.is_about("prizes") or (counted.value.has("object") and bool(of_kind(terms, "extreme")))
+    return again or is_event(stems(counted.words.split())) or (not known and counted.value.rows_each < 2)
 
 
 def check_per_row(field: Field, terms: Sequence[Term]) -> None:

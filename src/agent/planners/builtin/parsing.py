@@ -137,6 +137,8 @@ def _read_question(terms: list[Term], base: Query, schema: Schema) -> Query:
         of_kind(terms, "aggregate", "count", "amount") or any(map(is_measure, terms))
     ):
         return _read_lookup(terms, ask, base, schema)
+    if ask == "list" and terms[0].plural and is_thing(terms[0]) and not of_kind(terms, "aggregate", "count", "amount"):
+        raise Misfit  # "Name the candidates with a third of the vote" asks for no total of votes.
     figure = read_measure(without(terms, "single") if of_kind(terms, "aggregate") else terms, schema)
     for test in (term.value for term in of_kind(terms, "condition") if term.value.both):
         if not figure.sql.startswith(("sum", "count")) or len(test.options) == test.field.column.distinct:
@@ -167,6 +169,8 @@ def _grouping(before: Term, terms: list[Term]) -> Rewritten:
             before.kind == "group" and "and" in named.glue and not is_measure(named)
         ):
             return [Term("group", field, via=before.via)], rest
+        case [Term("by", "by")] if before.kind in ("rows", "field"):
+            return [], []  # "Which author did I read the most books by?"
         case [Term("by", "by"), following, *rest]:
             return [replace(following, glue=following.glue | {"by"})], rest
     return None
@@ -204,6 +208,12 @@ def _read_grouped(terms: list[Term], groups: list[Term], base: Query, schema: Sc
         if not all(term.kind in ("rows", "condition") for term in terms) or not terms:
             raise Misfit
         terms = [Term("count", "many"), *terms]
+    if (
+        of_kind(terms, "amount")
+        and groups[0].via == "by"
+        and any(term.value.field is first for term in of_kind(terms, "condition"))
+    ):
+        raise Unclear(f"it could ask for one figure, or for one for each {first.text}")
     running = of_kind(terms, "running")
     keys = tuple(group.value.expression for group in groups)
     measures = [term.value for term in terms if is_measure(term)]

@@ -63,10 +63,13 @@ def _relative(before: Term, terms: list[Term]) -> Rewritten:
             and (
                 not word.glue
                 or word.value == "where"
+                or (word.value == "who" and "all" in word.glue)
                 or (word.value == "which" and word.glue <= {"in", "for"} and following.kind != "field")
             )
         ):
             return [replace(following, glue=following.glue | {"that"})], rest
+        case [Term("tail", words="names"), Term("ask", "who") as word, *rest] if "all" in word.glue:
+            return [replace(word, glue=frozenset())], rest
         case [Term("ask", "list") as word, following, *rest] if (
             before.kind != "start"
             and word.words in ("get", "give", "report", "see", "provide", "show", "list")

@@ -201,7 +201,7 @@ class Ranking:
             and self.ask not in ("who", "where")
         ):
             return True
-        if self.ask in ("who", "where") or (self.ask == "which" and (subjects or not key.value.is_time)):
+        if self.ask in ("who", "where") or (self.ask == "which" and (subjects or key.via or not key.value.is_time)):
             return False
         if of_kind(self.terms, "amount") or any(term not in self.after for term in of_kind(self.terms, "count")):
             return True
@@ -304,7 +304,7 @@ class Ranking:
         within = any(term.value is shown and "in" in term.glue for term in self.after) or (
             of_kind(self.after, "single") and (shown.is_time or shown.part)
         )
-        if shown.units and self.ask == "which":
+        if shown.units and shown.is_measure and self.ask == "which":
             raise Misfit  # "Which area" is a place.
         if within and self.ask in ("", "what", "list") and shown is not field:
             raise Misfit  # "The most revenue in a month" is a figure, not a month.
@@ -319,6 +319,8 @@ class Ranking:
         # In "the largest order" the rows themselves are ranked; in "the highest total of all orders" they are not.
         ranked = [term for term in others if term in self.after]
         of_rows = [term for term in ranked if not term.plural or self.base.limit != 1]
+        # So they are in "what make is the car with the lowest mileage".
+        of_rows += [term for term in of_kind(others, "rows") if "be" in term.glue and "with" in self.extreme.glue]
         if not (shown.unique or functions or of_rows) and any(not term.glue for term in ranked):
             raise Unclear(f"it could compare single rows, or each {shown.text} as a whole")
         if _is_doer(key) and not shown.is_entity:

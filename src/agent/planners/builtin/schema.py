@@ -123,6 +123,7 @@ class Schema:
 
     def _person(self) -> Field:
         people = [field for field in self.columns if field.is_entity and field.has("person") and field.kind == "text"]
+        people += [field for field in self.columns if field.is_agent and not self.is_of_people]
         people = [field for field in people if not field.is_code] or people
         if self.label and (not people or self.is_of_people) and self.label.may_name_someone:
             return self.label

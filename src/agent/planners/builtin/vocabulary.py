@@ -88,7 +88,7 @@ def verbs_of(noun: str) -> set[str]:
     """
     if verb := word_list("english")["verbs"].get(noun):
         return {stem(verb)}
-    return {stem(noun[:-1]), stem(noun[:-2])} if noun.endswith("er") and len(noun) > 5 else set()
+    return {stem(noun[:-1]), stem(noun[:-2])} if noun.endswith("er") and len(noun) > 4 else set()
 
 
 def is_plural(word: str) -> bool:
