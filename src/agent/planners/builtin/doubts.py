@@ -14,6 +14,8 @@ def check_reading(linked: list[Term], terms: list[Term], query: Query, schema: S
     """`linked` has every word, and `terms` those that the query was made of."""
     _check_small_words(linked, terms, query, schema)
     _check_opponent(linked)
+    _check_doer(linked, schema)
+    _check_adjectives(linked)
     if of_kind(terms, "share") and "sum(" in query.shown[-1].sql:
         for field in schema.columns:
             if field.words == ("percent",):
@@ -75,6 +77,26 @@ def _check_verbs(linked: list[Term], terms: list[Term], schema: Schema, *, whole
 def _speaks_of_all(linked: list[Term], terms: list[Term]) -> bool:
     """In "how many different authors have I read", the table is a list of what I read."""
     return bool(of_kind(terms, "distinct")) and any(term.words in ("i", "we") for term in linked)
+
+
+def _check_doer(linked: list[Term], schema: Schema) -> None:
+    """`Paid By` answers "who paid", but not "who did we pay"."""
+    words = [term.words for term in linked]
+    if words[:2] in (["who", "did"], ["who", "do"], ["who", "does"]) and words[2:3] != ["the"]:
+        for field in schema.columns:
+            if field.is_agent:
+                raise Unclear(f"{field.text} says who did it, not who it was done to")
+
+
+def _check_adjectives(linked: list[Term]) -> None:
+    """ "The longest trip" is not the most delayed one; and asked for in km, it is not the slowest."""
+    fields = of_kind(linked, "field")
+    named = {term.value for term in fields if term.via != "implied"}
+    for term in fields:
+        if term.via != "implied" or term.value in named or not term.words.startswith(("long", "short")):
+            continue
+        if term.value.is_about("delay") or any(field.is_about("distance") for field in named):
+            raise Misfit
 
 
 def _check_opponent(linked: list[Term]) -> None:

@@ -391,6 +391,8 @@ class Linker:
         token = self.tokens[at]
         if self.words[at + match.size : at + match.size + 1] == ["column"]:
             return False
+        if at and self.words[at - 1] == "to" and vocabulary.is_past(match.values[0]) and match.cost:
+            return False  # "The fee to adopt" is not that of the ones already Adopted.
         meanings = vocabulary.grammar().get(tuple(self.words[at : at + match.size]), [])
         if match.cost == 3 and (
             meanings or self._fields[at] or stems([token.text]) in english("light_verbs") | self.schema.row_nouns
