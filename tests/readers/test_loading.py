@@ -81,13 +81,13 @@ async def test_archives(workers, tmp_path):
         archive.addfile(entry, io.BytesIO(CSV.encode()))
         archive.addfile(link)
     members = {"docs/a.csv": CSV, "../b.csv": CSV, "__MACOSX/._a.csv": "x", "more.tgz": tar.getvalue(), "r.md": "Hi."}
-    catalog = await load_files(
-        workers, tmp_path, ("all.zip", zipped(members)), ("d.csv.xz", lzma.compress(CSV.encode()))
-    )
+    folder = tmp_path / "run"
+    folder.mkdir()
+    catalog = await load_files(workers, folder, ("all.zip", zipped(members)), ("d.csv.xz", lzma.compress(CSV.encode())))
     sources = {"a": "docs/a.csv", "b": "b.csv", "c": "in/c.csv", "d": "d.csv"}
     assert {table.name: table.source for table in catalog.tables} == sources
     assert [each.source for each in catalog.documents + catalog.problems] == ["r.md", "link.csv"]
-    assert not list(tmp_path.parent.rglob("b.csv"))
+    assert not list(tmp_path.rglob("b.csv"))
 
 
 async def test_archives_nest_only_so_deep(workers, tmp_path):
