@@ -16,10 +16,7 @@ def check_reading(linked: list[Term], terms: list[Term], query: Query, schema: S
     _check_opponent(linked)
     _check_doer(linked, schema)
     _check_adjectives(linked)
-    if of_kind(terms, "share") and "sum(" in query.shown[-1].sql:
-        for field in schema.columns:
-            if field.words == ("percent",):
-                raise Unclear(f"it could be worked out, or read from the column {field.text}")
+    _check_share(terms, query, schema)
     if schema.summary:
         field, value = schema.summary
         if not any(term.value.field is field and term.value.options for term in of_kind(terms, "condition")):
@@ -77,6 +74,13 @@ def _check_verbs(linked: list[Term], terms: list[Term], schema: Schema, *, whole
 def _speaks_of_all(linked: list[Term], terms: list[Term]) -> bool:
     """In "how many different authors have I read", the table is a list of what I read."""
     return bool(of_kind(terms, "distinct")) and any(term.words in ("i", "we") for term in linked)
+
+
+def _check_share(terms: list[Term], query: Query, schema: Schema) -> None:
+    if of_kind(terms, "share") and "sum(" in query.shown[-1].sql:
+        for field in schema.columns:
+            if field.words == ("percent",):
+                raise Unclear(f"it could be worked out, or read from the column {field.text}")
 
 
 def _check_doer(linked: list[Term], schema: Schema) -> None:

@@ -267,8 +267,9 @@ class Field:
                 yield (verb,), Name(frozenset({at}), 1, "said")
         if len(self.words) > 1:
             yield (stem("".join(self.words)),), Name(everything, 0)
-        for end in _ENDS.keys() & set(self.words) if self.is_about("temperature") else ():
-            yield (_ENDS[end],), Name(everything, 2)
+        if self.is_about("temperature"):
+            for end in _ENDS.keys() & set(self.words):
+                yield (_ENDS[end],), Name(everything, 2)
         if self.is_agent:
             yield ("person",), Name(everything, 3, "said")
         for concept in self._near_concepts:

@@ -111,7 +111,7 @@ def read_measure(terms: Sequence[Term], schema: Schema, among: Expression | None
         figures = [field for field in figures if field.is_money] or figures  # "How much is overdue?"
     if not named and len(figures) == 1 and of_kind(terms, "aggregate", "amount") and not of_kind(terms, "count"):
         named = [Term("field", figures[0])]  # A table with one figure leaves no doubt about "the total".
-    if functions and schema.worth and not of_kind(terms, "count") and named and _is_a_sum(named, terms):
+    if functions and schema.worth and not of_kind(terms, "count") and len(named) == 1 and _is_a_sum(named[0], terms):
         named = [Term("field", schema.worth)]
     measures = [term for term in named if is_measure(term)]
     counting = of_kind(terms, "count", "distinct")
@@ -197,13 +197,10 @@ def read_measure(terms: Sequence[Term], schema: Schema, among: Expression | None
     return only(field, among)
 
 
-def _is_a_sum(named: list[Term], terms: Sequence[Term]) -> bool:
+def _is_a_sum(named: Term, terms: Sequence[Term]) -> bool:
     """ "The average invoice" is what one is worth, and so is what "the orders add up to"."""
     summed = any(term.words in ("add up", "adds up", "come to") for term in terms)
-    [term, *more] = named
-    return (
-        not more and term.kind == "rows" and (summed or not term.plural) and stems([term.words]) in english("dealings")
-    )
+    return named.kind == "rows" and (summed or not named.plural) and stems([named.words]) in english("dealings")
 
 
 def _read_count(terms: Sequence[Term], named: list[Term], schema: Schema, among: Expression | None) -> Expression:
