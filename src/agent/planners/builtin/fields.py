@@ -26,7 +26,7 @@ _PARTS = {
     ("day",): "day",
 }
 _STATISTICS = frozenset({"max", "min", "maximum", "minimum", "average", "mean", "median", "high", "low"})
-_PERIODIC = {"daily": "day", "weekly": "week", "monthly": "month", "annual": "year", "yearly": "year"}
+PERIODIC = {"daily": "day", "weekly": "week", "monthly": "month", "annual": "year", "yearly": "year"}
 _ENDS = {"max": "high", "min": "low"}
 _SO_FAR = (("ytd",), ("this", "year"), ("this", "month"), ("to", "date"))
 _SPANS = frozenset({"millisecond", "second", "minute", "hour", "day"})
@@ -213,9 +213,9 @@ class Field:
     @cached_property
     def period(self) -> str | None:
         """What its figures are for: a month in `rent_per_month`, `Monthly Fee` and `Hours/Month`."""
-        named = [_PERIODIC[word] for word in self.words if word in _PERIODIC]
+        named = [PERIODIC[word] for word in self.words if word in PERIODIC]
         if "/" in self.text or "per" in self.words:
-            named += [word for word in vocabulary.expanded(plain_words(self.text))[-1:] if word in _PERIODIC.values()]
+            named += [word for word in vocabulary.expanded(plain_words(self.text))[-1:] if word in PERIODIC.values()]
         return named[0] if named and self.is_measure else None
 
     @cached_property

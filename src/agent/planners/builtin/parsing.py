@@ -133,11 +133,10 @@ def _read_question(terms: list[Term], base: Query, schema: Schema) -> Query:
         return replace(base, shown=(Expression("count(*) > 0", "whether there is any row", "boolean"),))
     if groups and ask not in ("who", "when", "where", "any"):
         return _read_grouped(terms, groups, base, schema)
-    if ask in ("which", "who", "when", "where", "any") or not (
-        of_kind(terms, "aggregate", "count", "amount") or any(map(is_measure, terms))
-    ):
+    totalling = of_kind(terms, "aggregate", "count", "amount")
+    if ask in ("which", "who", "when", "where", "any") or not (totalling or any(map(is_measure, terms))):
         return _read_lookup(terms, ask, base, schema)
-    if ask == "list" and terms[0].plural and is_thing(terms[0]) and not of_kind(terms, "aggregate", "count", "amount"):
+    if ask == "list" and terms[0].plural and is_thing(terms[0]) and not totalling:
         raise Misfit  # "Name the candidates with a third of the vote" asks for no total of votes.
     figure = read_measure(without(terms, "single") if of_kind(terms, "aggregate") else terms, schema)
     for test in (term.value for term in of_kind(terms, "condition") if term.value.both):

@@ -3,7 +3,7 @@
 from dataclasses import dataclass, replace
 from functools import partial
 
-from agent.planners.builtin.fields import Field, computed
+from agent.planners.builtin.fields import PERIODIC, Field, computed
 from agent.planners.builtin.literals import Number
 from agent.planners.builtin.query import Expression, Misfit
 from agent.planners.builtin.schema import Schema
@@ -222,10 +222,7 @@ def _date_part(schema: Schema, clock: Field | None, before: Term, terms: list[Te
         case [Term("part", part) as term, *rest]:
             return [replace(term, kind="field", value=schema.part(part, clock))], rest
         case [Term("periodic", part) as term, *rest]:
-            rated = any(
-                {"monthly", "annual", "yearly", "weekly", "daily", "hourly"} & set(named.value.words)
-                for named in of_kind(rest[:1], "field")
-            )
+            rated = any({*PERIODIC, "hourly"} & set(named.value.words) for named in of_kind(rest[:1], "field"))
             if rated or (any(field.is_personal for field in schema.part(part, clock).sources) and not clock):
                 raise Misfit  # An "annual fee" is not a fee for each year of joining.
             return [Term("by", "per", glue=term.glue), Term("field", schema.part(part, clock), term.words)], rest
