@@ -3,8 +3,8 @@
 import re
 from pathlib import Path
 
-from agent.graph import build_graph
-from agent.settings import Settings
+from analyst.agent.graph import build_graph
+from analyst.agent.settings import Settings
 
 ROOT = Path(__file__).parents[1]
 

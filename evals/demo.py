@@ -7,9 +7,9 @@ from pathlib import Path
 
 from rich.console import Console
 
-from agent.plan import IMAGE_TYPES
-from agent.record import Record
-from api.page.samples import list_samples
+from analyst.agent.plan import IMAGE_TYPES
+from analyst.agent.record import Record
+from analyst.api.page.samples import list_samples
 from evals.service import ServiceError, connect, serve, without_model
 
 FOLDER = Path("out/demo")

@@ -10,7 +10,7 @@ from contextlib import ExitStack
 from dataclasses import asdict, dataclass
 from pathlib import Path
 
-from agent.settings import Settings
+from analyst.agent.settings import Settings
 from evals import report
 from evals.pages import Pages, serve_pages
 from evals.report import Outcome, Verdict

@@ -12,8 +12,8 @@ from pathlib import Path
 
 import httpx
 
-from agent.record import Record
-from agent.settings import Settings
+from analyst.agent.record import Record
+from analyst.agent.settings import Settings
 from evals.task import Reply
 
 _START_SECONDS = 120

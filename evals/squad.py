@@ -10,14 +10,14 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
-from agent.settings import Settings
-from tools.catalog import Document, Passage
-from tools.passages import embeddings
-from tools.passages.collection import Collection, Place
-from tools.passages.quotes import Quote
-from tools.passages.reader import Reader
-from tools.passages.sentences import sentence_spans
-from tools.passages.support import check_answer, check_topic
+from analyst.agent.settings import Settings
+from analyst.tools.catalog import Document, Passage
+from analyst.tools.passages import embeddings
+from analyst.tools.passages.collection import Collection, Place
+from analyst.tools.passages.quotes import Quote
+from analyst.tools.passages.reader import Reader
+from analyst.tools.passages.sentences import sentence_spans
+from analyst.tools.passages.support import check_answer, check_topic
 
 
 @dataclass(frozen=True)

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
-from agent.record import Record
+from analyst.agent.record import Record
 
 
 @dataclass(frozen=True)

@@ -7,12 +7,12 @@ from functools import cache
 from pathlib import Path
 from typing import Any
 
-from agent.deliverables.workspace import attachments_of
-from agent.engine import recorded
-from agent.graph import Graph, build_graph
-from agent.job import Job
-from agent.run import Run
-from agent.services import Services
+from analyst.agent.deliverables.workspace import attachments_of
+from analyst.agent.engine import recorded
+from analyst.agent.graph import Graph, build_graph
+from analyst.agent.job import Job
+from analyst.agent.run import Run
+from analyst.agent.services import Services
 
 
 @cache

@@ -4,10 +4,10 @@ import os
 
 import pytest
 
-from agent.services import Services
-from agent.settings import Settings
+from analyst.agent.services import Services
+from analyst.agent.settings import Settings
+from analyst.tools.workers import Workers
 from tests.support.model_server import ScriptedModel
-from tools.workers import Workers
 
 
 @pytest.fixture(scope="session", autouse=True)

@@ -11,11 +11,11 @@ from functools import partial
 from pathlib import Path
 from uuid import uuid4
 
+from analyst.tools.lake import Lake
+from analyst.tools.web import Web
+from analyst.tools.workers import Workers
 from evals.bench.measures import peak_memory
 from evals.lake import Layout, Meter, generate, proxy, upload
-from tools.lake import Lake
-from tools.web import Web
-from tools.workers import Workers
 
 _WAIT = "avg(delivered_on - try_strptime(booked_on, '%d-%m-%Y')::DATE)"
 _CASES = {

@@ -9,8 +9,8 @@ from pathlib import Path
 import bm25s
 import Stemmer
 
-from tools.catalog import Document, Passage
-from tools.passages.collection import Collection
+from analyst.tools.catalog import Document, Passage
+from analyst.tools.passages.collection import Collection
 
 _QUESTIONS = 100
 _PAGES_EACH = 50

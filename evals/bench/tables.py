@@ -14,15 +14,15 @@ from pathlib import Path
 import duckdb
 import httpx
 
-from agent.contract.reading import read_contract
-from agent.planners import builtin
+from analyst.agent.contract.reading import read_contract
+from analyst.agent.planners import builtin
+from analyst.tools.catalog import Attachment
+from analyst.tools.readers import load
+from analyst.tools.sandbox import run_python
+from analyst.tools.workers import Workers
 from evals.bench.measures import Row, median_seconds, peak_memory
 from tests.support.runs import plan_of, step
 from tests.support.service import ServerProcess, form
-from tools.catalog import Attachment
-from tools.readers import load
-from tools.sandbox import run_python
-from tools.workers import Workers
 
 _QUERIES = {
     "total": "SELECT sum(amount) FROM orders",

@@ -5,7 +5,7 @@ from typing import Any
 
 from jsonschema import Draft202012Validator
 
-from agent.record import Record
+from analyst.agent.record import Record
 from evals.scoring.charts import Chart, judge_chart
 from evals.scoring.patterns import brief, differences
 from evals.task import Check, Reply

@@ -12,10 +12,10 @@ from typing import Any
 
 from PIL import Image
 
+from analyst.tools.charts.spec import ChartSpec
 from evals.scoring import pixels
 from evals.scoring.patterns import Mentions, Near, differences
 from evals.task import Check
-from tools.charts.spec import ChartSpec
 
 Figure = dict[str, Any]
 Colours = dict[str, pixels.Mask]

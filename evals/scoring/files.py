@@ -6,7 +6,7 @@ import json
 from collections.abc import Mapping
 from typing import Any
 
-from agent.record import Record
+from analyst.agent.record import Record
 from evals.scoring.answers import schema_faults
 from evals.scoring.patterns import differences
 from evals.task import Check, Reply

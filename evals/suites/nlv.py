@@ -12,7 +12,7 @@ from typing import Any
 import sqlglot
 from sqlglot import exp
 
-from agent.plan import Plan, Step
+from analyst.agent.plan import Plan, Step
 from evals.task import Check, Reply, Suite, Task
 
 # sqlglot does not know all of DuckDB's names as aggregates.

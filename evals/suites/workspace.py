@@ -10,7 +10,7 @@ from dataclasses import dataclass
 from pathlib import Path, PurePosixPath
 from typing import Any
 
-from agent.record import Record
+from analyst.agent.record import Record
 from evals.scoring.evidence import answer_faults, claim_faults
 from evals.scoring.files import judge_paths, read_file
 from evals.scoring.patterns import Having, Mentions, differences

@@ -4,10 +4,10 @@ import json
 import logging
 from typing import Literal
 
-from agent.deliverables.tables import csv_bytes
-from agent.record import Record
-from agent.run import Run
-from tools.results import Result
+from analyst.agent.deliverables.tables import csv_bytes
+from analyst.agent.record import Record
+from analyst.agent.run import Run
+from analyst.tools.results import Result
 
 log = logging.getLogger("analyst.run")
 

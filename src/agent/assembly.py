@@ -3,16 +3,16 @@
 import re
 from typing import Any
 
-from agent.contract.binding import bind, declined_plan
-from agent.contract.schema import compile_schema
-from agent.contract.terms import Slot
-from agent.deliverables.cells import as_text
-from agent.job import Missing
-from agent.plan import Output, OutputType, Shape
-from agent.planners.saved import expectations
-from agent.record import AnswerRecord, Record, StepRecord
-from agent.run import Run
-from tools.catalog import Note
+from analyst.agent.contract.binding import bind, declined_plan
+from analyst.agent.contract.schema import compile_schema
+from analyst.agent.contract.terms import Slot
+from analyst.agent.deliverables.cells import as_text
+from analyst.agent.job import Missing
+from analyst.agent.plan import Output, OutputType, Shape
+from analyst.agent.planners.saved import expectations
+from analyst.agent.record import AnswerRecord, Record, StepRecord
+from analyst.agent.run import Run
+from analyst.tools.catalog import Note
 
 _EMPTY: dict[OutputType, Any] = {"integer": 0, "number": 0, "boolean": False}
 

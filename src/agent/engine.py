@@ -7,13 +7,13 @@ from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
 from functools import cache
 
-from agent.artefacts import collect_artefacts
-from agent.assembly import conclude
-from agent.errors import describe_crash
-from agent.graph import Graph, build_graph
-from agent.record import Record
-from agent.run import Run
-from agent.state import Context
+from analyst.agent.artefacts import collect_artefacts
+from analyst.agent.assembly import conclude
+from analyst.agent.errors import describe_crash
+from analyst.agent.graph import Graph, build_graph
+from analyst.agent.record import Record
+from analyst.agent.run import Run
+from analyst.agent.state import Context
 
 log = logging.getLogger("analyst.run")
 

@@ -14,15 +14,15 @@ from langgraph.graph.state import CompiledStateGraph
 from langgraph.runtime import Runtime
 from langgraph.types import Send
 
-from agent.nodes.answer import answer
-from agent.nodes.fetch import fetch
-from agent.nodes.intake import intake
-from agent.nodes.plan import plan
-from agent.nodes.specialist import specialist
-from agent.nodes.validate import validate
-from agent.run import Run
-from agent.specialists import SPECIALISTS
-from agent.state import Context, Location, Question, State, Task
+from analyst.agent.nodes.answer import answer
+from analyst.agent.nodes.fetch import fetch
+from analyst.agent.nodes.intake import intake
+from analyst.agent.nodes.plan import plan
+from analyst.agent.nodes.specialist import specialist
+from analyst.agent.nodes.validate import validate
+from analyst.agent.run import Run
+from analyst.agent.specialists import SPECIALISTS
+from analyst.agent.state import Context, Location, Question, State, Task
 
 Graph = CompiledStateGraph[State, Context, Question, State]
 FindRun = Callable[[Any, Runtime[Context]], Awaitable[Run]]

@@ -6,8 +6,8 @@ import time
 from dataclasses import dataclass, field
 from typing import Any, Literal
 
-from agent.plan import Plan
-from tools.catalog import Attachment
+from analyst.agent.plan import Plan
+from analyst.tools.catalog import Attachment
 
 Missing = Literal["null", "typed"]
 

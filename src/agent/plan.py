@@ -9,9 +9,9 @@ from typing import Any, Literal
 
 from pydantic import BaseModel, ConfigDict, Field, ValidationError
 
-from agent.errors import BadRequest
-from agent.references import names_in
-from tools.charts.spec import ChartSpec
+from analyst.agent.errors import BadRequest
+from analyst.agent.references import names_in
+from analyst.tools.charts.spec import ChartSpec
 
 PLAN_VERSION = 1
 

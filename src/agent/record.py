@@ -6,10 +6,10 @@ from typing import Any, Literal, Self
 
 from pydantic import BaseModel
 
-from agent.errors import BadRequest
-from agent.plan import OutputType, Plan, PlannerName, Shape, SpecialistName
-from tools.catalog import Note, Problem, Table
-from tools.results import Citation
+from analyst.agent.errors import BadRequest
+from analyst.agent.plan import OutputType, Plan, PlannerName, Shape, SpecialistName
+from analyst.tools.catalog import Note, Problem, Table
+from analyst.tools.results import Citation
 
 RECORD_VERSION = 1
 

@@ -12,19 +12,19 @@ from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal
 
-from agent.contract.reading import read_contract
-from agent.contract.terms import Slot
-from agent.errors import BadRequest
-from agent.job import Deadline, Job
-from agent.plan import Output, Plan, PlannerName, Step
-from agent.record import Record, StepRecord
-from agent.services import Services
-from tools.catalog import Catalog
-from tools.results import Result
+from analyst.agent.contract.reading import read_contract
+from analyst.agent.contract.terms import Slot
+from analyst.agent.errors import BadRequest
+from analyst.agent.job import Deadline, Job
+from analyst.agent.plan import Output, Plan, PlannerName, Step
+from analyst.agent.record import Record, StepRecord
+from analyst.agent.services import Services
+from analyst.tools.catalog import Catalog
+from analyst.tools.results import Result
 
 if TYPE_CHECKING:
-    from agent.model import Model
-    from tools.lake import Lake
+    from analyst.agent.model import Model
+    from analyst.tools.lake import Lake
 
 Event = Literal["sources", "plan", "step", "done"]
 Listener = Callable[[Event, str | None], None]
@@ -90,7 +90,7 @@ class Run:
 
     @cached_property
     def lake(self) -> Lake:
-        from tools.lake import Lake
+        from analyst.tools.lake import Lake
 
         return Lake(
             self.services.workers,

@@ -7,22 +7,22 @@ import importlib
 from functools import cached_property
 from typing import TYPE_CHECKING, Self
 
-from agent.settings import Settings
-from agent.store import Store
-from tools.chromium import find_chromium
-from tools.workers import Workers
+from analyst.agent.settings import Settings
+from analyst.agent.store import Store
+from analyst.tools.chromium import find_chromium
+from analyst.tools.workers import Workers
 
 if TYPE_CHECKING:
-    from agent.model import Provider
-    from tools.charts import Charts
-    from tools.web import Web
+    from analyst.agent.model import Provider
+    from analyst.tools.charts import Charts
+    from analyst.tools.web import Web
 
 _LOADED_ON_USE = (
     "sqlglot.dialects.duckdb",
-    "tools.charts",
-    "agent.planners.builtin",
-    "agent.documents",
-    "tools.charts.fit",
+    "analyst.tools.charts",
+    "analyst.agent.planners.builtin",
+    "analyst.agent.documents",
+    "analyst.tools.charts.fit",
 )
 
 
@@ -41,13 +41,13 @@ class Services:
 
     @cached_property
     def charts(self) -> Charts:
-        from tools.charts import Charts
+        from analyst.tools.charts import Charts
 
         return Charts(self.workers, chromium=self._chromium)
 
     @cached_property
     def web(self) -> Web:
-        from tools.web import Web
+        from analyst.tools.web import Web
 
         return Web(
             allow_hosts=self.settings.allow_hosts,
@@ -58,7 +58,7 @@ class Services:
 
     @cached_property
     def provider(self) -> Provider:
-        from agent.model import Provider
+        from analyst.agent.model import Provider
 
         return Provider(self.settings)
 

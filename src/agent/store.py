@@ -13,11 +13,11 @@ from typing import Any, Self
 
 from pydantic import BaseModel
 
-from agent.job import Job
-from agent.record import Record, parse_record
-from agent.storable import storable
-from tools.catalog import Attachment
-from tools.files import write_whole
+from analyst.agent.job import Job
+from analyst.agent.record import Record, parse_record
+from analyst.agent.storable import storable
+from analyst.tools.catalog import Attachment
+from analyst.tools.files import write_whole
 
 _RUN_ID = re.compile(r"[0-9a-f]{32}")
 _EXPIRY_INTERVAL = 60

@@ -20,7 +20,7 @@ _BOOTSTRAP = """
 import site, sys
 at = next((at for at, path in enumerate(sys.path) if path in site.getsitepackages()), len(sys.path))
 sys.path[at:at] = sys.argv[1:]
-from api.bridge import main
+from analyst.api.bridge import main
 main()
 """
 _SETTINGS = ("ANALYST_", "OPENAI_", "AZURE_OPENAI_", "AWS_")

@@ -15,11 +15,11 @@ from dataclasses import asdict
 from pathlib import Path
 from typing import Any, BinaryIO
 
-from agent.errors import BadRequest, describe_crash
-from agent.services import Services
-from api.local.report import Report, answer_request, plan_worth_saving
-from api.local.request import Request, Source
-from api.local.startup import run_with_services
+from analyst.agent.errors import BadRequest, describe_crash
+from analyst.agent.services import Services
+from analyst.api.local.report import Report, answer_request, plan_worth_saving
+from analyst.api.local.request import Request, Source
+from analyst.api.local.startup import run_with_services
 
 log = logging.getLogger("analyst.bridge")
 
@@ -42,7 +42,7 @@ def main() -> None:
 async def _serve(services: Services, replies: BinaryIO) -> None:
     services.workers.start("data")
     gc.disable()  # imports make many objects and no garbage
-    import agent.engine  # noqa: F401
+    import analyst.agent.engine  # noqa: F401
 
     gc.freeze()
     gc.enable()

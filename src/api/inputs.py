@@ -5,7 +5,7 @@ import math
 from pathlib import Path
 from typing import BinaryIO
 
-from agent.errors import BadRequest
+from analyst.agent.errors import BadRequest
 
 MOST_SECONDS = 86_400
 

@@ -15,11 +15,11 @@ from mcp.server.mcpserver.exceptions import ToolError
 from mcp.types import CallToolResult, ContentBlock, ImageContent, TextContent, ToolAnnotations
 from pydantic import Field
 
-from agent.errors import BadRequest
-from agent.services import Services
-from api.local.profile import profile_sources
-from api.local.report import Report, answer_request, with_stand_ins
-from api.local.request import Request, Source
+from analyst.agent.errors import BadRequest
+from analyst.agent.services import Services
+from analyst.api.local.profile import profile_sources
+from analyst.api.local.report import Report, answer_request, with_stand_ins
+from analyst.api.local.request import Request, Source
 
 _INSTRUCTIONS = (
     "Answers questions about data files, web pages and Parquet data sets by running SQL or Python on all of the data. "
@@ -30,7 +30,7 @@ _INSTRUCTIONS = (
 
 async def serve_mcp(services: Services) -> None:
     services.workers.start("data")
-    loading = asyncio.create_task(asyncio.to_thread(importlib.import_module, "agent.engine"))
+    loading = asyncio.create_task(asyncio.to_thread(importlib.import_module, "analyst.agent.engine"))
     await make_server(services).run_stdio_async()
     loading.cancel()
 

@@ -69,7 +69,7 @@ class Table(BaseModel):
     source: str
     """The file's name or the URL, as the user spelled it."""
     path: Path | None = None
-    """None for a remote data set, which `tools.lake` scans on demand."""
+    """None for a remote data set, which `analyst.tools.lake` scans on demand."""
     raw_path: Path | None = None
     """Every cell as typed, rows that were set aside included. Programs name it `<name>_raw`."""
     raw_alias: str = ""

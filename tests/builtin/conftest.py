@@ -1,8 +1,8 @@
 import pytest
 
+from analyst.tools.catalog import Attachment
+from analyst.tools.readers import load
 from tests.support.builtin import FOLDER, Desk
-from tools.catalog import Attachment
-from tools.readers import load
 
 
 @pytest.fixture(scope="session")

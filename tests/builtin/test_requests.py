@@ -6,11 +6,11 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
 
-from agent.contract.terms import Contract
-from agent.planners import builtin
+from analyst.agent.contract.terms import Contract
+from analyst.agent.planners import builtin
+from analyst.tools.catalog import Catalog, Column, Table
 from tests.support.builtin import Desk
 from tests.support.runs import finished_run
-from tools.catalog import Catalog, Column, Table
 
 
 def keyed(keys, *questions, context=""):

@@ -2,7 +2,7 @@
 
 import os
 
-from tools.chromium import find_chromium, launch_flags
+from analyst.tools.chromium import find_chromium, launch_flags
 
 
 def test_the_setting_comes_before_the_path(tmp_path, monkeypatch):

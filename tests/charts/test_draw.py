@@ -11,13 +11,13 @@ import numpy as np
 import psutil
 import pytest
 
+from analyst.tools.charts import Charts, browser
+from analyst.tools.charts.fit import fit_image
+from analyst.tools.charts.spec import ChartSpec
+from analyst.tools.chromium import find_chromium
+from analyst.tools.errors import ToolError
 from tests.support.charts import frame, gallery, mask
 from tests.support.needs import need_chromium
-from tools.charts import Charts, browser
-from tools.charts.fit import fit_image
-from tools.charts.spec import ChartSpec
-from tools.chromium import find_chromium
-from tools.errors import ToolError
 
 
 @pytest.fixture(scope="module")
@@ -121,7 +121,7 @@ async def test_a_browser_that_cannot_start_costs_no_chart(workers, tmp_path):
 
 
 async def test_with_little_time_the_browser_is_not_waited_for(workers, tmp_path, monkeypatch):
-    monkeypatch.setattr("tools.charts.service.FALLBACK_SECONDS", 60)
+    monkeypatch.setattr("analyst.tools.charts.service.FALLBACK_SECONDS", 60)
     charts = Charts(workers, chromium=find_chromium(None))
     assert (await bars(charts, tmp_path, timeout=59)).image.engine == "matplotlib"
     await charts.aclose()
@@ -169,7 +169,7 @@ async def test_a_lost_browser_costs_no_chart_and_is_replaced(warm, tmp_path, mon
 
 SERVER = """
 import asyncio, sys
-from tools.charts.browser import Browser
+from analyst.tools.charts.browser import Browser
 
 async def main():
     browser = Browser(sys.argv[1])

@@ -6,8 +6,8 @@ import numpy as np
 import pytest
 from PIL import Image
 
-from tools.charts.fit import fit_image
-from tools.errors import ToolError
+from analyst.tools.charts.fit import fit_image
+from analyst.tools.errors import ToolError
 
 
 def saved(image, format="png"):

@@ -12,12 +12,12 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from analyst.tools.charts.figure import to_figure
+from analyst.tools.charts.prepare import prepare, prepare_file
+from analyst.tools.charts.spec import ChartKind, ChartSpec
+from analyst.tools.errors import ToolError
+from analyst.tools.sql import run_query
 from tests.support.charts import frame
-from tools.charts.figure import to_figure
-from tools.charts.prepare import prepare, prepare_file
-from tools.charts.spec import ChartKind, ChartSpec
-from tools.errors import ToolError
-from tools.sql import run_query
 
 
 def drawn(kind, columns, **spec):
@@ -221,6 +221,6 @@ def test_any_table_gives_strict_json_or_a_clear_error(spec, rows):
 
 
 def test_importing_charts_is_light():
-    code = "import sys, tools.charts, tools.charts.fit; print(*sys.modules)"
+    code = "import sys, analyst.tools.charts, analyst.tools.charts.fit; print(*sys.modules)"
     loaded = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True, check=True).stdout.split()
     assert not {"numpy", "PIL", "plotly", "kaleido", "matplotlib", "pyarrow"} & set(loaded)

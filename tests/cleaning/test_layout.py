@@ -4,9 +4,9 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from analyst.tools.cleaning.headers import distinct_names
+from analyst.tools.cleaning.layout import find_tables
 from tests.support.reading import column, names, notes, query, read, read_table
-from tools.cleaning.headers import distinct_names
-from tools.cleaning.layout import find_tables
 
 
 def layout(text):

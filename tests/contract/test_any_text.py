@@ -5,9 +5,9 @@ import time
 
 import pytest
 
-from agent.contract.binding import bind, declined_plan
-from agent.contract.reading import MOST_ANSWERS, read_contract
-from agent.contract.schema import compile_schema
+from analyst.agent.contract.binding import bind, declined_plan
+from analyst.agent.contract.reading import MOST_ANSWERS, read_contract
+from analyst.agent.contract.schema import compile_schema
 
 PIECES = [
     *"{}[]()<>\"'`*|,.:;?-#/\\@=\n \t\r\x00\ud800İſ？٣²9a",

@@ -1,8 +1,8 @@
 import pytest
 
-from agent.contract.binding import bind
-from agent.contract.reading import read_contract
-from agent.plan import Output, Plan
+from analyst.agent.contract.binding import bind
+from analyst.agent.contract.reading import read_contract
+from analyst.agent.plan import Output, Plan
 
 KEYED = "Return JSON with keys total_fare, top."
 NUMBERED = "1. How many?\n2. Which?\n3. When?"

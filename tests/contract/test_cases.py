@@ -8,8 +8,8 @@ from pathlib import Path
 
 import pytest
 
-from agent.contract.reading import read_contract
-from agent.contract.terms import DEFAULT_MAX_CHARS
+from analyst.agent.contract.reading import read_contract
+from analyst.agent.contract.terms import DEFAULT_MAX_CHARS
 
 INPUTS = ["trips.csv", "in/stock.csv", "out/last.csv"]
 

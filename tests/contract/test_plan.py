@@ -2,8 +2,8 @@ import json
 
 import pytest
 
-from agent.errors import BadRequest
-from agent.plan import parse_plan
+from analyst.agent.errors import BadRequest
+from analyst.agent.plan import parse_plan
 from tests.support.runs import plan_of, step
 
 ONE = step("a", "SELECT 1")

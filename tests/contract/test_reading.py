@@ -1,9 +1,9 @@
 import pytest
 from jsonschema import Draft202012Validator
 
-from agent.contract.reading import read_contract
-from agent.contract.schema import compile_schema, parse_schema
-from agent.errors import BadRequest
+from analyst.agent.contract.reading import read_contract
+from analyst.agent.contract.schema import compile_schema, parse_schema
+from analyst.agent.errors import BadRequest
 
 
 def slots(contract):

@@ -5,10 +5,10 @@ import random
 
 import pytest
 
-from agent.contract.reading import read_contract
-from agent.contract.schema import parse_schema
-from agent.errors import BadRequest
-from tools.schemas import first_fault
+from analyst.agent.contract.reading import read_contract
+from analyst.agent.contract.schema import parse_schema
+from analyst.agent.errors import BadRequest
+from analyst.tools.schemas import first_fault
 
 INTEGER, STRING = {"type": "integer"}, {"type": "string"}
 

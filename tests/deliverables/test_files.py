@@ -7,10 +7,10 @@ from decimal import Decimal
 import openpyxl
 import pytest
 
-from agent.artefacts import written_files
-from agent.deliverables.tables import Sheet, csv_bytes, workbook_bytes
-from agent.deliverables.workspace import attachments_of, write_files
-from agent.errors import BadRequest
+from analyst.agent.artefacts import written_files
+from analyst.agent.deliverables.tables import Sheet, csv_bytes, workbook_bytes
+from analyst.agent.deliverables.workspace import attachments_of, write_files
+from analyst.agent.errors import BadRequest
 from tests.support.runs import TRIPS, finished_run, plan_of, step
 
 TASK = """Create out/cities.csv and out/top.json.

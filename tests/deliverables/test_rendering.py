@@ -10,11 +10,11 @@ from pathlib import Path
 import openpyxl
 import pytest
 
-from agent.contract.terms import FileRule, file_format
-from agent.deliverables.rendering import render_file
-from agent.validator.files import file_faults
-from tools.errors import ToolError
-from tools.results import Frame, Result
+from analyst.agent.contract.terms import FileRule, file_format
+from analyst.agent.deliverables.rendering import render_file
+from analyst.agent.validator.files import file_faults
+from analyst.tools.errors import ToolError
+from analyst.tools.results import Frame, Result
 
 
 def table(columns, *rows):

@@ -3,16 +3,16 @@ import re
 
 import pytest
 
-from agent.contract.reading import read_contract
-from agent.contract.terms import Slot
-from agent.documents import answer, plan_documents
-from agent.job import Deadline
-from agent.model import Provider
-from agent.settings import Settings
+from analyst.agent.contract.reading import read_contract
+from analyst.agent.contract.terms import Slot
+from analyst.agent.documents import answer, plan_documents
+from analyst.agent.job import Deadline
+from analyst.agent.model import Provider
+from analyst.agent.settings import Settings
+from analyst.tools.errors import ToolError
 from tests.support.documents import LIBRARY, finding, library, reply, table
 from tests.support.model_server import FAULTS, ScriptedModel
 from tests.support.runs import finished_run
-from tools.errors import ToolError
 
 FERRY, NOTICE = "docs/ferry.md", "docs/notice.md"
 QUESTIONS = [

@@ -1,8 +1,8 @@
 import pytest
 
-from agent.contract.reading import read_contract
-from agent.documents import plan_documents
-from agent.documents.assignment import assign
+from analyst.agent.contract.reading import read_contract
+from analyst.agent.documents import plan_documents
+from analyst.agent.documents.assignment import assign
 from tests.support.documents import LIBRARY, library, table
 
 TASK = "Answer every question in the list, and write out/answers.json."

@@ -2,11 +2,11 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from analyst.tools.passages.collection import Collection, Place
+from analyst.tools.passages.quotes import find_quote
+from analyst.tools.passages.sentences import only_says_absent
+from analyst.tools.passages.support import check_answer, check_topic
 from tests.support.documents import document, library
-from tools.passages.collection import Collection, Place
-from tools.passages.quotes import find_quote
-from tools.passages.sentences import only_says_absent
-from tools.passages.support import check_answer, check_topic
 
 
 def place(text):

@@ -3,18 +3,18 @@ import sys
 import bm25s
 import pytest
 
-from agent.settings import Settings
+from analyst.agent.settings import Settings
+from analyst.tools.catalog import Passage
+from analyst.tools.errors import ToolError
+from analyst.tools.passages import embeddings
+from analyst.tools.passages.collection import Collection
+from analyst.tools.passages.index import Index
+from analyst.tools.passages.outline import with_outline
+from analyst.tools.passages.reader import Reader
+from analyst.tools.passages.topics import pairs, terms
+from analyst.tools.passages.words import stems
 from tests.support.documents import LIBRARY, document, library
 from tests.support.needs import need
-from tools.catalog import Passage
-from tools.errors import ToolError
-from tools.passages import embeddings
-from tools.passages.collection import Collection
-from tools.passages.index import Index
-from tools.passages.outline import with_outline
-from tools.passages.reader import Reader
-from tools.passages.topics import pairs, terms
-from tools.passages.words import stems
 
 MODELS = Settings().home / "models"
 

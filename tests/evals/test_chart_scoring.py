@@ -8,8 +8,8 @@ from functools import cache
 import pytest
 from matplotlib.figure import Figure
 
+from analyst.tools.charts.spec import ChartSpec
 from evals.scoring.charts import Chart, judge_chart
-from tools.charts.spec import ChartSpec
 
 BARS = Chart("bar", "orange", x="town", y="rent", values=[3, 5, 4])
 SPEC = ChartSpec(kind="bar", color="orange")

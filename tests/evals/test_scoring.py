@@ -5,8 +5,9 @@ import json
 
 import pytest
 
-from agent.plan import Output, Plan, Step
-from agent.record import AnswerRecord, Record, SourceRecord
+from analyst.agent.plan import Output, Plan, Step
+from analyst.agent.record import AnswerRecord, Record, SourceRecord
+from analyst.tools.charts.spec import ChartSpec
 from evals import report
 from evals.pages import saved_page
 from evals.scoring.answers import ANSWERED, judge_answer
@@ -17,7 +18,6 @@ from evals.scoring.patterns import Having, Mentions, Near
 from evals.suites import api, dabench, load_suite, nlv
 from evals.suites.workspace import Truth
 from evals.task import Reply
-from tools.charts.spec import ChartSpec
 
 
 def reply(answer, **fields):

@@ -6,10 +6,10 @@ from pathlib import Path
 
 import pytest
 
-from agent.errors import BadRequest
-from agent.plan import PLAN_VERSION, parse_plan
-from agent.record import RECORD_VERSION, parse_record
-from agent.store import Store
+from analyst.agent.errors import BadRequest
+from analyst.agent.plan import PLAN_VERSION, parse_plan
+from analyst.agent.record import RECORD_VERSION, parse_record
+from analyst.agent.store import Store
 from tests.support.runs import finished_run
 
 HERE = Path(__file__).parent

@@ -6,12 +6,12 @@ import json
 import pytest
 from PIL import Image
 
-from agent.planners.wire import Offer, plan_form
-from agent.prompts import render
+from analyst.agent.planners.wire import Offer, plan_form
+from analyst.agent.prompts import render
+from analyst.tools.tokens import count_tokens
 from tests.support.model_server import FAULTS
 from tests.support.runs import TRIPS, finished_run, plan_of, step
 from tests.support.site import Site
-from tools.tokens import count_tokens
 
 KEYED = """Return a JSON object with keys:
 - `total_fare`: number
@@ -187,7 +187,7 @@ async def test_offline_nothing_is_fetched(ask, words, options):
     "extra", [{}, {"web": True, "documents": True}, {"lake": True, "spark": True}, {"files": True}]
 )
 def test_the_prompt_and_its_schema_stay_within_the_budget(extra):
-    from agent.model.schema import strict_schema
+    from analyst.agent.model.schema import strict_schema
 
     offer = Offer(**{**dict.fromkeys(Offer.__annotations__, False), "python": True, "charts": True, **extra})
     text = render("planner", offer=offer, whole_plan=True) + json.dumps(strict_schema(plan_form(offer)))

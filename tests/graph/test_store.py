@@ -3,7 +3,7 @@ import subprocess
 import sys
 import time
 
-from agent.store import Store
+from analyst.agent.store import Store
 from tests.support.runs import finished_run, plan_of, step
 
 PLAN = plan_of(step("cities", "SELECT DISTINCT city FROM trips ORDER BY 1"), outputs={"cities": "json"})
@@ -27,8 +27,8 @@ async def test_a_store_that_cannot_be_written_costs_only_the_record(make_service
 
 BEGIN_AND_WAIT = """
 import datetime, pathlib, sys
-from agent.record import Record
-from agent.store import Store
+from analyst.agent.record import Record
+from analyst.agent.store import Store
 record = Record(id="a" * 32, created=datetime.datetime.now(), question="?", deadline=1)
 Store(pathlib.Path(sys.argv[1]), 1, 1).begin(record)
 print(flush=True)

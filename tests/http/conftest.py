@@ -2,8 +2,8 @@ from contextlib import AsyncExitStack
 
 import pytest
 
-from agent.services import Services
-from agent.settings import Settings
+from analyst.agent.services import Services
+from analyst.agent.settings import Settings
 from tests.support.service import serving
 
 

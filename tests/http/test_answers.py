@@ -86,7 +86,7 @@ async def test_a_full_disk_costs_the_record_and_not_the_answer(service, monkeypa
     def full(*_):
         raise OSError(errno.ENOSPC, "No space left on device")
 
-    monkeypatch.setattr("agent.store.write_whole", full)
+    monkeypatch.setattr("analyst.agent.store.write_whole", full)
     reply = await service.ask(KEYED, FILES, PLAN)
     assert reply.json() == (await service.finished(await service.start(KEYED, FILES, PLAN)))["answer"] == RIGHT
     await service.dispatcher.drain()

@@ -9,8 +9,8 @@ from pathlib import Path
 
 import pytest
 
-from api.http.bodies import Part, Spool
-from api.http.names import name_files
+from analyst.api.http.bodies import Part, Spool
+from analyst.api.http.names import name_files
 from tests.support.runs import TRIPS, plan_of, step
 from tests.support.service import FILES, KEYED, PLAN, RIGHT, form, until
 

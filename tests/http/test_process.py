@@ -13,10 +13,10 @@ import httpx
 import psutil
 import pytest
 
-from agent.errors import BadRequest
-from agent.settings import Settings
-from api.http.logs import JsonFormatter
-from api.http.server import _announce, _listen
+from analyst.agent.errors import BadRequest
+from analyst.agent.settings import Settings
+from analyst.api.http.logs import JsonFormatter
+from analyst.api.http.server import _announce, _listen
 from tests.support.model_server import FAULTS
 from tests.support.needs import need_chromium
 from tests.support.runs import plan_of, step

@@ -8,7 +8,7 @@ from tests.support.service import FILES, KEYED, PLAN, RIGHT, Gate, until
 
 
 async def test_a_run_can_be_followed_live_and_afterwards(serve, scripted, monkeypatch):
-    monkeypatch.setattr("api.http.events.KEEP_ALIVE_SECONDS", 0.05)
+    monkeypatch.setattr("analyst.api.http.events.KEEP_ALIVE_SECONDS", 0.05)
     scripted.respond = gate = Gate(PLAN)
     service = await serve(openai_base_url=scripted.url)
     url = await service.start(KEYED, FILES)

@@ -5,7 +5,7 @@ import time
 
 import pytest
 
-from api.http.plans import Plans
+from analyst.api.http.plans import Plans
 from tests.support.model_server import FAULTS
 from tests.support.runs import TRIPS, finished_run, plan_of, step
 from tests.support.service import FILES, KEYED, PLAN, RIGHT, Gate, until
@@ -93,7 +93,7 @@ async def test_a_plan_is_reused_only_for_the_same_request(serve_model, scripted)
     )
     assert [(other["reused_plan"], len(other["calls"])) for other in others] == [(False, 1)] * 3
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr("agent.prompts.version", lambda: "another")
+        patch.setattr("analyst.agent.prompts.version", lambda: "another")
         assert not (await ask(KEYED, FILES))["reused_plan"]
 
 

@@ -5,10 +5,10 @@ from pathlib import Path
 import duckdb
 import pytest
 
+from analyst.tools.lake import Lake
+from analyst.tools.web import Web
 from evals.lake import Layout, generate, upload
 from tests.support.lake import server
-from tools.lake import Lake
-from tools.web import Web
 
 LAYOUT = Layout(files=30, rows=6000, years=range(2018, 2023), depots=("33_10", "7_2", "3310"), html_bytes=1200)
 

@@ -6,10 +6,10 @@ import random
 import psutil
 import pytest
 
+from analyst.tools.errors import ToolError
+from analyst.tools.lake import session
 from tests.support.lake import write
 from tests.support.site import Site
-from tools.errors import ToolError
-from tools.lake import session
 
 pytestmark = pytest.mark.slow
 
@@ -97,5 +97,5 @@ async def test_a_stalled_scan_ends_at_the_deadline_or_when_cancelled(make_lake, 
         await asyncio.sleep(0.02)
     query.cancel()
     await lake.aclose()
-    assert not [child for child in psutil.Process().children() if "tools.lake" in " ".join(child.cmdline())]
+    assert not [child for child in psutil.Process().children() if "analyst.tools.lake" in " ".join(child.cmdline())]
     assert not list(tmp_path.glob("run0/lake-*"))

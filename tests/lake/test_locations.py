@@ -5,10 +5,10 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 from pyarrow import fs
 
-from tools.errors import ToolError
-from tools.lake import find_locations
-from tools.lake.listing import list_files
-from tools.lake.locations import name_tables, parse_s3
+from analyst.tools.errors import ToolError
+from analyst.tools.lake import find_locations
+from analyst.tools.lake.listing import list_files
+from analyst.tools.lake.locations import name_tables, parse_s3
 
 GLOB = "s3://tides/daily/year=*/port=*/part.parquet"
 
@@ -59,7 +59,9 @@ def test_a_direct_read_becomes_the_table():
 
 
 def test_importing_is_light():
-    code = "import sys, tools.lake; print({'pyarrow', 'sqlglot', 'pyspark', 'duckdb', 'httpx'} & set(sys.modules))"
+    code = (
+        "import sys, analyst.tools.lake; print({'pyarrow', 'sqlglot', 'pyspark', 'duckdb', 'httpx'} & {*sys.modules})"
+    )
     assert subprocess.check_output([sys.executable, "-c", code], text=True).strip() == "set()"
 
 

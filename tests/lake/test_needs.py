@@ -2,8 +2,8 @@
 
 import pytest
 
+from analyst.tools.lake.needs import need_of
 from tests.support.lake import FolderLake
-from tools.lake.needs import need_of
 
 ALL = 30
 C = "WITH c AS (SELECT * FROM lake1)"

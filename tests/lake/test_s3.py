@@ -5,9 +5,9 @@ import uuid
 
 import pytest
 
+from analyst.tools.errors import ToolError
 from evals.lake import TEST_KEY, proxy, upload
 from tests.support.lake import write
-from tools.errors import ToolError
 
 pytestmark = pytest.mark.slow
 

@@ -5,10 +5,10 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
 
+from analyst.tools.errors import ToolError
+from analyst.tools.lake import scan, survey
+from analyst.tools.lake.needs import need_of
 from tests.support.lake import FolderLake, write
-from tools.errors import ToolError
-from tools.lake import scan, survey
-from tools.lake.needs import need_of
 
 DAY = dt.date(2020, 1, 31)
 

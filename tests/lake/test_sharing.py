@@ -2,9 +2,9 @@ import asyncio
 
 import pytest
 
-from tools.errors import ToolError
-from tools.lake.dataset import Need
-from tools.lake.sharing import Scans
+from analyst.tools.errors import ToolError
+from analyst.tools.lake.dataset import Need
+from analyst.tools.lake.sharing import Scans
 
 COSTS = {"a": 1, "b": 1, "broken": 1, "fat": 500}
 

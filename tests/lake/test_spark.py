@@ -6,8 +6,8 @@ from decimal import Decimal
 
 import pytest
 
+from analyst.tools.errors import ToolError
 from tests.support.lake import server, write
-from tools.errors import ToolError
 
 pytestmark = pytest.mark.slow
 

@@ -1,11 +1,11 @@
 import pytest
 
+from analyst.tools.errors import ToolError
+from analyst.tools.lake.dataset import Access
+from analyst.tools.lake.needs import need_of
+from analyst.tools.lake.spark_guard import check_query
+from analyst.tools.lake.spark_views import view_of
 from tests.support.lake import FolderLake
-from tools.errors import ToolError
-from tools.lake.dataset import Access
-from tools.lake.needs import need_of
-from tools.lake.spark_guard import check_query
-from tools.lake.spark_views import view_of
 
 
 @pytest.mark.parametrize(

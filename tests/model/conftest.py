@@ -2,9 +2,9 @@ import os
 
 import pytest
 
-from agent.job import Deadline
-from agent.model import Patience, Provider
-from agent.settings import Settings
+from analyst.agent.job import Deadline
+from analyst.agent.model import Patience, Provider
+from analyst.agent.settings import Settings
 from tests.support.model_server import ScriptedModel
 
 BRIEF = Patience(after_unreachable=(0.01,), after_failure=(0.01, 0.01), after_rate_limit=(0.01, 0.01, 0.01))

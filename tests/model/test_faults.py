@@ -7,10 +7,10 @@ import time
 import pytest
 from pydantic import BaseModel, Field
 
-from agent.job import Deadline
-from agent.model import ModelError, NoVision
+from analyst.agent.job import Deadline
+from analyst.agent.model import ModelError, NoVision
+from analyst.tools.catalog import Picture
 from tests.support.model_server import FAULTS, PASSING, SURVIVABLE, dressed, error, refusing, slow, status
-from tools.catalog import Picture
 
 
 class Answer(BaseModel):

@@ -9,7 +9,7 @@ import traceback
 import pytest
 from pydantic import BaseModel
 
-from agent.model import ModelError
+from analyst.agent.model import ModelError
 from tests.support.model_server import FAULTS, ScriptedModel, error, instead, status
 
 KEY = "made-up-key-0123456789abcdef"
@@ -119,7 +119,8 @@ async def test_a_local_prompt_goes_to_no_proxy_and_follows_no_redirect(server, s
 
 def test_without_a_model_nothing_heavy_is_loaded():
     program = (
-        "import asyncio, os, sys; from agent.model import Provider; from agent.settings import Settings;"
+        "import asyncio, os, sys; from analyst.agent.model import Provider;"
+        "from analyst.agent.settings import Settings;"
         "asyncio.run(Provider(Settings()).warm());"
         "print([m for m in ('openai', 'langchain_openai', 'tiktoken') if m in sys.modules],"
         " [name for name in os.environ if name.startswith('LANG') and '_' in name])"

@@ -8,12 +8,12 @@ from typing import Literal
 import pytest
 from pydantic import BaseModel, Field
 
-from agent.model.faults import Kind, read_fault
-from agent.model.quirks import Quirk, quirk_in
-from agent.model.replies import BadReply, Reply, read_reply
-from agent.model.schema import strict_schema
+from analyst.agent.model.faults import Kind, read_fault
+from analyst.agent.model.quirks import Quirk, quirk_in
+from analyst.agent.model.replies import BadReply, Reply, read_reply
+from analyst.agent.model.schema import strict_schema
+from analyst.tools.charts.spec import ChartSpec
 from tests.support.model_server import error, strict_faults
-from tools.charts.spec import ChartSpec
 
 
 class Part(BaseModel):

@@ -4,8 +4,8 @@ import pytest
 import tiktoken
 import tiktoken.load
 
-from tools import tokens
-from tools.tokens import count_tokens
+from analyst.tools import tokens
+from analyst.tools.tokens import count_tokens
 
 
 @pytest.fixture(autouse=True)

@@ -5,10 +5,10 @@ from contextlib import AsyncExitStack
 import pytest
 from playwright.async_api import async_playwright, expect
 
+from analyst.tools.chromium import find_chromium, launch_flags
 from tests.support.needs import need_chromium
 from tests.support.page import Tab
 from tests.support.service import serving
-from tools.chromium import find_chromium, launch_flags
 
 PATIENCE_MS = 60_000
 

@@ -11,7 +11,7 @@ import threading
 import pytest
 from playwright.async_api import expect
 
-from agent.record import Record
+from analyst.agent.record import Record
 from tests.support.model_server import FAULTS
 from tests.support.needs import need
 from tests.support.runs import TRIPS, plan_of, step

@@ -6,11 +6,11 @@ from pathlib import Path
 
 import pytest
 
-import api.page
-from api.page.previews import MOST_CHARS, MOST_ROWS, preview
+import analyst.api.page
+from analyst.api.page.previews import MOST_CHARS, MOST_ROWS, preview
 from tests.support.service import serving
 
-STATIC = Path(api.page.__file__).parent / "static"
+STATIC = Path(analyst.api.page.__file__).parent / "static"
 
 
 async def test_the_page_and_its_samples_need_no_token_but_previews_do(make_services):

@@ -2,11 +2,11 @@
 
 import duckdb
 
+from analyst.tools.catalog import Catalog, Column, Problem, Table
+from analyst.tools.profile import describe, profile_parquet
+from analyst.tools.profile.lines import KEYWORDS
+from analyst.tools.tokens import count_tokens
 from tests.support.reading import read, read_table
-from tools.catalog import Catalog, Column, Problem, Table
-from tools.profile import describe, profile_parquet
-from tools.profile.lines import KEYWORDS
-from tools.tokens import count_tokens
 
 SALES = "id,day,region,sales\n" + "".join(
     f"{n},2024-03-0{n},{['Upland', 'Coast'][n % 3 == 0]},{n * 35}\n" for n in range(1, 9)

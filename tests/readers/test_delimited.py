@@ -103,8 +103,8 @@ def long_file(middle="", top="", end="", rows=6000):
 
 @pytest.fixture
 def all_long(monkeypatch):
-    monkeypatch.setattr("tools.readers.delimited.LONG_BYTES", 1000)
-    monkeypatch.setattr("tools.readers.delimited._TAIL_BYTES", 1000)
+    monkeypatch.setattr("analyst.tools.readers.delimited.LONG_BYTES", 1000)
+    monkeypatch.setattr("analyst.tools.readers.delimited._TAIL_BYTES", 1000)
 
 
 @pytest.mark.parametrize(

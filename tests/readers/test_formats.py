@@ -184,7 +184,7 @@ def test_an_id_stored_as_text_stays_text(tmp_path):
 
 
 def test_long_json_is_read_by_duckdb(tmp_path, monkeypatch):
-    monkeypatch.setattr("tools.readers.json_files.LONG_BYTES", 10)
+    monkeypatch.setattr("analyst.tools.readers.json_files.LONG_BYTES", 10)
     table = read_table(tmp_path, '{"a": "$5", "b": 1}\n{"a": "$6", "b": 2}\n', "d.jsonl")
     assert query(table) == [(5, 1), (6, 2)]
 

@@ -8,11 +8,11 @@ import zipfile
 
 import pytest
 
+from analyst.tools.catalog import Attachment
+from analyst.tools.errors import ToolError
+from analyst.tools.readers import load, load_page, load_pasted
+from analyst.tools.readers.pasted import pasted_tables
 from tests.support.reading import names, query, read, write
-from tools.catalog import Attachment
-from tools.errors import ToolError
-from tools.readers import load, load_page, load_pasted
-from tools.readers.pasted import pasted_tables
 
 CSV = "item,n\nnut,4\nbolt,6\n"
 
@@ -98,7 +98,7 @@ async def test_archives_nest_only_so_deep(workers, tmp_path):
 
 
 def test_archives_unpack_only_so_far(tmp_path, monkeypatch):
-    monkeypatch.setattr("tools.readers.archives.FREE_EXPANSION_BYTES", 1 << 20)
+    monkeypatch.setattr("analyst.tools.readers.archives.FREE_EXPANSION_BYTES", 1 << 20)
     for name, data in {"a.zip": zipped({"a": bytes(9 << 20)}), "a.gz": gzip.compress(bytes(9 << 20))}.items():
         assert "unpacks to more than" in read(tmp_path, name, data).problems[0].cause
     many = zipped({f"{number}.csv": "" for number in range(2001)})

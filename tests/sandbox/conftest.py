@@ -1,7 +1,7 @@
 import pytest
 
+from analyst.tools.sandbox import run_python
 from tests.support.parquet import write_shop
-from tools.sandbox import run_python
 
 
 @pytest.fixture(scope="session")

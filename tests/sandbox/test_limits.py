@@ -8,12 +8,12 @@ import sys
 
 import pytest
 
+from analyst.tools.errors import ToolError
+from analyst.tools.sql import run_query
+from analyst.tools.workers import Workers
+from analyst.tools.workers.kernel import Kernel
+from analyst.tools.workers.limits import MAX_THREADS
 from tests.support.parquet import write_tables
-from tools.errors import ToolError
-from tools.sql import run_query
-from tools.workers import Workers
-from tools.workers.kernel import Kernel
-from tools.workers.limits import MAX_THREADS
 
 
 @pytest.fixture(scope="module")
@@ -141,7 +141,7 @@ async def test_memory_that_limits_do_not_count(fails_alone):
 
 
 async def test_too_much_disk(fails_alone, monkeypatch):
-    monkeypatch.setattr("tools.workers.client._PROGRAM_DISK_MB", 2)
+    monkeypatch.setattr("analyst.tools.workers.client._PROGRAM_DISK_MB", 2)
     await fails_alone("open('big', 'wb').truncate(3 << 20)", "File too large")
     many = "for n in range(8): open(str(n), 'wb').write(bytes(1 << 20))\nimport time\ntime.sleep(20)"
     await fails_alone(many, "wrote more than 2 MB")
@@ -174,7 +174,7 @@ async def test_a_table_that_is_too_large_is_never_sampled(program, small, tmp_pa
 
 
 async def test_without_a_sandbox_programs_are_refused_and_sql_still_runs(program, shop_tables, tmp_path, monkeypatch):
-    monkeypatch.setattr("tools.workers.kernel.probe", lambda: Kernel(landlock=0, seccomp=False))
+    monkeypatch.setattr("analyst.tools.workers.kernel.probe", lambda: Kernel(landlock=0, seccomp=False))
     careful, trusting = Workers(), Workers(unconfined_python=True)
     try:
         with pytest.raises(ToolError, match=r"no Landlock or seccomp.*ANALYST_UNCONFINED_PYTHON"):

@@ -3,9 +3,9 @@ from decimal import Decimal
 
 import pytest
 
-from tools.errors import ToolError
-from tools.results import Result
-from tools.sql import run_query
+from analyst.tools.errors import ToolError
+from analyst.tools.results import Result
+from analyst.tools.sql import run_query
 
 
 @pytest.mark.parametrize(

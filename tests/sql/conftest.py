@@ -1,7 +1,7 @@
 import pytest
 
+from analyst.tools.sql import run_query
 from tests.support.parquet import write_shop
-from tools.sql import run_query
 
 
 @pytest.fixture(scope="session")

@@ -3,8 +3,8 @@ from decimal import ROUND_HALF_UP, Decimal, localcontext
 
 import pytest
 
-from tools.errors import ToolError
-from tools.sandbox.helpers import div_round
+from analyst.tools.errors import ToolError
+from analyst.tools.sandbox.helpers import div_round
 
 
 def expected(a, b, places):

@@ -5,9 +5,9 @@ from decimal import Decimal
 import duckdb
 import pytest
 
-from tools.errors import ToolError
-from tools.sql import run_query
-from tools.workers import Workers
+from analyst.tools.errors import ToolError
+from analyst.tools.sql import run_query
+from analyst.tools.workers import Workers
 
 
 @pytest.mark.parametrize(

@@ -3,9 +3,9 @@ import datetime as dt
 import duckdb
 import pytest
 
-from tools.sql import run_query
-from tools.sql.views import create_views
-from tools.sql.warnings import find_warnings
+from analyst.tools.sql import run_query
+from analyst.tools.sql.views import create_views
+from analyst.tools.sql.warnings import find_warnings
 
 DOUBTFUL = {
     "FROM orders WHERE city = 'lyon'": "city = 'lyon' matches nothing in orders. Near values: 'Lyon'.",

@@ -10,11 +10,11 @@ from pathlib import Path
 
 import duckdb
 
-from agent.contract.reading import read_contract
-from agent.planners import builtin
-from tools.catalog import Catalog
-from tools.sql import quantiles
-from tools.sql.macros import MACROS
+from analyst.agent.contract.reading import read_contract
+from analyst.agent.planners import builtin
+from analyst.tools.catalog import Catalog
+from analyst.tools.sql import quantiles
+from analyst.tools.sql.macros import MACROS
 
 FOLDER = Path(__file__).parent.parent / "builtin"
 

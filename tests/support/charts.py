@@ -11,7 +11,7 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 from PIL import Image
 
-from tools.results import HEAD_ROWS, Frame
+from analyst.tools.results import HEAD_ROWS, Frame
 
 
 def frame(folder, **columns):

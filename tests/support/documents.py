@@ -5,7 +5,7 @@ import hashlib
 import pyarrow as pa
 import pyarrow.parquet as pq
 
-from tools.catalog import Catalog, Column, Document, Passage, Table
+from analyst.tools.catalog import Catalog, Column, Document, Passage, Table
 
 LIBRARY = {
     "docs/ferry.md": """# Ferry handbook

@@ -7,12 +7,12 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 from pyarrow import fs
 
+from analyst.tools.lake.locations import parse_s3
+from analyst.tools.lake.needs import need_of
+from analyst.tools.lake.scan import scan
+from analyst.tools.lake.stores import Bucket
+from analyst.tools.lake.survey import survey
 from tests.support.needs import need
-from tools.lake.locations import parse_s3
-from tools.lake.needs import need_of
-from tools.lake.scan import scan
-from tools.lake.stores import Bucket
-from tools.lake.survey import survey
 
 
 class FolderLake:

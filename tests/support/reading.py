@@ -5,11 +5,11 @@ from pathlib import Path
 
 import duckdb
 
-from tools.catalog import Attachment
-from tools.readers.messages import Reply
-from tools.readers.naming import name_tables
-from tools.readers.parsing import read_file
-from tools.sql import engine
+from analyst.tools.catalog import Attachment
+from analyst.tools.readers.messages import Reply
+from analyst.tools.readers.naming import name_tables
+from analyst.tools.readers.parsing import read_file
+from analyst.tools.sql import engine
 
 _database = duckdb.connect(config={"threads": 1})
 _database.execute("SET GLOBAL TimeZone = 'UTC'")
@@ -17,7 +17,7 @@ _database.execute("SET GLOBAL TimeZone = 'UTC'")
 
 def share_one_database(monkeypatch):
     """Opening a database costs more than reading a small file does."""
-    monkeypatch.setattr("tools.readers.parsing.connect", lambda *_: _database.cursor())
+    monkeypatch.setattr("analyst.tools.readers.parsing.connect", lambda *_: _database.cursor())
 
 
 def write(folder, name, content):

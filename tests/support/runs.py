@@ -2,11 +2,11 @@
 
 import json
 
-from agent.engine import execute
-from agent.job import Deadline, Job
-from agent.plan import parse_plan
-from agent.run import Run
-from tools.catalog import Attachment
+from analyst.agent.engine import execute
+from analyst.agent.job import Deadline, Job
+from analyst.agent.plan import parse_plan
+from analyst.agent.run import Run
+from analyst.tools.catalog import Attachment
 
 TRIPS = """day,city,fare,km
 2025-03-01,Leeds,12.50,4

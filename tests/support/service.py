@@ -21,9 +21,9 @@ from dataclasses import dataclass
 
 import httpx
 
-from agent.services import Services
-from api.http.dispatcher import Dispatcher
-from api.http.server import make_server
+from analyst.agent.services import Services
+from analyst.api.http.dispatcher import Dispatcher
+from analyst.api.http.server import make_server
 from tests.support.model_server import Fault
 from tests.support.runs import TRIPS, plan_of, step
 
@@ -94,7 +94,7 @@ class ServerProcess:
         self.temporary.mkdir(parents=True, exist_ok=True)
         inherited = {k: v for k, v in os.environ.items() if not k.startswith(("ANALYST_", "OPENAI_", "AZURE_OPENAI_"))}
         own = {"ANALYST_HOME": str(folder / "home"), "TMPDIR": str(self.temporary)}
-        command = [sys.executable, "-c", "from api.cli import main; main()", "serve", "--port", "0"]
+        command = [sys.executable, "-c", "from analyst.api.cli import main; main()", "serve", "--port", "0"]
         with self._log.open("wb") as log:
             self.process = subprocess.Popen(command, env=inherited | own | environment, stderr=log)
 

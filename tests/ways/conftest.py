@@ -6,7 +6,7 @@ from pathlib import Path
 
 import pytest
 
-from api.cli.commands import run_command
+from analyst.api.cli.commands import run_command
 from tests.support.runs import TRIPS
 
 
@@ -43,4 +43,4 @@ def saved(here):
 
 @pytest.fixture
 def program():
-    return [sys.executable, "-c", "from api.cli import main; main()"]
+    return [sys.executable, "-c", "from analyst.api.cli import main; main()"]

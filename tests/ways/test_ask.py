@@ -6,9 +6,9 @@ from pathlib import Path
 
 import pytest
 
-from api.cli.ask import run_ask
-from api.cli.show import show_run
-from api.local.request import Request, Source
+from analyst.api.cli.ask import run_ask
+from analyst.api.cli.show import show_run
+from analyst.api.local.request import Request, Source
 from tests.support.runs import TRIPS, plan_of, step
 from tests.support.site import Site
 
@@ -34,8 +34,8 @@ def ask(here, make_services, capsys):
 
 @pytest.fixture
 def terminal(monkeypatch):
-    monkeypatch.setattr("api.cli.ask.is_terminal", lambda: True)
-    monkeypatch.setattr("api.cli.terminal.is_terminal", lambda: True)
+    monkeypatch.setattr("analyst.api.cli.ask.is_terminal", lambda: True)
+    monkeypatch.setattr("analyst.api.cli.terminal.is_terminal", lambda: True)
 
 
 async def test_the_answer_is_alone_on_stdout_and_its_plan_and_evidence_are_kept(ask, capsys):

@@ -10,10 +10,10 @@ from pathlib import Path
 import psutil
 import pytest
 
-from agent.errors import BadRequest
-from api.cli import doctor
-from api.cli.setup import attempt
-from api.local.profile import profile_sources
+from analyst.agent.errors import BadRequest
+from analyst.api.cli import doctor
+from analyst.api.cli.setup import attempt
+from analyst.api.local.profile import profile_sources
 from tests.support.model_server import FAULTS
 from tests.support.runs import TRIPS, finished_run, plan_of, step
 from tests.support.site import Site
@@ -159,7 +159,7 @@ def test_setup_survives_a_failed_download(command, monkeypatch):
     def unreachable():
         raise OSError("no route")
 
-    monkeypatch.setattr("api.cli.setup.download_encoding", unreachable)
+    monkeypatch.setattr("analyst.api.cli.setup.download_encoding", unreachable)
     status, out, _ = command("setup", "--no-embeddings")
     assert status == 0 and "no route" in out and "Token counts are estimated" in out
     monkeypatch.setenv("ANALYST_SETUP_TOKENIZER", "false")

@@ -6,9 +6,9 @@ import time
 
 from mcp import Client, StdioServerParameters
 
-from api.local.report import answer_request
-from api.local.request import Request
-from api.mcp import make_server
+from analyst.api.local.report import answer_request
+from analyst.api.local.request import Request
+from analyst.api.mcp import make_server
 from tests.support.runs import plan_of, step
 
 

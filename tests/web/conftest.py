@@ -1,7 +1,7 @@
 import pytest
 
+from analyst.tools.web import Web
 from tests.support.site import Site
-from tools.web import Web
 
 
 @pytest.fixture

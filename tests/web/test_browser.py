@@ -7,9 +7,9 @@ import socket
 import psutil
 import pytest
 
+from analyst.tools.web import Web
 from tests.support.needs import need_chromium
 from tests.support.site import Site
-from tools.web import Web
 
 pytestmark = pytest.mark.slow
 
@@ -98,7 +98,7 @@ async def test_redirects_cookies_and_fetched_json(load, site, rows):
 
 
 async def test_a_page_may_make_only_so_many_requests(load, site, monkeypatch):
-    monkeypatch.setattr("tools.web.tab.MAX_REQUESTS", 5)
+    monkeypatch.setattr("analyst.tools.web.tab.MAX_REQUESTS", 5)
     site.add("/ping")
     catalog = await load(site.add("/greedy", f"{SHELL}<script>{FILL} for (n = 0; n < 20; n++) fetch('/ping')</script>"))
     assert site.hits.count("/ping") == 5
@@ -107,7 +107,7 @@ async def test_a_page_may_make_only_so_many_requests(load, site, monkeypatch):
 
 async def test_the_browser_outlives_a_page_that_spins_and_is_replaced_when_killed(load, web, site, rows, monkeypatch):
     with monkeypatch.context() as patch:
-        patch.setattr("tools.web.loading._SECONDS_TO_RENDER", 1.5)
+        patch.setattr("analyst.tools.web.loading._SECONDS_TO_RENDER", 1.5)
         catalog = await load(site.add("/spin", f"{SHELL}<script>for (;;);</script>"))
     assert "did not finish" in catalog.problems[-1].cause
 

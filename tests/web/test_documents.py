@@ -5,9 +5,9 @@ from reportlab.lib.styles import getSampleStyleSheet
 from reportlab.platypus import Image as Figure
 from reportlab.platypus import PageBreak, Paragraph, SimpleDocTemplate, Spacer, Table
 
-from tools.errors import ToolError
-from tools.readers import image, markdown, pdf, text, word
-from tools.readers.parts import Grid, Scan, Text
+from analyst.tools.errors import ToolError
+from analyst.tools.readers import image, markdown, pdf, text, word
+from analyst.tools.readers.parts import Grid, Scan, Text
 
 STYLE = getSampleStyleSheet()["BodyText"]
 RULED = [("GRID", (0, 0), (-1, -1), 0.5, "black")]

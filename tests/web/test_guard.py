@@ -9,12 +9,12 @@ from cryptography import x509
 from cryptography.hazmat.primitives import hashes, serialization
 from cryptography.hazmat.primitives.asymmetric import ec
 
+from analyst.tools.errors import ToolError
+from analyst.tools.web import find_urls
+from analyst.tools.web.fetcher import Fetcher
+from analyst.tools.web.guard import Guard, is_public
+from analyst.tools.web.robots import Robots
 from tests.support.site import Site
-from tools.errors import ToolError
-from tools.web import find_urls
-from tools.web.fetcher import Fetcher
-from tools.web.guard import Guard, is_public
-from tools.web.robots import Robots
 
 # These are only ever given to the pure rule. Nothing connects to them.
 NOT_PUBLIC = """0.0.0.0 0.1.2.3 10.1.2.3 100.64.0.1 127.0.0.1 127.9.9.9 169.254.1.1 172.16.0.1 192.0.0.9 192.0.2.1
@@ -50,7 +50,7 @@ def lookups(monkeypatch):
         asked.append(host)
         return ["127.0.0.1"]
 
-    monkeypatch.setattr("tools.web.guard.lookup", lookup)
+    monkeypatch.setattr("analyst.tools.web.guard.lookup", lookup)
     return asked
 
 
@@ -90,7 +90,7 @@ async def test_tls_is_verified_against_the_name_which_is_resolved_once(tmp_path,
     serving, trusting = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER), ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT)
     serving.load_cert_chain(tmp_path / "both.pem")
     trusting.load_verify_locations(cadata=certificate.decode())
-    monkeypatch.setattr("tools.web.fetcher.tls_context", lambda: trusting)
+    monkeypatch.setattr("analyst.tools.web.fetcher.tls_context", lambda: trusting)
 
     with Site(tls=serving) as site:
         site.add("/", "hello")

@@ -1,8 +1,8 @@
 import pytest
 
-from tools.errors import ToolError
-from tools.readers import html
-from tools.readers.parts import Grid, Text
+from analyst.tools.errors import ToolError
+from analyst.tools.readers import html
+from analyst.tools.readers.parts import Grid, Text
 
 
 @pytest.fixture
@@ -111,7 +111,7 @@ def test_a_declared_charset_is_used(read, charset, word):
 
 
 def test_spans_cannot_blow_up_a_small_page(read, monkeypatch):
-    monkeypatch.setattr("tools.readers.html_tables.MAX_CELLS", 10_000)
+    monkeypatch.setattr("analyst.tools.readers.html_tables.MAX_CELLS", 10_000)
     with pytest.raises(ToolError, match="more than 10,000 cells"):
         read("<table><tr><td colspan=999999 rowspan=0>x" + "<tr><td>y" * 100)
 

@@ -33,7 +33,7 @@ async def test_the_charset_of_the_header_is_used(load, site, rows):
 
 
 async def test_failures_are_problems(load, site, other, monkeypatch):
-    monkeypatch.setattr("tools.web.loading.PATIENCE", 0.5)
+    monkeypatch.setattr("analyst.tools.web.loading.PATIENCE", 0.5)
     causes = {
         site.url("/gone"): "404 Not Found",
         other.add("/", TABLE): "ANALYST_ALLOW_HOSTS",
@@ -58,5 +58,5 @@ async def test_the_first_of_several_pages_is_not_passed_off_as_the_whole(load, s
 
 
 def test_importing_it_is_light():
-    code = "import sys, tools.web; print({'httpx', 'playwright', 'lxml', 'duckdb'} & {*sys.modules})"
+    code = "import sys, analyst.tools.web; print({'httpx', 'playwright', 'lxml', 'duckdb'} & {*sys.modules})"
     assert subprocess.check_output([sys.executable, "-c", code], text=True).strip() == "set()"

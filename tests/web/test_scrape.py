@@ -2,7 +2,7 @@ import time
 
 import pytest
 
-from tools.errors import ToolError
+from analyst.tools.errors import ToolError
 
 
 @pytest.fixture

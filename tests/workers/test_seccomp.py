@@ -5,7 +5,7 @@ import struct
 
 import pytest
 
-from tools.workers.seccomp import compile_filter
+from analyst.tools.workers.seccomp import compile_filter
 
 X86, ARM = 0xC000003E, 0xC00000B7
 ALLOW, KILL, REFUSE, UNKNOWN = 0x7FFF0000, 0x80000000, 0x50000 | errno.EPERM, 0x50000 | errno.ENOSYS

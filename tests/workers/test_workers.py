@@ -12,10 +12,10 @@ from pathlib import Path
 import psutil
 import pytest
 
-import tools
+from analyst import tools
+from analyst.tools.errors import ToolError
+from analyst.tools.workers import Workers, preload
 from tests.support.needs import need
-from tools.errors import ToolError
-from tools.workers import Workers, preload
 
 SLEEP = "import os, time\nopen(f'{os.getpid()}.pid', 'w').close()\ntime.sleep(30)"
 
@@ -62,7 +62,7 @@ async def test_values_cross_both_ways(call):
 @pytest.mark.parametrize(
     ("code", "words"),
     [
-        ("from tools.errors import ToolError\nraise ToolError('As it is.')", r"^As it is\.$"),
+        ("from analyst.tools.errors import ToolError\nraise ToolError('As it is.')", r"^As it is\.$"),
         ("int('x')", "^ValueError: invalid literal"),
         ("import os\nos._exit(7)", "exited with status 7"),
         ("import os\nos.abort()", "crashed"),
@@ -132,7 +132,7 @@ async def test_a_server_has_one_thread(workers, tmp_path, pool):
 
 async def test_servers_and_children_die_with_their_caller(tmp_path):
     script = f"""
-import asyncio, pathlib, tools.workers
+import asyncio, pathlib, analyst.tools.workers
 asyncio.run(tools.workers.Workers().call("builtins:exec", {SLEEP!r}, read=[], write=pathlib.Path.cwd(), timeout=30))"""
     with subprocess.Popen([sys.executable, "-c", script], cwd=tmp_path) as caller:
         (child,) = await sleepers(tmp_path)
@@ -147,23 +147,23 @@ async def test_a_checkout_on_the_search_path_is_not_readable(call):
 
 
 def test_the_import_is_light():
-    script = "import sys, tools.workers, tools.sql, tools.sandbox; print(*sys.modules)"
+    script = "import sys, analyst.tools.workers, analyst.tools.sql, analyst.tools.sandbox; print(*sys.modules)"
     loaded = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True, check=True).stdout.split()
     assert not {"pydantic", "duckdb", "pandas", "numpy", "pyarrow", "sqlglot"} & set(loaded)
 
 
 UNPRIVILEGED = """
-import asyncio, os, pathlib, tools.errors, tools.workers
+import asyncio, os, pathlib, analyst.tools.errors, analyst.tools.workers
 
 async def main():
-    workers, folder = tools.workers.Workers(), pathlib.Path("run")
+    workers, folder = analyst.tools.workers.Workers(), pathlib.Path("run")
     folder.mkdir()
     pathlib.Path("outside").write_text("private")
     print(os.getuid() != 0, workers.sandbox_problem())
     for code in ("open('mine', 'w')", "open('../outside')", "import socket; socket.socket()", "import os; os.fork()"):
         try:
             print(await workers.call("builtins:exec", code, read=[], write=folder, timeout=30, program=True))
-        except tools.errors.ToolError as error:
+        except analyst.tools.errors.ToolError as error:
             print(str(error).split(":")[0])
     await workers.aclose()
 
@@ -178,7 +178,7 @@ def test_confinement_needs_no_root():
     usable = [path for path in candidates if subprocess.run(["test", "-x", path], **nobody).returncode == 0]
     need(usable, "no Python that an unprivileged user can run")
     with tempfile.TemporaryDirectory() as folder:
-        shutil.copytree(Path(tools.__file__).parent, Path(folder, "tools"))
+        shutil.copytree(Path(tools.__file__).parent, Path(folder, "analyst", "tools"))
         Path(folder).chmod(0o777)
         ran = subprocess.run(
             [usable[0], "-c", UNPRIVILEGED], cwd=folder, env={}, capture_output=True, text=True, **nobody
@@ -190,4 +190,4 @@ def test_every_preloaded_module_exists():
     for names in (*preload.AT_START.values(), *preload.WHEN_IDLE.values()):
         for name in names:
             module = name.partition(":")[0]
-            assert importlib.util.find_spec(module if module.startswith("tools.") else module.partition(".")[0]), name
+            assert importlib.util.find_spec(module if module.startswith("analyst.") else module.partition(".")[0]), name

@@ -9,12 +9,12 @@ from collections.abc import Iterable, Sequence
 from itertools import islice, takewhile
 from typing import Literal, TypeVar
 
-from agent.contract.decimals import read_decimals
-from agent.contract.lists import find_lists
-from agent.contract.paths import BULLET
-from agent.contract.prose import Name, defined_name, is_placeholder, name_run, only_words, vocabulary
-from agent.contract.statements import ANY, FILE, Statement, statements
-from agent.contract.terms import FileRule, Slot, file_format
+from analyst.agent.contract.decimals import read_decimals
+from analyst.agent.contract.lists import find_lists
+from analyst.agent.contract.paths import BULLET
+from analyst.agent.contract.prose import Name, defined_name, is_placeholder, name_run, only_words, vocabulary
+from analyst.agent.contract.statements import ANY, FILE, Statement, statements
+from analyst.agent.contract.terms import FileRule, Slot, file_format
 
 _T = TypeVar("_T")
 

@@ -4,10 +4,10 @@ import re
 from itertools import groupby
 from typing import NamedTuple
 
-from agent.contract.lists import ListBlock, find_lists
-from agent.contract.prose import Name, defined_name, is_placeholder, name_run, sentences
-from agent.contract.terms import Slot
-from agent.contract.wording import ANSWERING, describes_input, is_negated, stated_type
+from analyst.agent.contract.lists import ListBlock, find_lists
+from analyst.agent.contract.prose import Name, defined_name, is_placeholder, name_run, sentences
+from analyst.agent.contract.terms import Slot
+from analyst.agent.contract.wording import ANSWERING, describes_input, is_negated, stated_type
 
 _KEYS = re.compile(r"\b(?:keys?|fields|properties|attributes)\b", re.I)
 _JSON = re.compile(r"json|\b(?:object|dict(?:ionary)?)\b", re.I)

@@ -3,7 +3,7 @@
 import re
 from dataclasses import dataclass, field
 
-from agent.contract.prose import sentences
+from analyst.agent.contract.prose import sentences
 
 _ITEM = re.compile(
     r"\s*+(?:#{1,6} )?(?:\*{0,2}(?:Q(?:uestion)? ?)?[(\[]?(?P<number>\d{1,5})(?:[.):\]]\*{0,2}\s|[、．）])|[-*+•]\s)"

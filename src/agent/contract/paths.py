@@ -4,8 +4,8 @@ import re
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
-from agent.contract.prose import sentences
-from agent.plan import is_plain_path
+from analyst.agent.contract.prose import sentences
+from analyst.agent.plan import is_plain_path
 
 MOST_FILES = 100
 

@@ -3,9 +3,9 @@
 import re
 from typing import NamedTuple
 
-from agent.contract.lists import ListBlock, fenced
-from agent.contract.prose import sentences
-from agent.contract.wording import asks_for_drawing
+from analyst.agent.contract.lists import ListBlock, fenced
+from analyst.agent.contract.prose import sentences
+from analyst.agent.contract.wording import asks_for_drawing
 
 _QUESTION_MARK = re.compile(r"(?<![=(,] )(?<![=(])\?(?![\w=])|？")
 _LITERAL = re.compile(r"`[^`]{0,300}`|\"[^\"]{0,3}\"|'[^']{0,3}'")

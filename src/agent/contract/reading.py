@@ -7,16 +7,16 @@ import re
 from collections.abc import Sequence
 from typing import Any
 
-from agent.contract.files import file_slots
-from agent.contract.keys import find_keys
-from agent.contract.lists import find_lists, split_lines
-from agent.contract.paths import wanted_paths
-from agent.contract.prose import sentences, sentences_with
-from agent.contract.questions import find_questions
-from agent.contract.schema import schema_slots
-from agent.contract.templates import Template, find_template, template_slot
-from agent.contract.terms import Contract, Slot
-from agent.contract.wording import (
+from analyst.agent.contract.files import file_slots
+from analyst.agent.contract.keys import find_keys
+from analyst.agent.contract.lists import find_lists, split_lines
+from analyst.agent.contract.paths import wanted_paths
+from analyst.agent.contract.prose import sentences, sentences_with
+from analyst.agent.contract.questions import find_questions
+from analyst.agent.contract.schema import schema_slots
+from analyst.agent.contract.templates import Template, find_template, template_slot
+from analyst.agent.contract.terms import Contract, Slot
+from analyst.agent.contract.wording import (
     describes_input,
     forbids_network,
     image_encoding,
@@ -24,7 +24,7 @@ from agent.contract.wording import (
     stated_type,
     with_image_terms,
 )
-from agent.plan import Shape
+from analyst.agent.plan import Shape
 
 MOST_ANSWERS = 1000
 _LONGEST_ORDER = 2000

@@ -5,10 +5,10 @@ from collections.abc import Callable
 from typing import Any
 from urllib.parse import unquote
 
-from agent.contract.terms import Contract, Slot
-from agent.contract.wording import image_encoding
-from agent.errors import BadRequest
-from agent.plan import IMAGE_TYPES, OutputType, Shape
+from analyst.agent.contract.terms import Contract, Slot
+from analyst.agent.contract.wording import image_encoding
+from analyst.agent.errors import BadRequest
+from analyst.agent.plan import IMAGE_TYPES, OutputType, Shape
 
 Schema = dict[str, Any]
 

@@ -4,8 +4,8 @@ import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
-from agent.contract.paths import BULLET, Mention, base_name, is_written, mentions
-from agent.contract.prose import sentences
+from analyst.agent.contract.paths import BULLET, Mention, base_name, is_written, mentions
+from analyst.agent.contract.prose import sentences
 
 FILE = "FILE"
 """Stands for the file's name in a statement's text."""

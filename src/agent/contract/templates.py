@@ -6,11 +6,11 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any
 
-from agent.contract.prose import is_placeholder, sentences
-from agent.contract.sketches import read_sketch
-from agent.contract.terms import Slot
-from agent.contract.wording import ANSWERING, DATA, describes_input, is_negated, stated_type
-from agent.plan import OutputType
+from analyst.agent.contract.prose import is_placeholder, sentences
+from analyst.agent.contract.sketches import read_sketch
+from analyst.agent.contract.terms import Slot
+from analyst.agent.contract.wording import ANSWERING, DATA, describes_input, is_negated, stated_type
+from analyst.agent.plan import OutputType
 
 _FORM = re.compile(r"\b(?:format\w*|form|shape\w*|template|structure|schema|layout|like|as|results?|exactly)\b", re.I)
 # Within a line, these lead into a template. Other words, as in "where tags = [...]", lead into a value.

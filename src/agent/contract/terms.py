@@ -5,8 +5,8 @@ from typing import Any, Literal, get_args
 
 from pydantic import BaseModel
 
-from agent.plan import OutputType, Shape
-from tools.results import ImageFormat
+from analyst.agent.plan import OutputType, Shape
+from analyst.tools.results import ImageFormat
 
 DEFAULT_MAX_CHARS = 100_000
 

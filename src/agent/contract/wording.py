@@ -3,10 +3,10 @@
 import re
 from typing import NamedTuple
 
-from agent.contract.prose import only_words, sentences_with, vocabulary
-from agent.contract.terms import DEFAULT_MAX_CHARS, Slot
-from agent.plan import OutputType
-from tools.results import ImageFormat
+from analyst.agent.contract.prose import only_words, sentences_with, vocabulary
+from analyst.agent.contract.terms import DEFAULT_MAX_CHARS, Slot
+from analyst.agent.plan import OutputType
+from analyst.tools.results import ImageFormat
 
 ANSWERING = re.compile(
     r"\b(?:return(?:ed)?|respond|response|reply|answers?|output|give|provide|produce|fill|write|send|emit|want|need)\b",

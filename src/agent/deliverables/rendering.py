@@ -7,11 +7,11 @@ from collections import Counter
 from decimal import Decimal
 from typing import Any
 
-from agent.contract.terms import FileRule
-from agent.deliverables.cells import as_json, as_text, with_places
-from agent.deliverables.tables import Sheet, csv_bytes, markdown_table, workbook_bytes
-from tools.errors import ToolError
-from tools.results import Frame, Result
+from analyst.agent.contract.terms import FileRule
+from analyst.agent.deliverables.cells import as_json, as_text, with_places
+from analyst.agent.deliverables.tables import Sheet, csv_bytes, markdown_table, workbook_bytes
+from analyst.tools.errors import ToolError
+from analyst.tools.results import Frame, Result
 
 _MOST_IMAGE_BYTES = 20 * 2**20
 
@@ -21,7 +21,7 @@ def render_file(rule: FileRule, result: Result) -> bytes:
     if rule.format == "binary":
         raise ToolError("Files of this kind cannot be written. Ask for CSV, JSON, xlsx, Markdown, text or an image.")
     if rule.format in ("png", "jpeg", "webp"):
-        from tools.charts.fit import fit_image
+        from analyst.tools.charts.fit import fit_image
 
         if result.image is None:
             raise ToolError("An image file needs a chart or a figure.")

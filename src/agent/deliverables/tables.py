@@ -8,8 +8,8 @@ from collections.abc import Mapping, Sequence
 from decimal import Decimal
 from typing import Any, NamedTuple
 
-from agent.deliverables.cells import as_json, as_text
-from tools.errors import ToolError
+from analyst.agent.deliverables.cells import as_json, as_text
+from analyst.tools.errors import ToolError
 
 _FORMULA = re.compile(r"\s*[=+\-@]|[\t\r]")
 _SIGNED_FIGURE = re.compile(r"[+-](?:[$€£]?[\d.,]+(?:[eE][+-]?\d+)?%?)?")

@@ -3,9 +3,9 @@
 from collections.abc import Iterable, Mapping
 from pathlib import Path
 
-from agent.errors import BadRequest
-from tools.catalog import Attachment
-from tools.files import write_whole
+from analyst.agent.errors import BadRequest
+from analyst.tools.catalog import Attachment
+from analyst.tools.files import write_whole
 
 
 def attachments_of(paths: Iterable[Path], workspace: Path | None = None) -> list[Attachment]:

@@ -10,22 +10,22 @@ from typing import TYPE_CHECKING
 
 from pydantic import ValidationError
 
-from agent.contract.terms import Slot
-from agent.documents.assignment import Assignment, assign
-from agent.documents.extracting import extract
-from agent.documents.findings import Finding
-from agent.documents.reading import Reading
-from agent.documents.reply import Reply
-from agent.documents.values import assemble
-from agent.job import Deadline
-from agent.plan import Held, Step
-from tools.catalog import Catalog
-from tools.errors import ToolError
-from tools.passages.collection import Collection
-from tools.results import Citation, Result
+from analyst.agent.contract.terms import Slot
+from analyst.agent.documents.assignment import Assignment, assign
+from analyst.agent.documents.extracting import extract
+from analyst.agent.documents.findings import Finding
+from analyst.agent.documents.reading import Reading
+from analyst.agent.documents.reply import Reply
+from analyst.agent.documents.values import assemble
+from analyst.agent.job import Deadline
+from analyst.agent.plan import Held, Step
+from analyst.tools.catalog import Catalog
+from analyst.tools.errors import ToolError
+from analyst.tools.passages.collection import Collection
+from analyst.tools.results import Citation, Result
 
 if TYPE_CHECKING:
-    from agent.model import Model
+    from analyst.agent.model import Model
 
 
 async def answer(

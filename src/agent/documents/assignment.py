@@ -6,13 +6,13 @@ import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from agent.contract.terms import Slot
-from agent.documents.fields import asks_for_evidence, role
-from agent.documents.questions import Question, evidence, named_list, questions_in, read_list
-from tools.catalog import Catalog, Document
-from tools.errors import ToolError
-from tools.passages.outline import with_outline
-from tools.passages.words import stems
+from analyst.agent.contract.terms import Slot
+from analyst.agent.documents.fields import asks_for_evidence, role
+from analyst.agent.documents.questions import Question, evidence, named_list, questions_in, read_list
+from analyst.tools.catalog import Catalog, Document
+from analyst.tools.errors import ToolError
+from analyst.tools.passages.outline import with_outline
+from analyst.tools.passages.words import stems
 
 REPLY = "reply"
 

@@ -4,11 +4,11 @@ import json
 import re
 from typing import Any
 
-from agent.contract.templates import find_template
-from agent.documents.assignment import Assignment, Form
-from agent.documents.fields import abstention_word, role, status_words
-from agent.documents.reply import Layout
-from tools.errors import ToolError
+from analyst.agent.contract.templates import find_template
+from analyst.agent.documents.assignment import Assignment, Form
+from analyst.agent.documents.fields import abstention_word, role, status_words
+from analyst.agent.documents.reply import Layout
+from analyst.tools.errors import ToolError
 
 _USUAL_KEYS = ["id", "question", "answer", "source", "quote"]
 _KEYED = re.compile(r"\b(?:keyed by|maps?|mapping)\b[^.\n]{0,30}(?:\b|_)ids?\b", re.I)

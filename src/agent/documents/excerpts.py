@@ -3,8 +3,8 @@
 import re
 from itertools import groupby, zip_longest
 
-from tools.passages.collection import Collection, Place
-from tools.tokens import count_tokens
+from analyst.tools.passages.collection import Collection, Place
+from analyst.tools.tokens import count_tokens
 
 _LEAST_TOKENS = 4000
 _TOKENS_EACH = 600

@@ -5,14 +5,14 @@ import re
 from dataclasses import replace
 from pathlib import Path
 
-from agent.documents.findings import Finding
-from agent.documents.questions import Question
-from agent.job import Deadline
-from tools.errors import ToolError
-from tools.passages import embeddings
-from tools.passages.collection import Collection
-from tools.passages.quotes import Quote
-from tools.passages.reader import Reader
+from analyst.agent.documents.findings import Finding
+from analyst.agent.documents.questions import Question
+from analyst.agent.job import Deadline
+from analyst.tools.errors import ToolError
+from analyst.tools.passages import embeddings
+from analyst.tools.passages.collection import Collection
+from analyst.tools.passages.quotes import Quote
+from analyst.tools.passages.reader import Reader
 
 _TIME_TO_ASSEMBLE = 0.5
 _MARKUP = re.compile(r"^[-*•>] |\*\*")

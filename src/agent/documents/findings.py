@@ -4,12 +4,12 @@ import re
 from dataclasses import dataclass, field, replace
 from pathlib import PurePosixPath
 
-from agent.documents.questions import Question
-from agent.documents.reply import Cited, Draft, Status
-from tools.passages.collection import Collection, Place
-from tools.passages.outline import SEPARATOR
-from tools.passages.quotes import Quote, find_quote, joined
-from tools.passages.support import Objection, check_answer, check_topic, false_quotation
+from analyst.agent.documents.questions import Question
+from analyst.agent.documents.reply import Cited, Draft, Status
+from analyst.tools.passages.collection import Collection, Place
+from analyst.tools.passages.outline import SEPARATOR
+from analyst.tools.passages.quotes import Quote, find_quote, joined
+from analyst.tools.passages.support import Objection, check_answer, check_topic, false_quotation
 
 _ABSTAINS = re.compile(r"\W*(?:insufficient[ _](?:evidence|information)|unclear|unknown|unanswerable)\W*", re.I)
 _QUICK_TO_SCAN = 500

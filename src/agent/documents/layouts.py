@@ -7,13 +7,13 @@ from contextlib import suppress
 from pathlib import PurePosixPath
 from typing import Any, get_args
 
-from agent.documents.assignment import Form
-from agent.documents.fields import role
-from agent.documents.findings import Finding, withdrawn
-from agent.documents.reply import Layout, Status
-from tools.errors import ToolError
-from tools.passages.quotes import Quote
-from tools.passages.sentences import says_absent
+from analyst.agent.documents.assignment import Form
+from analyst.agent.documents.fields import role
+from analyst.agent.documents.findings import Finding, withdrawn
+from analyst.agent.documents.reply import Layout, Status
+from analyst.tools.errors import ToolError
+from analyst.tools.passages.quotes import Quote
+from analyst.tools.passages.sentences import says_absent
 
 _PLACEHOLDER = re.compile(r"\$(=?)([A-Za-z_]\w*)")
 _STRING_OR_BARE = re.compile(r'("(?:[^"\\]|\\.)*")|\$([A-Za-z_]\w*)')

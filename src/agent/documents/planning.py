@@ -2,11 +2,11 @@
 
 import re
 
-from agent.contract.terms import Contract, Slot
-from agent.documents.fields import asks_for_evidence
-from agent.documents.questions import Question, as_program, evidence, question_list, questions_in
-from agent.plan import IMAGE_TYPES, Output, Plan, Step
-from tools.catalog import Catalog, Table
+from analyst.agent.contract.terms import Contract, Slot
+from analyst.agent.documents.fields import asks_for_evidence
+from analyst.agent.documents.questions import Question, as_program, evidence, question_list, questions_in
+from analyst.agent.plan import IMAGE_TYPES, Output, Plan, Step
+from analyst.tools.catalog import Catalog, Table
 
 _COMPUTING = re.compile(
     r"(?:^|[.?!] |\b(?:and|please|you) )(?:plot|chart|graph|draw|scrape|crawl|compute|calculate|tally)\b|"

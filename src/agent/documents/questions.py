@@ -6,8 +6,8 @@ from dataclasses import dataclass, field
 from pathlib import PurePosixPath
 from typing import Any
 
-from tools.catalog import Catalog, Column, Document, Table
-from tools.errors import ToolError
+from analyst.tools.catalog import Catalog, Column, Document, Table
+from analyst.tools.errors import ToolError
 
 MOST_QUESTIONS = 1000
 

@@ -6,19 +6,19 @@ import asyncio
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING
 
-from agent.documents import excerpts
-from agent.documents.assignment import Assignment, Form
-from agent.documents.findings import Finding, verify, withdrawn
-from agent.documents.layouts import lay_out
-from agent.documents.reply import Draft, Layout, Reply
-from agent.model import ModelError
-from agent.prompts import render
-from tools.errors import ToolError
-from tools.passages.collection import Collection
-from tools.passages.support import Objection
+from analyst.agent.documents import excerpts
+from analyst.agent.documents.assignment import Assignment, Form
+from analyst.agent.documents.findings import Finding, verify, withdrawn
+from analyst.agent.documents.layouts import lay_out
+from analyst.agent.documents.reply import Draft, Layout, Reply
+from analyst.agent.model import ModelError
+from analyst.agent.prompts import render
+from analyst.tools.errors import ToolError
+from analyst.tools.passages.collection import Collection
+from analyst.tools.passages.support import Objection
 
 if TYPE_CHECKING:
-    from agent.model import Model
+    from analyst.agent.model import Model
 
 _BATCH = 20
 _AT_ONCE = 4

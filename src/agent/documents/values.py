@@ -4,16 +4,16 @@ import re
 from decimal import Decimal
 from typing import Any
 
-from agent.contract.terms import Slot
-from agent.documents.assignment import Assignment, Form
-from agent.documents.defaults import default_layout
-from agent.documents.fields import abstention_word
-from agent.documents.findings import Finding
-from agent.documents.layouts import explanation, lay_out
-from agent.documents.reply import Layout
-from tools.errors import ToolError
-from tools.passages.words import numbers
-from tools.results import Result
+from analyst.agent.contract.terms import Slot
+from analyst.agent.documents.assignment import Assignment, Form
+from analyst.agent.documents.defaults import default_layout
+from analyst.agent.documents.fields import abstention_word
+from analyst.agent.documents.findings import Finding
+from analyst.agent.documents.layouts import explanation, lay_out
+from analyst.agent.documents.reply import Layout
+from analyst.tools.errors import ToolError
+from analyst.tools.passages.words import numbers
+from analyst.tools.results import Result
 
 _PLAIN_NUMBER = re.compile(r"-?(?:0|[1-9]\d{0,14})(?:\.\d*[1-9])?")
 _TRUTH = re.compile(r"\W*(?:(yes|true)|no|false)\b", re.I)

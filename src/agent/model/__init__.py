@@ -1,8 +1,8 @@
 """The model client: a typed reply from any OpenAI-compatible endpoint, or the reason why not, before the deadline."""
 
-from agent.model.errors import ModelError, NoVision
-from agent.model.model import Model
-from agent.model.provider import Provider
-from agent.model.retries import Patience
+from analyst.agent.model.errors import ModelError, NoVision
+from analyst.agent.model.model import Model
+from analyst.agent.model.provider import Provider
+from analyst.agent.model.retries import Patience
 
 __all__ = ["Model", "ModelError", "NoVision", "Patience", "Provider"]

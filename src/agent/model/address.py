@@ -6,8 +6,8 @@ import re
 from dataclasses import dataclass, field
 from urllib.parse import parse_qsl, quote, unquote, urlsplit
 
-from agent.model.faults import Fault, Kind
-from agent.settings import Settings
+from analyst.agent.model.faults import Fault, Kind
+from analyst.agent.settings import Settings
 
 
 @dataclass(frozen=True)

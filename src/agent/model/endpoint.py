@@ -10,9 +10,9 @@ import openai
 from langchain_core.messages import AIMessage
 from langchain_openai import AzureChatOpenAI, ChatOpenAI
 
-from agent.model.address import Address
-from agent.model.faults import Fault, Kind, read_fault
-from agent.model.replies import Reply
+from analyst.agent.model.address import Address
+from analyst.agent.model.faults import Fault, Kind, read_fault
+from analyst.agent.model.replies import Reply
 
 # The first request would otherwise import these on the event loop.
 with suppress(ImportError):

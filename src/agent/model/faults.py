@@ -5,7 +5,7 @@ import re
 from collections.abc import Mapping
 from enum import Enum
 
-from tools.retry_after import seconds_to_wait
+from analyst.tools.retry_after import seconds_to_wait
 
 
 class Kind(Enum):

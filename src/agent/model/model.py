@@ -10,19 +10,19 @@ from dataclasses import dataclass, replace
 from functools import partial
 from typing import TYPE_CHECKING
 
-from agent.job import Deadline
-from agent.model.errors import ModelError, NoVision
-from agent.model.faults import Fault, Kind
-from agent.model.quirks import Prompt, Quirk, quirk_in
-from agent.model.replies import BadReply, Reply, T, read_reply
-from agent.model.retries import race
-from agent.model.schema import strict_schema
-from agent.record import Call
-from tools.catalog import Picture
-from tools.tokens import count_tokens
+from analyst.agent.job import Deadline
+from analyst.agent.model.errors import ModelError, NoVision
+from analyst.agent.model.faults import Fault, Kind
+from analyst.agent.model.quirks import Prompt, Quirk, quirk_in
+from analyst.agent.model.replies import BadReply, Reply, T, read_reply
+from analyst.agent.model.retries import race
+from analyst.agent.model.schema import strict_schema
+from analyst.agent.record import Call
+from analyst.tools.catalog import Picture
+from analyst.tools.tokens import count_tokens
 
 if TYPE_CHECKING:
-    from agent.model.provider import Provider
+    from analyst.agent.model.provider import Provider
 
 _LONGEST_REPLY = 16_000  # tokens, a reasoning model's thoughts included
 _SHORTEST_REPLY = 100

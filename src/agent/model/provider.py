@@ -8,18 +8,18 @@ from collections import defaultdict
 from contextlib import suppress
 from typing import TYPE_CHECKING
 
-from agent.job import Deadline
-from agent.model.address import read_address
-from agent.model.faults import Fault
-from agent.model.model import Model
-from agent.model.quirks import Quirk
-from agent.model.retries import Patience
-from agent.record import Call
-from agent.settings import Settings
-from tools.tokens import load_encoding
+from analyst.agent.job import Deadline
+from analyst.agent.model.address import read_address
+from analyst.agent.model.faults import Fault
+from analyst.agent.model.model import Model
+from analyst.agent.model.quirks import Quirk
+from analyst.agent.model.retries import Patience
+from analyst.agent.record import Call
+from analyst.agent.settings import Settings
+from analyst.tools.tokens import load_encoding
 
 if TYPE_CHECKING:
-    from agent.model.endpoint import Endpoint
+    from analyst.agent.model.endpoint import Endpoint
 
 
 class Provider:
@@ -53,7 +53,7 @@ class Provider:
         address = read_address(settings)
         load_encoding()
         with self._opening:
-            from agent.model.endpoint import Endpoint
+            from analyst.agent.model.endpoint import Endpoint
 
             if self._endpoint is None:
                 models = {name for name in (settings.model, settings.repair_model, settings.fallback_model) if name}

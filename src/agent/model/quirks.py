@@ -7,8 +7,8 @@ from dataclasses import dataclass
 from enum import Enum, auto
 from typing import Any
 
-from agent.model.faults import Fault, Kind
-from tools.tokens import count_tokens
+from analyst.agent.model.faults import Fault, Kind
+from analyst.tools.tokens import count_tokens
 
 
 class Quirk(Enum):

@@ -6,8 +6,8 @@ from collections.abc import Callable, Coroutine
 from dataclasses import dataclass
 from typing import Any, TypeVar
 
-from agent.job import Deadline
-from agent.model.faults import Fault, Kind
+from analyst.agent.job import Deadline
+from analyst.agent.model.faults import Fault, Kind
 
 R = TypeVar("R")
 

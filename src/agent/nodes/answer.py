@@ -2,9 +2,9 @@
 
 from typing import Any
 
-from agent.assembly import conclude
-from agent.run import Run
-from agent.state import State
+from analyst.agent.assembly import conclude
+from analyst.agent.run import Run
+from analyst.agent.state import State
 
 
 async def answer(run: Run, state: State) -> dict[str, Any]:

@@ -3,11 +3,11 @@
 import logging
 from typing import Any
 
-from agent.errors import describe_crash
-from agent.run import Run
-from agent.state import Location
-from tools.catalog import Problem
-from tools.errors import ToolError
+from analyst.agent.errors import describe_crash
+from analyst.agent.run import Run
+from analyst.agent.state import Location
+from analyst.tools.catalog import Problem
+from analyst.tools.errors import ToolError
 
 log = logging.getLogger("analyst.run")
 

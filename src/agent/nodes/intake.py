@@ -3,13 +3,13 @@
 import asyncio
 from typing import Any
 
-from agent.plan import IMAGE_TYPES
-from agent.run import Run
-from agent.state import Location, State
-from tools.catalog import Problem
-from tools.lake import find_locations
-from tools.readers import load, load_pasted
-from tools.web import find_urls
+from analyst.agent.plan import IMAGE_TYPES
+from analyst.agent.run import Run
+from analyst.agent.state import Location, State
+from analyst.tools.catalog import Problem
+from analyst.tools.lake import find_locations
+from analyst.tools.readers import load, load_pasted
+from analyst.tools.web import find_urls
 
 MOST_LOCATIONS = 20
 

@@ -2,12 +2,12 @@
 
 from typing import Any
 
-from agent.contract.binding import bind
-from agent.planners.choice import make_plan
-from agent.record import SourceRecord
-from agent.run import Run
-from agent.state import State, Task
-from tools.catalog import Catalog
+from analyst.agent.contract.binding import bind
+from analyst.agent.planners.choice import make_plan
+from analyst.agent.record import SourceRecord
+from analyst.agent.run import Run
+from analyst.agent.state import State, Task
+from analyst.tools.catalog import Catalog
 
 
 async def plan(run: Run, state: State) -> dict[str, Any]:

@@ -3,19 +3,19 @@
 import logging
 from typing import Any
 
-from agent.artefacts import artefact_names
-from agent.deliverables.cells import as_json
-from agent.errors import describe_crash
-from agent.plan import Step
-from agent.planners.repair import rewrite_step
-from agent.record import Attempt, Preview
-from agent.run import Run
-from agent.specialists import SPECIALISTS
-from agent.specialists.inputs import sources_of
-from agent.state import Task
-from agent.validator.outputs import judge
-from tools.errors import ToolError
-from tools.results import Result
+from analyst.agent.artefacts import artefact_names
+from analyst.agent.deliverables.cells import as_json
+from analyst.agent.errors import describe_crash
+from analyst.agent.plan import Step
+from analyst.agent.planners.repair import rewrite_step
+from analyst.agent.record import Attempt, Preview
+from analyst.agent.run import Run
+from analyst.agent.specialists import SPECIALISTS
+from analyst.agent.specialists.inputs import sources_of
+from analyst.agent.state import Task
+from analyst.agent.validator.outputs import judge
+from analyst.tools.errors import ToolError
+from analyst.tools.results import Result
 
 log = logging.getLogger("analyst.run")
 

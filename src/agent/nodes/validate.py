@@ -6,11 +6,11 @@ waits for an unrelated step and the deadline finds every finished answer ready.
 
 from typing import Any
 
-from agent.nodes.specialist import can_repair
-from agent.planners.choice import take_over
-from agent.run import Run, Verdict
-from agent.state import State, Task
-from agent.validator.checks import failed_checks
+from analyst.agent.nodes.specialist import can_repair
+from analyst.agent.planners.choice import take_over
+from analyst.agent.run import Run, Verdict
+from analyst.agent.state import State, Task
+from analyst.agent.validator.checks import failed_checks
 
 
 async def validate(run: Run, state: State) -> dict[str, Any]:

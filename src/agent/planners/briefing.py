@@ -6,17 +6,17 @@ from typing import Any, get_args
 
 from pydantic import BaseModel
 
-from agent.contract.terms import Slot
-from agent.model import NoVision
-from agent.plan import IMAGE_TYPES
-from agent.planners.wire import Offer
-from agent.prompts import render
-from agent.run import Run
-from tools.catalog import Catalog, Document, Problem
-from tools.profile import describe
-from tools.results import ImageFormat
-from tools.tokens import count_tokens
-from tools.web import find_urls
+from analyst.agent.contract.terms import Slot
+from analyst.agent.model import NoVision
+from analyst.agent.plan import IMAGE_TYPES
+from analyst.agent.planners.wire import Offer
+from analyst.agent.prompts import render
+from analyst.agent.run import Run
+from analyst.tools.catalog import Catalog, Document, Problem
+from analyst.tools.profile import describe
+from analyst.tools.results import ImageFormat
+from analyst.tools.tokens import count_tokens
+from analyst.tools.web import find_urls
 
 MOST_PICTURES = 20
 _MOST_DOCUMENTS_LISTED = 30

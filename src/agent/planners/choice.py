@@ -2,13 +2,13 @@
 
 import asyncio
 
-from agent.contract.binding import bind, declined_plan
-from agent.model import ModelError
-from agent.plan import Plan, PlannerName, Step
-from agent.planners import saved
-from agent.planners.model import plan_with_model
-from agent.planners.pasted import contract_without_tables
-from agent.run import Run
+from analyst.agent.contract.binding import bind, declined_plan
+from analyst.agent.model import ModelError
+from analyst.agent.plan import Plan, PlannerName, Step
+from analyst.agent.planners import saved
+from analyst.agent.planners.model import plan_with_model
+from analyst.agent.planners.pasted import contract_without_tables
+from analyst.agent.run import Run
 
 _CONFIGURE = "Set OPENAI_API_KEY, or OPENAI_BASE_URL for a local model"
 
@@ -73,7 +73,7 @@ def _plan_builtin(run: Run) -> Plan:
 
 
 def _plan_tables(run: Run) -> Plan:
-    from agent.planners import builtin
+    from analyst.agent.planners import builtin
 
     if run.contract.shape == "files":
         return declined_plan(run.contract, f"Writing report files takes a model or a saved plan. {_CONFIGURE}.")
@@ -85,6 +85,6 @@ def _plan_documents(run: Run, *, anyway: bool) -> Plan | None:
     documents = run.catalog.documents
     if not documents or (anyway and run.catalog.tables and all("://" in item.source for item in documents)):
         return None
-    from agent.documents import plan_documents
+    from analyst.agent.documents import plan_documents
 
     return plan_documents(run.job.question, run.contract, run.catalog, anyway=anyway)

@@ -5,15 +5,15 @@ from typing import Any
 
 from pydantic import ValidationError
 
-from agent.contract.binding import OVERLOOKED, bind
-from agent.errors import BadRequest
-from agent.model import ModelError, NoVision
-from agent.plan import Output, Plan, Step
-from agent.planners.briefing import ask, describe_data, describe_slots, offer_for
-from agent.planners.wire import DECLINE, plan_form, unfenced
-from agent.prompts import render
-from agent.run import Run
-from agent.specialists.image import hold
+from analyst.agent.contract.binding import OVERLOOKED, bind
+from analyst.agent.errors import BadRequest
+from analyst.agent.model import ModelError, NoVision
+from analyst.agent.plan import Output, Plan, Step
+from analyst.agent.planners.briefing import ask, describe_data, describe_slots, offer_for
+from analyst.agent.planners.wire import DECLINE, plan_form, unfenced
+from analyst.agent.prompts import render
+from analyst.agent.run import Run
+from analyst.agent.specialists.image import hold
 
 
 async def plan_with_model(run: Run) -> Plan:

@@ -2,10 +2,10 @@
 
 from collections.abc import Sequence
 
-from agent.contract.reading import read_contract
-from agent.contract.terms import Contract
-from agent.run import Run
-from tools.catalog import Table
+from analyst.agent.contract.reading import read_contract
+from analyst.agent.contract.terms import Contract
+from analyst.agent.run import Run
+from analyst.tools.catalog import Table
 
 _SOURCE = "the question"
 

@@ -3,19 +3,19 @@
 import asyncio
 import re
 
-from agent.deliverables.cells import as_text
-from agent.errors import BadRequest
-from agent.model import ModelError
-from agent.plan import Step
-from agent.planners.briefing import ask, describe_data, describe_slots, offer_for
-from agent.planners.model import to_step
-from agent.planners.wire import DECLINE, step_form
-from agent.prompts import render
-from agent.run import Run
-from agent.specialists.inputs import named_tables, needed_results
-from tools.catalog import Catalog
-from tools.errors import ToolError
-from tools.profile import profile_parquet
+from analyst.agent.deliverables.cells import as_text
+from analyst.agent.errors import BadRequest
+from analyst.agent.model import ModelError
+from analyst.agent.plan import Step
+from analyst.agent.planners.briefing import ask, describe_data, describe_slots, offer_for
+from analyst.agent.planners.model import to_step
+from analyst.agent.planners.wire import DECLINE, step_form
+from analyst.agent.prompts import render
+from analyst.agent.run import Run
+from analyst.agent.specialists.inputs import named_tables, needed_results
+from analyst.tools.catalog import Catalog
+from analyst.tools.errors import ToolError
+from analyst.tools.profile import profile_parquet
 
 _VALUE_CHARS = 600
 _FAULT_CHARS = 1500

@@ -3,8 +3,8 @@
 from collections.abc import Iterator
 from difflib import get_close_matches
 
-from agent.plan import Expectation, Plan
-from tools.catalog import RAW_SUFFIX, Catalog, Column, Table
+from analyst.agent.plan import Expectation, Plan
+from analyst.tools.catalog import RAW_SUFFIX, Catalog, Column, Table
 
 _MOST_CATEGORIES = 50
 _SHOWN = 5

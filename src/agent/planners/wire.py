@@ -7,8 +7,8 @@ from typing import Any, Literal
 
 from pydantic import BaseModel, create_model
 
-from agent.plan import Check, OutputType, ScrapeSpec, Shape
-from tools.charts.spec import ChartKind, ChartSpec, LineStyle
+from analyst.agent.plan import Check, OutputType, ScrapeSpec, Shape
+from analyst.tools.charts.spec import ChartKind, ChartSpec, LineStyle
 
 DECLINE = "none"
 

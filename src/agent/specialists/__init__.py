@@ -2,10 +2,10 @@
 
 from collections.abc import Awaitable, Callable
 
-from agent.plan import SpecialistName, Step
-from agent.run import Run
-from agent.specialists import chart, documents, image, scrape, sql, stats
-from tools.results import Result
+from analyst.agent.plan import SpecialistName, Step
+from analyst.agent.run import Run
+from analyst.agent.specialists import chart, documents, image, scrape, sql, stats
+from analyst.tools.results import Result
 
 Specialist = Callable[[Run, Step], Awaitable[Result]]
 """Runs one step whose needs are met. It raises `ToolError` with a cause that the model could mend."""

@@ -2,11 +2,11 @@
 
 from dataclasses import replace
 
-from agent.plan import Step
-from agent.run import Run
-from agent.specialists import sql
-from tools.errors import ToolError
-from tools.results import Result
+from analyst.agent.plan import Step
+from analyst.agent.run import Run
+from analyst.agent.specialists import sql
+from analyst.tools.errors import ToolError
+from analyst.tools.results import Result
 
 
 async def perform(run: Run, step: Step) -> Result:

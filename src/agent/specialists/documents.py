@@ -1,12 +1,12 @@
 """The documents specialist: answers from text, with quotations that code has checked."""
 
-from agent.plan import Step
-from agent.run import Run
-from tools.results import Result
+from analyst.agent.plan import Step
+from analyst.agent.run import Run
+from analyst.tools.results import Result
 
 
 async def perform(run: Run, step: Step) -> Result:
-    from agent.documents import answer
+    from analyst.agent.documents import answer
 
     entry = run.entry(step.id)
     result, held = await answer(

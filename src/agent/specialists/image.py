@@ -3,13 +3,13 @@
 import asyncio
 import secrets
 
-from agent.plan import Held, Step
-from agent.run import Run
-from agent.specialists.scrape import as_result
-from tools.catalog import Attachment, Catalog
-from tools.errors import ToolError
-from tools.readers import load
-from tools.results import Result
+from analyst.agent.plan import Held, Step
+from analyst.agent.run import Run
+from analyst.agent.specialists.scrape import as_result
+from analyst.tools.catalog import Attachment, Catalog
+from analyst.tools.errors import ToolError
+from analyst.tools.readers import load
+from analyst.tools.results import Result
 
 
 def hold(csv_text: str, catalog: Catalog) -> Held:

@@ -2,10 +2,10 @@
 
 from pathlib import Path
 
-from agent.plan import Step
-from agent.run import Run
-from tools.catalog import RAW_SUFFIX, Table
-from tools.results import Result
+from analyst.agent.plan import Step
+from analyst.agent.run import Run
+from analyst.tools.catalog import RAW_SUFFIX, Table
+from analyst.tools.results import Result
 
 
 def needed_results(run: Run, step: Step) -> dict[str, Result]:

@@ -2,14 +2,14 @@
 
 from dataclasses import replace
 
-from agent.plan import ScrapeSpec, Step
-from agent.record import SourceRecord
-from agent.run import Run
-from agent.specialists.inputs import time_allowed
-from tools.catalog import Table
-from tools.errors import ToolError
-from tools.results import Result
-from tools.sql import run_query
+from analyst.agent.plan import ScrapeSpec, Step
+from analyst.agent.record import SourceRecord
+from analyst.agent.run import Run
+from analyst.agent.specialists.inputs import time_allowed
+from analyst.tools.catalog import Table
+from analyst.tools.errors import ToolError
+from analyst.tools.results import Result
+from analyst.tools.sql import run_query
 
 
 async def perform(run: Run, step: Step) -> Result:

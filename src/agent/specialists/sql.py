@@ -1,10 +1,10 @@
 """The sql specialist: one read-only query, in locked DuckDB, or over a remote data set."""
 
-from agent.plan import Step
-from agent.run import Run
-from agent.specialists.inputs import local_tables, named_tables, needed_results, time_allowed
-from tools.results import Result
-from tools.sql import run_query
+from analyst.agent.plan import Step
+from analyst.agent.run import Run
+from analyst.agent.specialists.inputs import local_tables, named_tables, needed_results, time_allowed
+from analyst.tools.results import Result
+from analyst.tools.sql import run_query
 
 
 async def perform(run: Run, step: Step) -> Result:

@@ -1,11 +1,11 @@
 """The stats specialist: Python in the sandbox."""
 
-from agent.deliverables.cells import data_uri
-from agent.plan import Step
-from agent.run import Run
-from agent.specialists.inputs import local_tables, named_tables, needed_results, time_allowed
-from tools.results import Result
-from tools.sandbox import run_python
+from analyst.agent.deliverables.cells import data_uri
+from analyst.agent.plan import Step
+from analyst.agent.run import Run
+from analyst.agent.specialists.inputs import local_tables, named_tables, needed_results, time_allowed
+from analyst.tools.results import Result
+from analyst.tools.sandbox import run_python
 
 
 async def perform(run: Run, step: Step) -> Result:

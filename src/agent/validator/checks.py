@@ -2,11 +2,11 @@
 
 import asyncio
 
-from agent.deliverables.cells import as_text
-from agent.plan import Check, Step
-from agent.run import Run
-from agent.specialists import sql
-from tools.errors import ToolError
+from analyst.agent.deliverables.cells import as_text
+from analyst.agent.plan import Check, Step
+from analyst.agent.run import Run
+from analyst.agent.specialists import sql
+from analyst.tools.errors import ToolError
 
 _ROWS_SHOWN = 3
 

@@ -4,12 +4,12 @@ import datetime as dt
 from decimal import Decimal
 from typing import Any
 
-from agent.contract.terms import Slot
-from agent.deliverables.cells import as_decimal, as_json, as_text
-from agent.deliverables.rendering import parsed
-from agent.plan import IMAGE_TYPES, Output, OutputType
-from tools.errors import ToolError
-from tools.results import Result
+from analyst.agent.contract.terms import Slot
+from analyst.agent.deliverables.cells import as_decimal, as_json, as_text
+from analyst.agent.deliverables.rendering import parsed
+from analyst.agent.plan import IMAGE_TYPES, Output, OutputType
+from analyst.tools.errors import ToolError
+from analyst.tools.results import Result
 
 _TRUTHS = {"true": True, "yes": True, "1": True, "false": False, "no": False, "0": False}
 

@@ -3,15 +3,15 @@
 import asyncio
 import base64
 
-from agent.contract.terms import Slot
-from agent.deliverables.cells import data_uri
-from agent.deliverables.rendering import render_file
-from agent.plan import IMAGE_TYPES, Output, Step
-from agent.run import Run, Verdict
-from agent.validator.coercion import NoAnswer, coerce, natural_type, pick
-from agent.validator.files import file_faults
-from tools.errors import ToolError
-from tools.results import Result
+from analyst.agent.contract.terms import Slot
+from analyst.agent.deliverables.cells import data_uri
+from analyst.agent.deliverables.rendering import render_file
+from analyst.agent.plan import IMAGE_TYPES, Output, Step
+from analyst.agent.run import Run, Verdict
+from analyst.agent.validator.coercion import NoAnswer, coerce, natural_type, pick
+from analyst.agent.validator.files import file_faults
+from analyst.tools.errors import ToolError
+from analyst.tools.results import Result
 
 MOST_CELLS = 5_000_000
 
@@ -58,7 +58,7 @@ def _verdict(slot: Slot, output: Output, result: Result) -> Verdict:
 
 
 def _image(slot: Slot, output: Output, result: Result) -> Verdict:
-    from tools.charts.fit import fit_image
+    from analyst.tools.charts.fit import fit_image
 
     if result.image is None:
         raise ToolError("It needs a chart or a matplotlib figure.")
@@ -99,5 +99,7 @@ async def _hold_to_schema(run: Run, slot: Slot, verdict: Verdict) -> None:
     """In a worker, because a caller's pattern can take for ever."""
     payload = {"schema": slot.json_schema, "value": verdict.value}
     workers, timeout = run.services.workers, min(10, run.deadline.left)
-    if fault := await workers.call("tools.schemas:first_fault", payload, read=[], write=run.folder, timeout=timeout):
+    if fault := await workers.call(
+        "analyst.tools.schemas:first_fault", payload, read=[], write=run.folder, timeout=timeout
+    ):
         raise ToolError(f"It does not fit the caller's schema: {fault}")

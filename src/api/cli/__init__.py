@@ -9,7 +9,7 @@ import time
 def main() -> None:
     started = time.monotonic()
     try:
-        from api.cli.commands import run_command
+        from analyst.api.cli.commands import run_command
 
         status = run_command(sys.argv[1:], started)
     except KeyboardInterrupt:

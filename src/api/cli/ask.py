@@ -10,17 +10,17 @@ from collections import defaultdict
 from collections.abc import Iterator
 from pathlib import Path
 
-from agent.errors import BadRequest
-from agent.record import Record
-from agent.run import Run
-from agent.services import Services
-from api.cli.progress import showing_progress
-from api.cli.questions import with_question
-from api.cli.terminal import count, is_terminal, put, tell
-from api.inputs import brief, cause_of
-from api.local.report import deliver, images_of, plan_worth_saving, with_stand_ins
-from api.local.request import Request, make_job
-from tools.files import write_whole
+from analyst.agent.errors import BadRequest
+from analyst.agent.record import Record
+from analyst.agent.run import Run
+from analyst.agent.services import Services
+from analyst.api.cli.progress import showing_progress
+from analyst.api.cli.questions import with_question
+from analyst.api.cli.terminal import count, is_terminal, put, tell
+from analyst.api.inputs import brief, cause_of
+from analyst.api.local.report import deliver, images_of, plan_worth_saving, with_stand_ins
+from analyst.api.local.request import Request, make_job
+from analyst.tools.files import write_whole
 
 _MOST_NAMES = 8
 
@@ -32,7 +32,7 @@ async def run_ask(services: Services, request: Request, save_plan: Path | None =
     services.workers.start("data")  # It loads its libraries while this process loads the graph's.
     async with contextlib.AsyncExitStack() as stack:
         with showing_progress(run):
-            engine = await asyncio.to_thread(importlib.import_module, "agent.engine")
+            engine = await asyncio.to_thread(importlib.import_module, "analyst.agent.engine")
             record: Record = await stack.enter_async_context(engine.execute(run))
         saved = _Saved(run, request, save_plan)
         try:

@@ -6,8 +6,8 @@ from typing import Annotated, Literal
 
 import typer
 
-from agent.errors import BadRequest
-from api.cli.terminal import put, tell
+from analyst.agent.errors import BadRequest
+from analyst.api.cli.terminal import put, tell
 
 app = typer.Typer(
     help="A data analyst: questions and files in, typed answers with evidence out.",
@@ -73,9 +73,9 @@ def ask(
     """
     # Imports make many objects and no garbage. Searching them for cycles would take a quarter of a short run.
     gc.set_threshold(500_000)
-    from api.cli.ask import run_ask
-    from api.local.request import Request, Source
-    from api.local.startup import run_with_services
+    from analyst.api.cli.ask import run_ask
+    from analyst.api.local.request import Request, Source
+    from analyst.api.local.startup import run_with_services
 
     sources = [Source(path) for path in files or []]
     request = Request(questions, context.obj, sources, workspace, plan, schema, deadline, offline, missing)
@@ -91,8 +91,8 @@ def profile(
 
     Exit 0: all was read. 3: something was not. 2: bad input.
     """
-    from api.local.profile import profile_sources
-    from api.local.startup import run_with_services
+    from analyst.api.local.profile import profile_sources
+    from analyst.api.local.startup import run_with_services
 
     found = run_with_services(lambda services: profile_sources(services, sources, question))
     put(found.text)
@@ -105,7 +105,7 @@ def show(
     as_json: Annotated[bool, typer.Option("--json", help="Print the whole record as JSON.")] = False,
 ) -> None:
     """Print the evidence for a run's answers."""
-    from api.cli.show import show_run
+    from analyst.api.cli.show import show_run
 
     show_run(run, as_json=as_json)
 
@@ -116,8 +116,8 @@ def serve(
     port: Annotated[int, typer.Option(help="The port, or 0 for any free one.")] = 8000,
 ) -> None:
     """Serve the HTTP API and the web page."""
-    from api.http.server import serve
-    from api.local.startup import load_settings
+    from analyst.api.http.server import serve
+    from analyst.api.local.startup import load_settings
 
     load_settings()
     serve(host, port)
@@ -126,8 +126,8 @@ def serve(
 @app.command()
 def mcp() -> None:
     """Serve MCP tools over standard input and output."""
-    from api.local.startup import run_with_services
-    from api.mcp import serve_mcp
+    from analyst.api.local.startup import run_with_services
+    from analyst.api.mcp import serve_mcp
 
     run_with_services(serve_mcp)
 
@@ -138,8 +138,8 @@ def doctor() -> int:
 
     Exit 1 if something that is set up does not work.
     """
-    from api.cli.doctor import run_doctor
-    from api.local.startup import run_with_services
+    from analyst.api.cli.doctor import run_doctor
+    from analyst.api.local.startup import run_with_services
 
     return run_with_services(run_doctor)
 
@@ -152,6 +152,6 @@ def setup(
     ] = True,
 ) -> None:
     """Download the optional embedding model and tokenizer."""
-    from api.cli.setup import run_setup
+    from analyst.api.cli.setup import run_setup
 
     run_setup(embeddings=embeddings, tokenizer=tokenizer)

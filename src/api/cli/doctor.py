@@ -10,19 +10,19 @@ from typing import Literal
 
 from pydantic import BaseModel
 
-from agent.job import Deadline
-from agent.model import ModelError
-from agent.record import Call
-from agent.services import Services
-from api.cli.setup import WITHOUT_EMBEDDINGS
-from api.cli.terminal import one_line, put
-from api.inputs import cause_of
-from api.local.startup import LOG_NAME
-from tools.charts.fonts import missing_glyphs
-from tools.chromium import find_chromium, is_root
-from tools.errors import ToolError
-from tools.passages import embeddings
-from tools.sandbox import run_python
+from analyst.agent.job import Deadline
+from analyst.agent.model import ModelError
+from analyst.agent.record import Call
+from analyst.agent.services import Services
+from analyst.api.cli.setup import WITHOUT_EMBEDDINGS
+from analyst.api.cli.terminal import one_line, put
+from analyst.api.inputs import cause_of
+from analyst.api.local.startup import LOG_NAME
+from analyst.tools.charts.fonts import missing_glyphs
+from analyst.tools.chromium import find_chromium, is_root
+from analyst.tools.errors import ToolError
+from analyst.tools.passages import embeddings
+from analyst.tools.sandbox import run_python
 
 _SECONDS = 60
 _LITTLE_SPACE_MB = 200

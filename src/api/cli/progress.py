@@ -5,9 +5,9 @@ from collections.abc import Iterator
 from contextlib import contextmanager, nullcontext
 from typing import TYPE_CHECKING
 
-from agent.record import Record
-from agent.run import Event, Run
-from api.cli.terminal import count, one_line, tell
+from analyst.agent.record import Record
+from analyst.agent.run import Event, Run
+from analyst.api.cli.terminal import count, one_line, tell
 
 if TYPE_CHECKING:
     from rich.live import Live

@@ -7,10 +7,10 @@ import time
 from dataclasses import replace
 from pathlib import Path
 
-from agent.errors import BadRequest
-from agent.settings import Settings
-from api.inputs import brief, decode_question, read_stream
-from api.local.request import Request, question_bytes
+from analyst.agent.errors import BadRequest
+from analyst.agent.settings import Settings
+from analyst.api.inputs import brief, decode_question, read_stream
+from analyst.api.local.request import Request, question_bytes
 
 _DATA_SUFFIXES = (".csv", ".tsv", ".xlsx", ".xls", ".ods", ".parquet", ".sqlite", ".db", ".duckdb", ".zip", ".gz")
 _ONE_WORD_PATH = re.compile(r"[\w.~/-]+\.[a-z]\w{0,7}|[\w.~-]*/[\w./-]*", re.ASCII | re.IGNORECASE)

@@ -5,11 +5,11 @@ import os
 from collections.abc import Callable
 from functools import partial
 
-from api.cli.terminal import put
-from api.inputs import brief
-from api.local.startup import load_settings
-from tools.passages import embeddings as embedding_model
-from tools.tokens import download_encoding
+from analyst.api.cli.terminal import put
+from analyst.api.inputs import brief
+from analyst.api.local.startup import load_settings
+from analyst.tools.passages import embeddings as embedding_model
+from analyst.tools.tokens import download_encoding
 
 WITHOUT_EMBEDDINGS = "Documents are searched by their words alone."
 

@@ -6,14 +6,14 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
-from agent.errors import BadRequest
-from agent.plan import IMAGE_TYPES
-from agent.record import AnswerRecord, Record, StepRecord
-from agent.storable import storable
-from agent.store import Store
-from api.cli.terminal import count, inert, one_line, put
-from api.inputs import brief, cause_of
-from api.local.startup import load_settings
+from analyst.agent.errors import BadRequest
+from analyst.agent.plan import IMAGE_TYPES
+from analyst.agent.record import AnswerRecord, Record, StepRecord
+from analyst.agent.storable import storable
+from analyst.agent.store import Store
+from analyst.api.cli.terminal import count, inert, one_line, put
+from analyst.api.inputs import brief, cause_of
+from analyst.api.local.startup import load_settings
 
 _MOST_ROWS = 5
 

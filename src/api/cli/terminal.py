@@ -4,7 +4,7 @@ import contextlib
 import re
 import sys
 
-from agent.errors import BadRequest
+from analyst.agent.errors import BadRequest
 
 # Control characters but for tab and line feed, and those that reverse the direction of what follows.
 _COMMANDS = re.compile("[\0-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]")

@@ -10,20 +10,26 @@ from typing import Any
 
 from fastapi import FastAPI
 
-from agent.services import Services
-from api import page
-from api.http.dispatcher import Dispatcher
-from api.http.door import Door
-from api.http.metrics import Metrics
-from api.http.refusals import documented, handle_refusals
-from api.http.routes import answers, runs, status
+from analyst.agent.services import Services
+from analyst.api import page
+from analyst.api.http.dispatcher import Dispatcher
+from analyst.api.http.door import Door
+from analyst.api.http.metrics import Metrics
+from analyst.api.http.refusals import documented, handle_refusals
+from analyst.api.http.routes import answers, runs, status
 
 log = logging.getLogger("analyst.http")
 
 _THREADS_PER_RUN = 6
 _EXPIRY_SECONDS = 3600
 # The command line leaves these until they are needed. Here that would be in a first request, some of them on the loop.
-_LOADED_LATE = ("sqlglot.dialects.duckdb", "sqlglot.optimizer.scope", "agent.planners.builtin", "jinja2", "jsonschema")
+_LOADED_LATE = (
+    "sqlglot.dialects.duckdb",
+    "sqlglot.optimizer.scope",
+    "analyst.agent.planners.builtin",
+    "jinja2",
+    "jsonschema",
+)
 
 
 def create_app(services: Services) -> FastAPI:

@@ -10,15 +10,15 @@ from collections.abc import Coroutine, Iterator
 from contextlib import contextmanager, suppress
 from typing import Any
 
-from agent.assembly import conclude
-from agent.engine import execute, recorded
-from agent.services import Services
-from agent.store import Inputs
-from api.http.flight import Flight, Outcome
-from api.http.metrics import Metrics
-from api.http.plans import Plans, is_sound
-from api.http.refusals import busy
-from api.http.submission import Submission, discard
+from analyst.agent.assembly import conclude
+from analyst.agent.engine import execute, recorded
+from analyst.agent.services import Services
+from analyst.agent.store import Inputs
+from analyst.api.http.flight import Flight, Outcome
+from analyst.api.http.metrics import Metrics
+from analyst.api.http.plans import Plans, is_sound
+from analyst.api.http.refusals import busy
+from analyst.api.http.submission import Submission, discard
 
 log = logging.getLogger("analyst.http")
 

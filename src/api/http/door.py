@@ -7,9 +7,9 @@ from fastapi import Request
 from starlette.datastructures import MutableHeaders
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
-from agent.settings import Settings
-from api.http.guard import is_public, objection
-from api.http.metrics import Metrics
+from analyst.agent.settings import Settings
+from analyst.api.http.guard import is_public, objection
+from analyst.api.http.metrics import Metrics
 
 log = logging.getLogger("analyst.http")
 

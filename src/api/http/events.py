@@ -5,10 +5,10 @@ from collections.abc import AsyncIterator
 
 from pydantic import BaseModel
 
-from agent.record import Record
-from agent.run import Event, Run
-from agent.storable import storable
-from agent.store import Store
+from analyst.agent.record import Record
+from analyst.agent.run import Event, Run
+from analyst.agent.storable import storable
+from analyst.agent.store import Store
 
 KEEP_ALIVE_SECONDS = 10.0
 

@@ -9,9 +9,9 @@ from urllib.parse import parse_qsl
 
 from fastapi import HTTPException
 
-from agent.errors import BadRequest
-from api.http.bodies import MB, Spool
-from api.http.names import PLAN, QUESTION_FIELDS, QUESTION_FILES, SCHEMA
+from analyst.agent.errors import BadRequest
+from analyst.api.http.bodies import MB, Spool
+from analyst.api.http.names import PLAN, QUESTION_FIELDS, QUESTION_FILES, SCHEMA
 
 MOST_MB = 32
 """Such a body is parsed in memory."""

@@ -5,11 +5,11 @@ import time
 from contextlib import suppress
 from dataclasses import dataclass, field
 
-from agent.artefacts import written_files
-from agent.assembly import assemble
-from agent.record import Record
-from agent.run import Run
-from api.http.submission import Submission
+from analyst.agent.artefacts import written_files
+from analyst.agent.assembly import assemble
+from analyst.agent.record import Record
+from analyst.agent.run import Run
+from analyst.api.http.submission import Submission
 
 
 @dataclass(frozen=True)

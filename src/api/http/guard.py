@@ -9,8 +9,8 @@ from urllib.parse import urlsplit
 from fastapi import Request, Response
 from starlette.datastructures import Headers
 
-from agent.settings import Settings
-from api.http.refusals import refusal
+from analyst.agent.settings import Settings
+from analyst.api.http.refusals import refusal
 
 
 def is_public(request: Request) -> bool:

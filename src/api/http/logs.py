@@ -8,7 +8,7 @@ from collections.abc import Iterator
 
 from pydantic import SecretStr
 
-from agent.settings import Settings
+from analyst.agent.settings import Settings
 
 _STANDARD = {*vars(logging.makeLogRecord({})), "message", "asctime", "color_message"}
 # These describe the code. The message of any other error may quote a question or a cell.

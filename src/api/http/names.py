@@ -5,9 +5,9 @@ from collections import Counter
 from collections.abc import Callable
 from pathlib import PurePosixPath
 
-from agent.errors import BadRequest
-from api.http.bodies import Part
-from tools.catalog import Attachment
+from analyst.agent.errors import BadRequest
+from analyst.api.http.bodies import Part
+from analyst.tools.catalog import Attachment
 
 PLAN, SCHEMA = "_plan", "_schema"
 QUESTION_FILES = ("questions.txt", "question.txt")

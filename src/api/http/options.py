@@ -4,8 +4,8 @@ from fastapi import Request
 from pydantic import BaseModel, Field
 from pydantic.json_schema import SkipJsonSchema
 
-from agent.job import Deadline, Missing
-from api.inputs import MOST_SECONDS
+from analyst.agent.job import Deadline, Missing
+from analyst.api.inputs import MOST_SECONDS
 
 
 class Options(BaseModel):

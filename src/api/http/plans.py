@@ -4,9 +4,9 @@ import json
 from collections import OrderedDict
 from dataclasses import replace
 
-from agent.plan import Plan
-from agent.run import Run
-from agent.storable import storable
+from analyst.agent.plan import Plan
+from analyst.agent.run import Run
+from analyst.agent.storable import storable
 
 
 def is_sound(run: Run) -> bool:

@@ -10,7 +10,7 @@ from pydantic import BaseModel
 from starlette.exceptions import HTTPException as RoutingError
 from starlette.requests import ClientDisconnect
 
-from agent.errors import BadRequest
+from analyst.agent.errors import BadRequest
 
 RETRY_SECONDS = 5
 

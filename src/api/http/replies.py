@@ -7,9 +7,9 @@ from typing import Any
 
 from fastapi import Response
 
-from agent.record import AnswerRecord, Record
-from agent.storable import storable
-from api.http.flight import Outcome
+from analyst.agent.record import AnswerRecord, Record
+from analyst.agent.storable import storable
+from analyst.api.http.flight import Outcome
 
 HEADERS = {
     "X-Analyst-Run": "The run's id.",

@@ -11,10 +11,10 @@ from functools import partial
 
 import uvicorn
 
-from agent.errors import BadRequest
-from agent.services import Services
-from api.http.logs import configure_logs
-from api.http.scratch import own_temporary_folder
+from analyst.agent.errors import BadRequest
+from analyst.agent.services import Services
+from analyst.api.http.logs import configure_logs
+from analyst.api.http.scratch import own_temporary_folder
 
 log = logging.getLogger("analyst.http")
 
@@ -35,7 +35,7 @@ def serve(host: str, port: int) -> None:
 
 
 def make_server(services: Services) -> uvicorn.Server:
-    from api.http.app import create_app
+    from analyst.api.http.app import create_app
 
     config = uvicorn.Config(
         create_app(services),
@@ -82,7 +82,7 @@ def _listen(host: str, port: int) -> socket.socket:
 
 
 def _announce(listener: socket.socket, *, has_token: bool) -> None:
-    from api.http.guard import is_loopback
+    from analyst.api.http.guard import is_loopback
 
     address, port = listener.getsockname()[:2]
     url = f"http://[{address}]:{port}" if ":" in address else f"http://{address}:{port}"

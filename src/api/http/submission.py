@@ -13,21 +13,21 @@ from pathlib import Path
 
 from fastapi import HTTPException, Request
 
-from agent import prompts
-from agent.contract.schema import parse_schema
-from agent.errors import BadRequest, describe_crash
-from agent.job import Deadline, Job
-from agent.plan import parse_plan
-from agent.run import Run
-from agent.services import Services
-from agent.storable import storable
-from api.http.bodies import MB, Part, Spool, media_type, spool_multipart, spool_whole, too_many_files
-from api.http.fields import split_body
-from api.http.names import PLAN, SCHEMA, find_question, name_files
-from api.http.options import Options
-from api.http.refusals import RETRY_SECONDS
-from api.http.workspaces import open_workspace
-from api.inputs import decode_question
+from analyst.agent import prompts
+from analyst.agent.contract.schema import parse_schema
+from analyst.agent.errors import BadRequest, describe_crash
+from analyst.agent.job import Deadline, Job
+from analyst.agent.plan import parse_plan
+from analyst.agent.run import Run
+from analyst.agent.services import Services
+from analyst.agent.storable import storable
+from analyst.api.http.bodies import MB, Part, Spool, media_type, spool_multipart, spool_whole, too_many_files
+from analyst.api.http.fields import split_body
+from analyst.api.http.names import PLAN, SCHEMA, find_question, name_files
+from analyst.api.http.options import Options
+from analyst.api.http.refusals import RETRY_SECONDS
+from analyst.api.http.workspaces import open_workspace
+from analyst.api.inputs import decode_question
 
 log = logging.getLogger("analyst.http")
 

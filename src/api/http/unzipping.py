@@ -6,9 +6,9 @@ import zipfile
 from pathlib import Path
 from typing import Any
 
-from tools.errors import ToolError
-from tools.readers.archives import read_zip
-from tools.readers.parts import Member
+from analyst.tools.errors import ToolError
+from analyst.tools.readers.archives import read_zip
+from analyst.tools.readers.parts import Member
 
 
 def unpack(payload: dict[str, Any]) -> list[tuple[str, str, int, str]]:

@@ -7,12 +7,12 @@ import asyncio
 from dataclasses import replace
 from pathlib import Path
 
-from agent.errors import BadRequest
-from agent.job import Deadline
-from api.http.bodies import Part
-from api.http.names import PLAN, SCHEMA, find_question
-from tools.errors import ToolError
-from tools.workers import Workers
+from analyst.agent.errors import BadRequest
+from analyst.agent.job import Deadline
+from analyst.api.http.bodies import Part
+from analyst.api.http.names import PLAN, SCHEMA, find_question
+from analyst.tools.errors import ToolError
+from analyst.tools.workers import Workers
 
 
 async def open_workspace(parts: list[Part], workers: Workers, deadline: Deadline) -> list[Part]:
@@ -34,7 +34,7 @@ async def _unpack(archive: Part, has_question: bool, workers: Workers, deadline:
     folder = archive.path.with_name("workspace")
     await asyncio.to_thread(folder.mkdir)
     payload = {"path": str(archive.path), "folder": str(folder), "has_question": has_question}
-    target, timeout = "api.http.unzipping:unpack", deadline.left / 2
+    target, timeout = "analyst.api.http.unzipping:unpack", deadline.left / 2
     members = await workers.call(target, payload, read=[archive.path], write=folder, timeout=timeout)
     return [Part("", name, folder / Path(file).name, size, digest) for name, file, size, digest in members]
 

@@ -4,17 +4,17 @@ import asyncio
 import shutil
 from dataclasses import dataclass
 
-from agent.errors import BadRequest
-from agent.job import Job
-from agent.nodes.fetch import fetch
-from agent.nodes.intake import intake
-from agent.planners.briefing import describe_data
-from agent.run import Run
-from agent.services import Services
-from api.inputs import brief
-from api.local.request import Source, find_attachments, is_url
-from tools.lake import find_locations
-from tools.web import find_urls
+from analyst.agent.errors import BadRequest
+from analyst.agent.job import Job
+from analyst.agent.nodes.fetch import fetch
+from analyst.agent.nodes.intake import intake
+from analyst.agent.planners.briefing import describe_data
+from analyst.agent.run import Run
+from analyst.agent.services import Services
+from analyst.api.inputs import brief
+from analyst.api.local.request import Source, find_attachments, is_url
+from analyst.tools.lake import find_locations
+from analyst.tools.web import find_urls
 
 
 @dataclass(frozen=True)

@@ -7,15 +7,15 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from agent.artefacts import written_files
-from agent.deliverables.workspace import write_files
-from agent.errors import BadRequest
-from agent.plan import IMAGE_TYPES, Plan
-from agent.record import Record, Status
-from agent.run import Run
-from agent.services import Services
-from api.inputs import cause_of
-from api.local.request import Request, make_job
+from analyst.agent.artefacts import written_files
+from analyst.agent.deliverables.workspace import write_files
+from analyst.agent.errors import BadRequest
+from analyst.agent.plan import IMAGE_TYPES, Plan
+from analyst.agent.record import Record, Status
+from analyst.agent.run import Run
+from analyst.agent.services import Services
+from analyst.api.inputs import cause_of
+from analyst.api.local.request import Request, make_job
 
 
 @dataclass(frozen=True)
@@ -66,7 +66,7 @@ class Summary:
 
 async def answer_request(services: Services, request: Request, turns: asyncio.Semaphore) -> Report:
     """Deliverables are written only if the request has a workspace. Raises `BadRequest`."""
-    from agent.engine import execute
+    from analyst.agent.engine import execute
 
     run = await asyncio.to_thread(lambda: Run(services, make_job(request, services.settings)))
     async with AsyncExitStack() as stack:

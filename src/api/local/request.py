@@ -7,14 +7,14 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
-from agent.contract.schema import parse_schema
-from agent.deliverables.workspace import attachments_of
-from agent.errors import BadRequest
-from agent.job import Deadline, Job, Missing
-from agent.plan import parse_plan
-from agent.settings import Settings
-from api.inputs import brief, cause_of, checked_seconds, decode_question, read_file
-from tools.catalog import Attachment
+from analyst.agent.contract.schema import parse_schema
+from analyst.agent.deliverables.workspace import attachments_of
+from analyst.agent.errors import BadRequest
+from analyst.agent.job import Deadline, Job, Missing
+from analyst.agent.plan import parse_plan
+from analyst.agent.settings import Settings
+from analyst.api.inputs import brief, cause_of, checked_seconds, decode_question, read_file
+from analyst.tools.catalog import Attachment
 
 _MOST_JSON_BYTES = 64 * 2**20
 

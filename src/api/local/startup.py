@@ -9,10 +9,10 @@ from typing import TypeVar
 
 from pydantic import ValidationError
 
-from agent.errors import BadRequest
-from agent.services import Services
-from agent.settings import Settings
-from api.http.logs import JsonFormatter
+from analyst.agent.errors import BadRequest
+from analyst.agent.services import Services
+from analyst.agent.settings import Settings
+from analyst.api.http.logs import JsonFormatter
 
 LOG_NAME = "analyst.log"
 

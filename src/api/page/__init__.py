@@ -1,5 +1,5 @@
 """The web page: hand-written modules and styles under static/, and the few routes that serve them."""
 
-from api.page.routes import router
+from analyst.api.page.routes import router
 
 __all__ = ["router"]

@@ -8,9 +8,9 @@ from pathlib import Path
 from fastapi import APIRouter, HTTPException, Request, Response
 from fastapi.staticfiles import StaticFiles
 
-from api.http.routes.runs import TheRecord
-from api.page import samples
-from api.page.previews import preview
+from analyst.api.http.routes.runs import TheRecord
+from analyst.api.page import samples
+from analyst.api.page.previews import preview
 
 router = APIRouter(include_in_schema=False)
 

@@ -4,6 +4,6 @@
 `browser` renders, and `fallback` paints it with matplotlib. `service` chooses between them.
 """
 
-from tools.charts.service import Charts
+from analyst.tools.charts.service import Charts
 
 __all__ = ["Charts"]

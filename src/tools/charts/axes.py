@@ -4,9 +4,9 @@ import math
 
 import numpy as np
 
-from tools.charts.columns import Column, Floats
-from tools.charts.drawing import Axis
-from tools.charts.labels import breadth, figure, shorten, wrap
+from analyst.tools.charts.columns import Column, Floats
+from analyst.tools.charts.drawing import Axis
+from analyst.tools.charts.labels import breadth, figure, shorten, wrap
 
 _LETTER = 7.6
 _LINE = 17

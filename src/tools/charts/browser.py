@@ -19,7 +19,7 @@ from asyncio.subprocess import DEVNULL, PIPE, Process
 from pathlib import Path
 from typing import Any
 
-from tools.chromium import browser_environment
+from analyst.tools.chromium import browser_environment
 
 log = logging.getLogger(__name__)
 
@@ -91,12 +91,12 @@ class Browser:
         try:
             places = dict.fromkeys(("TMPDIR", "XDG_CONFIG_HOME"), folder)
             process = await asyncio.create_subprocess_exec(
-                *(sys.executable, "-P", "-m", "tools.charts.renderer", self._chromium, folder),
+                *(sys.executable, "-P", "-m", "analyst.tools.charts.renderer", self._chromium, folder),
                 stdin=PIPE,
                 stdout=PIPE,
                 stderr=DEVNULL,
                 cwd=folder,
-                env=browser_environment() | places | {"PYTHONPATH": str(Path(__file__).parents[2])},
+                env=browser_environment() | places | {"PYTHONPATH": str(Path(__file__).parents[3])},
                 start_new_session=True,
                 limit=2**26,
             )

@@ -5,8 +5,8 @@ import re
 
 from PIL import ImageColor
 
-from tools.charts.drawing import INK
-from tools.errors import ToolError
+from analyst.tools.charts.drawing import INK
+from analyst.tools.errors import ToolError
 
 # Softer than the CSS colours of these names, and still unmistakable.
 PLAIN = {"blue": "#1a5ce6", "red": "#e61919", "green": "#169c2f", "orange": "#ff8c0a", "yellow": "#f5d000"}

@@ -12,9 +12,9 @@ from typing import Any, Literal
 import numpy as np
 from numpy.typing import NDArray
 
-from tools.charts.drawing import DAY
-from tools.charts.labels import humanise
-from tools.errors import ToolError
+from analyst.tools.charts.drawing import DAY
+from analyst.tools.charts.labels import humanise
+from analyst.tools.errors import ToolError
 
 Floats = NDArray[np.float64]
 Places = NDArray[np.intp]
@@ -113,7 +113,7 @@ def from_parquet(name: str, path: Path) -> Column:
     import pyarrow as pa
     import pyarrow.parquet as pq
 
-    from tools.sql.cells import cells_of, with_durations
+    from analyst.tools.sql.cells import cells_of, with_durations
 
     with pq.ParquetFile(path) as file:
         cells = with_durations(file.read([name], use_threads=False), file).column(0)

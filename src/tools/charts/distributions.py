@@ -5,11 +5,11 @@ from dataclasses import replace
 
 import numpy as np
 
-from tools.charts import axes, colors, totals
-from tools.charts.columns import Column, Floats
-from tools.charts.drawing import DAY, Axis, Bars, Box, Drawing, Points
-from tools.charts.labels import figure
-from tools.charts.sheet import HEIGHT, Sheet
+from analyst.tools.charts import axes, colors, totals
+from analyst.tools.charts.columns import Column, Floats
+from analyst.tools.charts.drawing import DAY, Axis, Bars, Box, Drawing, Points
+from analyst.tools.charts.labels import figure
+from analyst.tools.charts.sheet import HEIGHT, Sheet
 
 MAX_BINS = 60
 MAX_BOXES = 40

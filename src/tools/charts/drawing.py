@@ -7,7 +7,7 @@ from typing import Annotated, Literal
 
 from pydantic import BaseModel, Field
 
-from tools.charts.spec import LineStyle
+from analyst.tools.charts.spec import LineStyle
 
 DAY = 86_400_000
 INK = "#1f2937"

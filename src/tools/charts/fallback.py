@@ -17,7 +17,7 @@ from matplotlib.ft2font import FT2Font
 from matplotlib.lines import Line2D
 from matplotlib.patches import FancyArrowPatch
 
-from tools.charts.drawing import (
+from analyst.tools.charts.drawing import (
     DASHES,
     DAY,
     GRID,
@@ -37,7 +37,7 @@ from tools.charts.drawing import (
     Points,
     Slices,
 )
-from tools.charts.spec import LineStyle
+from analyst.tools.charts.spec import LineStyle
 
 _DPI = 72  # so that a point is a pixel, as in the drawing
 _DATES = ["%Y", "%b %Y", "%b %d", "%H:%M", "%H:%M", "%H:%M:%S"]

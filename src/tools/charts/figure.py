@@ -5,7 +5,7 @@ import html
 import math
 from typing import Any
 
-from tools.charts.drawing import (
+from analyst.tools.charts.drawing import (
     DASHES,
     GRID,
     INK,
@@ -24,8 +24,8 @@ from tools.charts.drawing import (
     Points,
     Slices,
 )
-from tools.charts.labels import breadth
-from tools.charts.spec import LineStyle
+from analyst.tools.charts.labels import breadth
+from analyst.tools.charts.spec import LineStyle
 
 Json = dict[str, Any]
 

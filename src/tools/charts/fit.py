@@ -6,8 +6,8 @@ import io
 from collections.abc import Iterator
 from typing import TYPE_CHECKING, Any
 
-from tools.errors import ToolError
-from tools.results import MAX_PIXELS, ImageFormat
+from analyst.tools.errors import ToolError
+from analyst.tools.results import MAX_PIXELS, ImageFormat
 
 if TYPE_CHECKING:
     from PIL.Image import Image

@@ -4,11 +4,11 @@ from collections import Counter
 
 import numpy as np
 
-from tools.charts import colors
-from tools.charts.columns import Floats
-from tools.charts.drawing import Drawing, Edge, Graph, Node, Note
-from tools.charts.labels import breadth, figure, shorten
-from tools.charts.sheet import WIDTH, Sheet
+from analyst.tools.charts import colors
+from analyst.tools.charts.columns import Floats
+from analyst.tools.charts.drawing import Drawing, Edge, Graph, Node, Note
+from analyst.tools.charts.labels import breadth, figure, shorten
+from analyst.tools.charts.sheet import WIDTH, Sheet
 
 MAX_NODES = 150
 MAX_EDGES = 600

@@ -2,11 +2,11 @@
 
 import numpy as np
 
-from tools.charts import axes, colors
-from tools.charts.columns import Floats, Places
-from tools.charts.drawing import INK, Axis, Drawing, Key, Line, Points
-from tools.charts.labels import figure
-from tools.charts.sheet import HEIGHT, Group, Sheet
+from analyst.tools.charts import axes, colors
+from analyst.tools.charts.columns import Floats, Places
+from analyst.tools.charts.drawing import INK, Axis, Drawing, Key, Line, Points
+from analyst.tools.charts.labels import figure
+from analyst.tools.charts.sheet import HEIGHT, Group, Sheet
 
 MAX_POINTS = 4000
 _GRID = 36

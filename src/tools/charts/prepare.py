@@ -4,11 +4,11 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
-from tools.charts import distributions, network, plots, roles, totals
-from tools.charts.columns import Column, from_parquet, from_values
-from tools.charts.drawing import Drawing
-from tools.charts.sheet import Sheet
-from tools.charts.spec import ChartKind, ChartSpec
+from analyst.tools.charts import distributions, network, plots, roles, totals
+from analyst.tools.charts.columns import Column, from_parquet, from_values
+from analyst.tools.charts.drawing import Drawing
+from analyst.tools.charts.sheet import Sheet
+from analyst.tools.charts.spec import ChartKind, ChartSpec
 
 _KINDS: dict[ChartKind, Callable[[Sheet], Drawing]] = {
     "scatter": plots.scatter,

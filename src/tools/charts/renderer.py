@@ -20,7 +20,7 @@ from typing import Any, NoReturn
 from choreographer.browsers import Chromium
 from kaleido import Kaleido, PageGenerator
 
-from tools.chromium import is_root, launch_flags
+from analyst.tools.chromium import is_root, launch_flags
 
 TABS = 2
 _COLLECT_EVERY = 10

@@ -2,8 +2,8 @@
 
 from collections.abc import Sequence
 
-from tools.charts.spec import ChartKind, ChartSpec
-from tools.errors import ToolError
+from analyst.tools.charts.spec import ChartKind, ChartSpec
+from analyst.tools.errors import ToolError
 
 # For each kind: the fields that it needs, and those that it may use.
 _FIELDS: dict[ChartKind, tuple[tuple[str, ...], tuple[str, ...]]] = {

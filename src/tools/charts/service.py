@@ -9,15 +9,15 @@ import time
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from tools.charts import roles
-from tools.charts.browser import Browser
-from tools.charts.spec import ChartSpec
-from tools.errors import ToolError
-from tools.results import Frame, Image, Result
+from analyst.tools.charts import roles
+from analyst.tools.charts.browser import Browser
+from analyst.tools.charts.spec import ChartSpec
+from analyst.tools.errors import ToolError
+from analyst.tools.results import Frame, Image, Result
 
 if TYPE_CHECKING:
-    from tools.charts.drawing import Drawing
-    from tools.workers import Workers
+    from analyst.tools.charts.drawing import Drawing
+    from analyst.tools.workers import Workers
 
 FALLBACK_SECONDS = 4.0
 """What is kept back from the browser, so that matplotlib can still finish."""
@@ -49,7 +49,7 @@ class Charts:
         engine, png = "kaleido", await self._render(figure, end - time.monotonic() - FALLBACK_SECONDS)
         if png is None:
             painted = await self._workers.call(
-                "tools.charts.fallback:paint",
+                "analyst.tools.charts.fallback:paint",
                 drawing.model_dump_json(),
                 read=[],
                 write=folder,
@@ -74,7 +74,7 @@ class Charts:
         if frame.rows <= len(frame.head):
             return await asyncio.to_thread(_prepare_here, spec, frame)
         payload = {"spec": spec.model_dump(), "path": str(frame.path), "columns": frame.columns}
-        target = "tools.charts.prepare:prepare_file"
+        target = "analyst.tools.charts.prepare:prepare_file"
         drawn = await self._workers.call(target, payload, read=[frame.path], write=folder, timeout=timeout)
         return await asyncio.to_thread(_parse, drawn)
 
@@ -89,19 +89,19 @@ class Charts:
 
 
 def _prepare_here(spec: ChartSpec, frame: Frame) -> Drawing:
-    from tools.charts.prepare import prepare
+    from analyst.tools.charts.prepare import prepare
 
     return prepare(spec, frame.columns, frame.head)
 
 
 def _parse(drawn: str) -> Drawing:
-    from tools.charts.drawing import Drawing
+    from analyst.tools.charts.drawing import Drawing
 
     return Drawing.model_validate_json(drawn)
 
 
 def _plotly(drawing: Drawing) -> tuple[dict[str, Any], str]:
-    from tools.charts.figure import to_figure
-    from tools.charts.fonts import missing_glyphs
+    from analyst.tools.charts.figure import to_figure
+    from analyst.tools.charts.fonts import missing_glyphs
 
     return to_figure(drawing), missing_glyphs(drawing.characters())

@@ -8,12 +8,12 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from tools.charts import colors
-from tools.charts.columns import Column, Places
-from tools.charts.drawing import Axis, Drawing, Key, Mark, Panel
-from tools.charts.labels import mid_sentence, shorten, wrap
-from tools.charts.spec import ChartSpec
-from tools.errors import ToolError
+from analyst.tools.charts import colors
+from analyst.tools.charts.columns import Column, Places
+from analyst.tools.charts.drawing import Axis, Drawing, Key, Mark, Panel
+from analyst.tools.charts.labels import mid_sentence, shorten, wrap
+from analyst.tools.charts.spec import ChartSpec
+from analyst.tools.errors import ToolError
 
 MAX_SERIES = 20
 MAX_FACETS = 12

@@ -2,11 +2,11 @@
 
 import numpy as np
 
-from tools.charts import axes, colors
-from tools.charts.columns import Floats, Places
-from tools.charts.drawing import Bars, Cells, Drawing, Key, Note, Slices
-from tools.charts.labels import figure, shorten
-from tools.charts.sheet import HEIGHT, Sheet
+from analyst.tools.charts import axes, colors
+from analyst.tools.charts.columns import Floats, Places
+from analyst.tools.charts.drawing import Bars, Cells, Drawing, Key, Note, Slices
+from analyst.tools.charts.labels import figure, shorten
+from analyst.tools.charts.sheet import HEIGHT, Sheet
 
 MAX_NAMED = 60
 MAX_ORDERED = 1000

@@ -7,7 +7,7 @@ from collections import Counter
 from collections.abc import Iterable
 from dataclasses import dataclass
 
-from tools.catalog import Note
+from analyst.tools.catalog import Note
 
 BLANKS = " \t\r\n\u00a0\u202f\u2009\u3000\u200b\ufeff"
 NULL_WORDS = frozenset(

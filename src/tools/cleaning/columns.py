@@ -7,10 +7,10 @@ from collections import Counter
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import replace
 
-from tools.cleaning.cells import FOOTNOTES, NULL_WORDS, Cells, Habits, Reading
-from tools.cleaning.dates import read_dates, read_serial_dates, shows_day_first
-from tools.cleaning.numbers import is_number, read_numbers, shows_decimal_comma
-from tools.sql.engine import quote_text
+from analyst.tools.cleaning.cells import FOOTNOTES, NULL_WORDS, Cells, Habits, Reading
+from analyst.tools.cleaning.dates import read_dates, read_serial_dates, shows_day_first
+from analyst.tools.cleaning.numbers import is_number, read_numbers, shows_decimal_comma
+from analyst.tools.sql.engine import quote_text
 
 _STARS = re.compile(r" ?\*{1,3}$")
 _LATE_LETTER = re.compile(r"\[[i-z]\]")

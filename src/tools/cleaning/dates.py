@@ -9,9 +9,9 @@ import re
 from collections import Counter
 from dataclasses import dataclass, replace
 
-from tools.catalog import Note
-from tools.cleaning.cells import Cells, Habits, Reading, escaped
-from tools.sql.engine import quote_text
+from analyst.tools.catalog import Note
+from analyst.tools.cleaning.cells import Cells, Habits, Reading, escaped
+from analyst.tools.sql.engine import quote_text
 
 _MONTH_NAMES = (
     "january januar janvier janv enero ene gennaio gen janeiro januari jan",

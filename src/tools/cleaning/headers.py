@@ -8,11 +8,11 @@ from dataclasses import replace
 from itertools import pairwise
 from statistics import median_high
 
-from tools.catalog import Note
-from tools.cleaning.cells import FOOTNOTES, counted
-from tools.cleaning.dates import is_year
-from tools.cleaning.numbers import UNITS
-from tools.cleaning.sheet import Row, Sheet, kind_of, value_columns
+from analyst.tools.catalog import Note
+from analyst.tools.cleaning.cells import FOOTNOTES, counted
+from analyst.tools.cleaning.dates import is_year
+from analyst.tools.cleaning.numbers import UNITS
+from analyst.tools.cleaning.sheet import Row, Sheet, kind_of, value_columns
 
 _MAX_TITLE_ROWS = 40
 _MAX_HEADER_ROWS = 3

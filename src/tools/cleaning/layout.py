@@ -6,11 +6,11 @@ import re
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from itertools import pairwise
 
-from tools.catalog import Note
-from tools.cleaning.cells import BLANKS, counted, quoted
-from tools.cleaning.headers import count_header_rows, drop_titles, is_header, name_columns
-from tools.cleaning.sheet import CellKind, Row, Sheet, kind_of, value_columns
-from tools.cleaning.totals import set_aside_average, set_aside_totals, set_aside_unlabelled_total
+from analyst.tools.catalog import Note
+from analyst.tools.cleaning.cells import BLANKS, counted, quoted
+from analyst.tools.cleaning.headers import count_header_rows, drop_titles, is_header, name_columns
+from analyst.tools.cleaning.sheet import CellKind, Row, Sheet, kind_of, value_columns
+from analyst.tools.cleaning.totals import set_aside_average, set_aside_totals, set_aside_unlabelled_total
 
 _MAX_FOOTER_ROWS = 30
 _RULE = re.compile(r"[-=+ ]{4,}")

@@ -13,9 +13,9 @@ from dataclasses import dataclass
 from decimal import Decimal
 from functools import lru_cache
 
-from tools.catalog import Note
-from tools.cleaning.cells import Cells, Habits, Reading, escaped
-from tools.sql.engine import quote_text
+from analyst.tools.catalog import Note
+from analyst.tools.cleaning.cells import Cells, Habits, Reading, escaped
+from analyst.tools.sql.engine import quote_text
 
 MAX_PLACES = 4
 """Numbers with more decimals than this are measurements, not money, and become DOUBLE."""

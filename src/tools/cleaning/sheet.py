@@ -7,10 +7,10 @@ from collections.abc import Collection, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Literal
 
-from tools.catalog import Note
-from tools.cleaning.cells import BLANKS, FOOTNOTES, NULL_WORDS
-from tools.cleaning.dates import is_date
-from tools.cleaning.numbers import is_number
+from analyst.tools.catalog import Note
+from analyst.tools.cleaning.cells import BLANKS, FOOTNOTES, NULL_WORDS
+from analyst.tools.cleaning.dates import is_date
+from analyst.tools.cleaning.numbers import is_number
 
 CellKind = Literal["null", "number", "date", "text"]
 

@@ -13,10 +13,10 @@ from pathlib import Path
 
 from duckdb import DuckDBPyConnection, InvalidInputException
 
-from tools.catalog import Note
-from tools.cleaning.cells import BLANKS, Cells, Reading, counted, quoted
-from tools.cleaning.columns import choose_readings, read_text
-from tools.sql.engine import quote_name, quote_text
+from analyst.tools.catalog import Note
+from analyst.tools.cleaning.cells import BLANKS, Cells, Reading, counted, quoted
+from analyst.tools.cleaning.columns import choose_readings, read_text
+from analyst.tools.sql.engine import quote_name, quote_text
 
 SAMPLE_ROWS = 2000
 MISFIT_SHARE = 0.05

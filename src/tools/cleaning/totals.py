@@ -6,10 +6,10 @@ import re
 from collections.abc import Sequence
 from decimal import MAX_PREC, ROUND_HALF_UP, Context, Decimal
 
-from tools.catalog import Note
-from tools.cleaning.cells import FOOTNOTES, counted, quoted
-from tools.cleaning.numbers import amount
-from tools.cleaning.sheet import Row, Sheet, kind_of, value_columns
+from analyst.tools.catalog import Note
+from analyst.tools.cleaning.cells import FOOTNOTES, counted, quoted
+from analyst.tools.cleaning.numbers import amount
+from analyst.tools.cleaning.sheet import Row, Sheet, kind_of, value_columns
 
 _WORDS = (
     r"(?:sub-? ?)?totals?|sum|summe|gesamt(?:summe)?|insgesamt|totale|totaal|totalt|suma"

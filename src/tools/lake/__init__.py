@@ -1,6 +1,6 @@
 """Remote Parquet data sets as lazy tables. Importing this loads no pyarrow, sqlglot or pyspark."""
 
-from tools.lake.locations import find_locations
-from tools.lake.session import Lake
+from analyst.tools.lake.locations import find_locations
+from analyst.tools.lake.session import Lake
 
 __all__ = ["Lake", "find_locations"]

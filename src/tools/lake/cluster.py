@@ -8,9 +8,9 @@ from typing import Any
 import pyarrow as pa
 import pyarrow.parquet as pq
 
-from tools.errors import ToolError
-from tools.lake import process, schemas
-from tools.lake.spark_views import View
+from analyst.tools.errors import ToolError
+from analyst.tools.lake import process, schemas
+from analyst.tools.lake.spark_views import View
 
 MAX_RESULT_ROWS = 1_000_000
 MAX_UPLOAD_BYTES = 64_000_000

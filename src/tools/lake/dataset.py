@@ -9,7 +9,7 @@ from dataclasses import dataclass, field
 from functools import cached_property
 from urllib.parse import unquote
 
-from tools.catalog import Table
+from analyst.tools.catalog import Table
 
 Key = int | dt.date | str | None
 """A partition value."""

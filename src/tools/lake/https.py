@@ -11,10 +11,10 @@ from typing import Any
 import pyarrow as pa
 import pyarrow.dataset as ds
 
-from tools.errors import ToolError
-from tools.lake.dataset import Access, File
-from tools.web.fetcher import Fetcher, Reply, StatusError
-from tools.web.guard import Guard
+from analyst.tools.errors import ToolError
+from analyst.tools.lake.dataset import Access, File
+from analyst.tools.web.fetcher import Fetcher, Reply, StatusError
+from analyst.tools.web.guard import Guard
 
 _CONNECTIONS = 8
 _REQUEST_SECONDS = 600

@@ -8,8 +8,8 @@ from functools import partial
 
 from pyarrow import fs
 
-from tools.errors import ToolError
-from tools.lake.dataset import File
+from analyst.tools.errors import ToolError
+from analyst.tools.lake.dataset import File
 
 MAX_FILES = 200_000
 

@@ -5,7 +5,7 @@ from bisect import bisect_left
 from dataclasses import dataclass
 from urllib.parse import parse_qsl
 
-from tools.errors import ToolError
+from analyst.tools.errors import ToolError
 
 # Brackets are part of a location only as a pair, so that a glob keeps them and a Markdown link does not.
 _CANDIDATE = re.compile(r"""\b(?:s3a?|https?)://(?:[^\s'"`<>|()\[\]‘’“”]|\[[^\s\[\]'"]+\]|\([\w-]*\))+""", re.I)

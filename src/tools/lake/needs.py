@@ -5,9 +5,9 @@ import re
 import sqlglot
 from sqlglot import exp
 
-from tools.lake.dataset import Dataset, Need
-from tools.lake.pruning import files_for
-from tools.lake.syntax import cte_of, reader_of, stars_of, uses_of
+from analyst.tools.lake.dataset import Dataset, Need
+from analyst.tools.lake.pruning import files_for
+from analyst.tools.lake.syntax import cte_of, reader_of, stars_of, uses_of
 
 _LONGEST_PARSED = 50_000
 

@@ -17,7 +17,7 @@ from typing import Any, NoReturn
 
 from pydantic_core import to_jsonable_python
 
-from tools.errors import ToolError
+from analyst.tools.errors import ToolError
 
 on_stop: list[Callable[[], object]] = []
 """In the child: what to do before a forced exit."""
@@ -124,7 +124,7 @@ def serve(memory_mb: int) -> NoReturn:
     for watch in (watch_input, watch_memory):
         threading.Thread(target=watch, daemon=True).start()
     module, _, function = target.partition(":")
-    if module == "tools.lake.scan":
+    if module == "analyst.tools.lake.scan":
         sys.meta_path.insert(0, _WithoutPandas())
     try:
         leave({"value": to_jsonable_python(getattr(importlib.import_module(module), function)(*arguments))})

@@ -13,8 +13,8 @@ from typing import Any
 
 from sqlglot import exp
 
-from tools.lake.dataset import Dataset, Key, iso_date
-from tools.lake.syntax import reader_of, stars_of, uses_of
+from analyst.tools.lake.dataset import Dataset, Key, iso_date
+from analyst.tools.lake.syntax import reader_of, stars_of, uses_of
 
 _COMPARISONS: dict[type, Callable[[Any, Any], bool]] = {
     exp.EQ: operator.eq,

@@ -16,10 +16,10 @@ from pathlib import Path
 import pyarrow as pa
 import pyarrow.parquet as pq
 
-from tools.errors import ToolError
-from tools.lake import schemas
-from tools.lake.dataset import Access, Dataset, Key, Need, folder_keys
-from tools.lake.stores import REQUESTS_IN_FLIGHT, Footer, Store, connect, read_footer, reading
+from analyst.tools.errors import ToolError
+from analyst.tools.lake import schemas
+from analyst.tools.lake.dataset import Access, Dataset, Key, Need, folder_keys
+from analyst.tools.lake.stores import REQUESTS_IN_FLIGHT, Footer, Store, connect, read_footer, reading
 
 MAX_SCAN_BYTES = 8_000_000_000
 

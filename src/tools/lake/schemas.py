@@ -8,8 +8,8 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from pyarrow import types
 
-from tools.errors import ToolError
-from tools.lake.dataset import Key
+from analyst.tools.errors import ToolError
+from analyst.tools.lake.dataset import Key
 
 TEXT = pa.string()
 

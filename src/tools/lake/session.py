@@ -15,18 +15,18 @@ from uuid import uuid4
 
 from pydantic import TypeAdapter
 
-from tools.catalog import Table
-from tools.errors import ToolError
-from tools.lake.dataset import Access, Dataset, Need
-from tools.lake.locations import address, is_s3, name_tables, parse_s3
-from tools.lake.process import Children
-from tools.lake.sharing import Extract, Scans
-from tools.results import Result
-from tools.sql.query import Pruned, run_query
+from analyst.tools.catalog import Table
+from analyst.tools.errors import ToolError
+from analyst.tools.lake.dataset import Access, Dataset, Need
+from analyst.tools.lake.locations import address, is_s3, name_tables, parse_s3
+from analyst.tools.lake.process import Children
+from analyst.tools.lake.sharing import Extract, Scans
+from analyst.tools.results import Result
+from analyst.tools.sql.query import Pruned, run_query
 
 if TYPE_CHECKING:
-    from tools.web import Web
-    from tools.workers import Workers
+    from analyst.tools.web import Web
+    from analyst.tools.workers import Workers
 
 MAX_WHOLE_BYTES = 100_000_000
 MAX_WHOLE_ROWS = 5_000_000
@@ -73,7 +73,12 @@ class Lake:
             access = Access(location, allow_hosts=web.allow_hosts, contact=web.contact, max_download=web.max_bytes)
         async with _within(timeout, f"{location} was not listed and profiled", "Check it, or narrow its glob."):
             reply = await self._children.call(
-                "tools.lake.survey:open_dataset", access, name, question, self._folder, variables=_variables(access)
+                "analyst.tools.lake.survey:open_dataset",
+                access,
+                name,
+                question,
+                self._folder,
+                variables=_variables(access),
             )
         dataset = await asyncio.to_thread(lambda: TypeAdapter(Dataset).validate_python(reply))
         self._sources[name] = _Source(access, dataset, Scans(partial(self._scan, access, dataset), dataset.cost))
@@ -140,8 +145,8 @@ class Lake:
             raise ToolError("This step is in Spark SQL, but ANALYST_SPARK_URL is not set. Set it, or plan again.")
         if find_spec("pyspark") is None:
             raise ToolError("ANALYST_SPARK_URL is set, but pyspark is not installed. Install the `spark` extra.")
-        from tools.lake.spark_guard import check_query
-        from tools.lake.spark_views import view_of
+        from analyst.tools.lake.spark_guard import check_query
+        from analyst.tools.lake.spark_views import view_of
 
         sql = await asyncio.to_thread(check_query, sql, [*tables, *self._sources])
         views, uploads = [], dict(tables)
@@ -153,14 +158,20 @@ class Lake:
                 uploads[name] = (await source.scans.get(need)).path
         target = self._new_file()
         await self._children.call(
-            "tools.lake.cluster:run", self._spark_url, sql, views, uploads, target, variables=("SPARK_", "GRPC_")
+            "analyst.tools.lake.cluster:run",
+            self._spark_url,
+            sql,
+            views,
+            uploads,
+            target,
+            variables=("SPARK_", "GRPC_"),
         )
         return await run_query(
             self._workers, "FROM spark_result", {"spark_result": target}, self._folder, timeout=timeout
         )
 
     def _needs(self, sql: str, local: Mapping[str, Path], dialect: str) -> dict[str, Need]:
-        from tools.lake.needs import need_of
+        from analyst.tools.lake.needs import need_of
 
         remote = {name: source.dataset for name, source in self._sources.items() if name not in local}
         return {name: need for name, dataset in remote.items() if (need := need_of(sql, dataset, dialect))}
@@ -185,7 +196,7 @@ class Lake:
         target = self._new_file()
         try:
             warnings = await self._children.call(
-                "tools.lake.scan:scan_dataset", access, dataset, need, target, variables=_variables(access)
+                "analyst.tools.lake.scan:scan_dataset", access, dataset, need, target, variables=_variables(access)
             )
         except BaseException:
             target.unlink(missing_ok=True)

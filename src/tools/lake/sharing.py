@@ -5,8 +5,8 @@ from collections.abc import Awaitable, Callable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from tools.errors import ToolError
-from tools.lake.dataset import Need
+from analyst.tools.errors import ToolError
+from analyst.tools.lake.dataset import Need
 
 _MAX_DETOUR = 2.5
 """A query waits for a shared scan only if that costs at most this many times its own."""

@@ -7,8 +7,8 @@ import sqlglot
 from sqlglot import exp
 from sqlglot.tokenizer_core import Token, TokenType
 
-from tools.errors import ToolError
-from tools.lake.syntax import cte_of
+from analyst.tools.errors import ToolError
+from analyst.tools.lake.syntax import cte_of
 
 _LONGEST = 50_000
 _GENERATORS = {"explode", "explode_outer", "posexplode", "posexplode_outer", "inline", "inline_outer", "range", "stack"}

@@ -4,8 +4,8 @@ import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from tools.lake.dataset import Access, Dataset, Need, folder_keys
-from tools.lake.locations import parse_s3
+from analyst.tools.lake.dataset import Access, Dataset, Need, folder_keys
+from analyst.tools.lake.locations import parse_s3
 
 _ANONYMOUS = "org.apache.hadoop.fs.s3a.AnonymousAWSCredentialsProvider"
 

@@ -13,10 +13,10 @@ import pyarrow.dataset as ds
 import pyarrow.parquet as pq
 from pyarrow import fs
 
-from tools.errors import ToolError
-from tools.lake.dataset import Access, File
-from tools.lake.listing import list_files
-from tools.lake.locations import S3Location, is_s3, parse_s3
+from analyst.tools.errors import ToolError
+from analyst.tools.lake.dataset import Access, File
+from analyst.tools.lake.listing import list_files
+from analyst.tools.lake.locations import S3Location, is_s3, parse_s3
 
 REQUESTS_IN_FLIGHT = 64
 
@@ -52,7 +52,7 @@ class Bucket:
 def connect(access: Access, folder: Path, region: str | None = None) -> Store:
     pa.set_io_thread_count(REQUESTS_IN_FLIGHT)
     if not is_s3(access.location):
-        from tools.lake.https import WebFile
+        from analyst.tools.lake.https import WebFile
 
         return WebFile(access, folder)
     location = parse_s3(access.location)

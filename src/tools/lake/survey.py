@@ -14,12 +14,12 @@ from typing import Any, TypeVar
 import pyarrow as pa
 import pyarrow.parquet as pq
 
-from tools.catalog import Column, Note, Table
-from tools.errors import ToolError
-from tools.lake import schemas
-from tools.lake.dataset import Access, Dataset, File, Key, partitions_of
-from tools.lake.locations import is_s3
-from tools.lake.stores import REQUESTS_IN_FLIGHT, Footer, Store, connect, read_footer, reading
+from analyst.tools.catalog import Column, Note, Table
+from analyst.tools.errors import ToolError
+from analyst.tools.lake import schemas
+from analyst.tools.lake.dataset import Access, Dataset, File, Key, partitions_of
+from analyst.tools.lake.locations import is_s3
+from analyst.tools.lake.stores import REQUESTS_IN_FLIGHT, Footer, Store, connect, read_footer, reading
 
 T = TypeVar("T")
 Cells = dict[str, list[str | None]]

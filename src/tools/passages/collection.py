@@ -10,13 +10,13 @@ from functools import cached_property
 from pathlib import PurePosixPath
 from typing import TYPE_CHECKING
 
-from tools.catalog import Document
-from tools.passages.outline import SEPARATOR
-from tools.passages.sentences import sentence_spans
-from tools.passages.words import stems, synonyms
+from analyst.tools.catalog import Document
+from analyst.tools.passages.outline import SEPARATOR
+from analyst.tools.passages.sentences import sentence_spans
+from analyst.tools.passages.words import stems, synonyms
 
 if TYPE_CHECKING:
-    from tools.passages.index import Index
+    from analyst.tools.passages.index import Index
 
 LONGEST_PASSAGE = 4000
 _OUTDATED_NAME = re.compile(r"(?<![a-z])(?:archived|superseded|obsolete|deprecated|outdated|old|draft)(?![a-z])", re.I)
@@ -83,7 +83,7 @@ class Collection:
 
     @cached_property
     def _index(self) -> Index:
-        from tools.passages.index import Index
+        from analyst.tools.passages.index import Index
 
         return Index(f"{place.heading} {place.label} {place.text}" for place in self.places)
 

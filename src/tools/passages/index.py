@@ -7,7 +7,7 @@ from typing import Any
 import bm25s
 import numpy as np
 
-from tools.passages.words import stems
+from analyst.tools.passages.words import stems
 
 
 class Index(bm25s.BM25):  # type: ignore[misc]

@@ -2,7 +2,7 @@
 
 import re
 
-from tools.catalog import Document
+from analyst.tools.catalog import Document
 
 SEPARATOR = " > "
 

@@ -7,9 +7,9 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 from itertools import pairwise
 
-from tools.passages.collection import Place
-from tools.passages.sentences import sentence_spans
-from tools.passages.words import WORD, stems
+from analyst.tools.passages.collection import Place
+from analyst.tools.passages.sentences import sentence_spans
+from analyst.tools.passages.words import WORD, stems
 
 _FILLER = "[\\s*_`\u00ad\u200b]"
 _ALIKE = {char: f"[{re.escape(group)}]" for group in ("'‘’\"“”„«»", "-‐‑‒–—−") for char in group}

@@ -6,12 +6,12 @@ import re
 from dataclasses import dataclass, field
 from functools import cache
 
-from tools.passages.collection import Collection, is_label
-from tools.passages.embeddings import Embedder
-from tools.passages.quotes import Quote
-from tools.passages.sentences import says_absent, sentence_spans
-from tools.passages.topics import PERIOD, Topic, pairs, terms
-from tools.passages.words import CALENDAR, WORD, likeness, names, numbers, stem, stems
+from analyst.tools.passages.collection import Collection, is_label
+from analyst.tools.passages.embeddings import Embedder
+from analyst.tools.passages.quotes import Quote
+from analyst.tools.passages.sentences import says_absent, sentence_spans
+from analyst.tools.passages.topics import PERIOD, Topic, pairs, terms
+from analyst.tools.passages.words import CALENDAR, WORD, likeness, names, numbers, stem, stems
 
 _PASSAGES = 6
 _SHORTLIST = 5

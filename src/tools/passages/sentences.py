@@ -2,7 +2,7 @@
 
 import re
 
-from tools.passages.words import stem, stems
+from analyst.tools.passages.words import stem, stems
 
 _BREAK = re.compile(
     r"(?<=[.?!])[\"'”’)\]*]*(?:\[\w{1,20}\])*(?P<gap>\s+)(?=[^a-z\s])|(?<=[。？！])(?P<none>)"

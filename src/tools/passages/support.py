@@ -4,11 +4,11 @@ import re
 from collections.abc import Iterator
 from dataclasses import dataclass
 
-from tools.passages.collection import Collection
-from tools.passages.quotes import Quote, find_quote
-from tools.passages.sentences import only_says_absent, says_absent, sentence_spans
-from tools.passages.topics import Topic, pairs, terms
-from tools.passages.words import CALENDAR, WORD, likeness, names, numbers, stem, stems, synonyms
+from analyst.tools.passages.collection import Collection
+from analyst.tools.passages.quotes import Quote, find_quote
+from analyst.tools.passages.sentences import only_says_absent, says_absent, sentence_spans
+from analyst.tools.passages.topics import Topic, pairs, terms
+from analyst.tools.passages.words import CALENDAR, WORD, likeness, names, numbers, stem, stems, synonyms
 
 _QUOTED = re.compile(r"[\"“]([^\"“”]+(?: [^\"“” ]+){3})[\"”]")
 _SLIGHT = 0.25

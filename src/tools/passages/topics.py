@@ -6,9 +6,9 @@ import re
 from dataclasses import dataclass
 from itertools import pairwise
 
-from tools.passages.collection import LONGEST_PASSAGE, Collection
-from tools.passages.quotes import Quote
-from tools.passages.words import WORD, is_content, likeness, names, remembered, stem, stems
+from analyst.tools.passages.collection import LONGEST_PASSAGE, Collection
+from analyst.tools.passages.quotes import Quote
+from analyst.tools.passages.words import WORD, is_content, likeness, names, remembered, stem, stems
 
 # Words that shape a question, or name the kind of its answer, and that the answer need not repeat.
 _FRAMING = frozenset(

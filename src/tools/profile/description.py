@@ -6,10 +6,10 @@ import math
 from collections.abc import Iterator, Sequence
 from itertools import islice
 
-from tools.catalog import Catalog, Column, Problem, Table
-from tools.profile.lines import BARE, BRIEF, FULL, Detail, clipped, size, sql_name, table_lines
-from tools.profile.words import Wording
-from tools.tokens import count_tokens
+from analyst.tools.catalog import Catalog, Column, Problem, Table
+from analyst.tools.profile.lines import BARE, BRIEF, FULL, Detail, clipped, size, sql_name, table_lines
+from analyst.tools.profile.words import Wording
+from analyst.tools.tokens import count_tokens
 
 _LEAST_TOKENS = 120
 """Less than this says too little about a table to be worth it."""

@@ -7,7 +7,7 @@ import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from tools.catalog import Column, Note, Table
+from analyst.tools.catalog import Column, Note, Table
 
 # The keywords that DuckDB does not take as a bare name.
 KEYWORDS = frozenset(

@@ -7,9 +7,9 @@ from typing import Any
 
 from duckdb import DuckDBPyConnection
 
-from tools.catalog import Column, Table
-from tools.profile.words import Wording, words
-from tools.sql.engine import connect, quote_name, quote_text
+from analyst.tools.catalog import Column, Table
+from analyst.tools.profile.words import Wording, words
+from analyst.tools.sql.engine import connect, quote_name, quote_text
 
 MAX_VALUES = 500
 MAX_MATCHES = 8

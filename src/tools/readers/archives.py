@@ -12,11 +12,11 @@ from collections.abc import Iterable, Iterator
 from pathlib import Path, PurePosixPath
 from typing import IO, cast
 
-from tools.catalog import Problem
-from tools.errors import ToolError
-from tools.readers.encoding import detect
-from tools.readers.limits import FREE_EXPANSION_BYTES, MAX_EXPANSION, MAX_MEMBERS, MAX_UNPACKED_BYTES, MB
-from tools.readers.parts import Member, Part
+from analyst.tools.catalog import Problem
+from analyst.tools.errors import ToolError
+from analyst.tools.readers.encoding import detect
+from analyst.tools.readers.limits import FREE_EXPANSION_BYTES, MAX_EXPANSION, MAX_MEMBERS, MAX_UNPACKED_BYTES, MB
+from analyst.tools.readers.parts import Member, Part
 
 _LITTER = {"__MACOSX", ".DS_Store", "Thumbs.db", "desktop.ini", ".git"}
 _ENCRYPTED, _UTF8_NAMES = 0x1, 0x800

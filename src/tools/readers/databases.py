@@ -10,10 +10,10 @@ from typing import Any
 
 import duckdb
 
-from tools.catalog import Problem
-from tools.errors import ToolError
-from tools.readers.parts import Part, Query, Records
-from tools.sql.engine import connect, quote_name, quote_text
+from analyst.tools.catalog import Problem
+from analyst.tools.errors import ToolError
+from analyst.tools.readers.parts import Part, Query, Records
+from analyst.tools.sql.engine import connect, quote_name, quote_text
 
 _TRUTHS = {1: True, 0: False, "t": True, "f": False}
 

@@ -11,15 +11,15 @@ from dataclasses import replace
 from itertools import islice
 from pathlib import Path
 
-from tools.catalog import Note
-from tools.cleaning.cells import counted
-from tools.cleaning.numbers import is_number
-from tools.cleaning.sheet import kind_of
-from tools.cleaning.storage import SAMPLE_ROWS
-from tools.readers.dialects import NO_DELIMITER, SAMPLE_CHARS, Dialect, Splitter, sample_rows, sniff
-from tools.readers.encoding import Encoding, encoding_of
-from tools.readers.parts import Grid, LongGrid, Part
-from tools.sql.engine import quote_text
+from analyst.tools.catalog import Note
+from analyst.tools.cleaning.cells import counted
+from analyst.tools.cleaning.numbers import is_number
+from analyst.tools.cleaning.sheet import kind_of
+from analyst.tools.cleaning.storage import SAMPLE_ROWS
+from analyst.tools.readers.dialects import NO_DELIMITER, SAMPLE_CHARS, Dialect, Splitter, sample_rows, sniff
+from analyst.tools.readers.encoding import Encoding, encoding_of
+from analyst.tools.readers.parts import Grid, LongGrid, Part
+from analyst.tools.sql.engine import quote_text
 
 LONG_BYTES = 2 << 20
 """DuckDB reads a larger file, and Python only its ends."""

@@ -10,8 +10,8 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field, replace
 from itertools import islice
 
-from tools.cleaning.numbers import is_number
-from tools.cleaning.sheet import kind_of
+from analyst.tools.cleaning.numbers import is_number
+from analyst.tools.cleaning.sheet import kind_of
 
 SAMPLE_CHARS = 1 << 17
 NO_DELIMITER = "\x1f"

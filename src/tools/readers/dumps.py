@@ -8,12 +8,12 @@ from collections.abc import Iterable, Iterator
 from contextlib import closing, suppress
 from pathlib import Path
 
-from tools.catalog import Problem
-from tools.readers import text as plain_text
-from tools.readers.databases import sqlite_tables
-from tools.readers.encoding import read_text
-from tools.readers.parts import Part
-from tools.readers.statements import Dialect, Statement, dialect_of, split_statements, unescape
+from analyst.tools.catalog import Problem
+from analyst.tools.readers import text as plain_text
+from analyst.tools.readers.databases import sqlite_tables
+from analyst.tools.readers.encoding import read_text
+from analyst.tools.readers.parts import Part
+from analyst.tools.readers.statements import Dialect, Statement, dialect_of, split_statements, unescape
 
 _CREATE = re.compile(r"CREATE (?:OR REPLACE |(?:GLOBAL )?TEMP(?:ORARY)? |UNLOGGED )*TABLE (?:IF NOT EXISTS )?")
 _INSERT = re.compile(r"(?:INSERT|REPLACE) (?:OR \w+ |IGNORE )?(?:INTO )?")

@@ -12,7 +12,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import TextIO
 
-from tools.catalog import Note
+from analyst.tools.catalog import Note
 
 _SAMPLE_BYTES = 4 << 20
 _MARKS = (

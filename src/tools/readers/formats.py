@@ -12,12 +12,12 @@ from importlib import import_module
 from pathlib import Path, PurePosixPath
 from urllib.parse import urlsplit
 
-from tools.errors import ToolError
-from tools.readers.delimited import is_table
-from tools.readers.dialects import SAMPLE_CHARS
-from tools.readers.encoding import detect
-from tools.readers.limits import MAX_FILE_BYTES, MAX_PARSED_BYTES, MB
-from tools.readers.parts import Part
+from analyst.tools.errors import ToolError
+from analyst.tools.readers.delimited import is_table
+from analyst.tools.readers.dialects import SAMPLE_CHARS
+from analyst.tools.readers.encoding import detect
+from analyst.tools.readers.limits import MAX_FILE_BYTES, MAX_PARSED_BYTES, MB
+from analyst.tools.readers.parts import Part
 
 
 @dataclass(frozen=True)
@@ -56,42 +56,51 @@ _SQL = (
 _JSON = r"""\s*(?:\{\s*["'}]|\[\s*(?:[\[{\]"]|[-0-9.]+\s*,))"""
 
 FORMATS = (
-    Format("Excel", "tools.readers.workbooks:read", ".xlsx .xlsm", zipped="xl/workbook.xml"),
-    Format("Excel", "tools.readers.workbooks:read", ".xlsb", zipped="xl/workbook.bin"),
-    Format("Excel", "tools.readers.workbooks:read", ".xls", magic=rb"\xd0\xcf\x11\xe0"),
-    Format("ODS", "tools.readers.workbooks:read", ".ods", zipped="content.xml"),
-    Format("Word", "tools.readers.word:read", ".docx", zipped="word/document.xml"),
-    Format("PDF", "tools.readers.pdf:read", ".pdf", magic=rb"\s*%PDF-", max_bytes=_ANY),
-    Format("image", "tools.readers.image:read", ".png .jpg .jpeg .gif .webp .tif .tiff .bmp", magic=_IMAGE),
+    Format("Excel", "analyst.tools.readers.workbooks:read", ".xlsx .xlsm", zipped="xl/workbook.xml"),
+    Format("Excel", "analyst.tools.readers.workbooks:read", ".xlsb", zipped="xl/workbook.bin"),
+    Format("Excel", "analyst.tools.readers.workbooks:read", ".xls", magic=rb"\xd0\xcf\x11\xe0"),
+    Format("ODS", "analyst.tools.readers.workbooks:read", ".ods", zipped="content.xml"),
+    Format("Word", "analyst.tools.readers.word:read", ".docx", zipped="word/document.xml"),
+    Format("PDF", "analyst.tools.readers.pdf:read", ".pdf", magic=rb"\s*%PDF-", max_bytes=_ANY),
+    Format("image", "analyst.tools.readers.image:read", ".png .jpg .jpeg .gif .webp .tif .tiff .bmp", magic=_IMAGE),
     Format(
-        "Parquet", "tools.readers.databases:read_parquet", ".parquet .pq", magic=rb"PAR[1E][\0-\x1f]", max_bytes=_ANY
+        "Parquet",
+        "analyst.tools.readers.databases:read_parquet",
+        ".parquet .pq",
+        magic=rb"PAR[1E][\0-\x1f]",
+        max_bytes=_ANY,
     ),
     Format(
         "SQLite",
-        "tools.readers.databases:read_sqlite",
+        "analyst.tools.readers.databases:read_sqlite",
         ".sqlite .sqlite3 .db",
         magic=b"SQLite format 3\0",
         max_bytes=_ANY,
     ),
-    Format("DuckDB", "tools.readers.databases:read_duckdb", ".duckdb", magic=rb".{8}DUCK...\0", max_bytes=_ANY),
-    Format("zip", "tools.readers.archives:read_zip", ".zip", magic=rb"PK(?:\x03\x04|\x05\x06)", max_bytes=_ANY),
-    Format("tar", "tools.readers.archives:read_tar", ".tar", magic=rb".{257}ustar[\0 ]", max_bytes=_ANY),
+    Format("DuckDB", "analyst.tools.readers.databases:read_duckdb", ".duckdb", magic=rb".{8}DUCK...\0", max_bytes=_ANY),
+    Format("zip", "analyst.tools.readers.archives:read_zip", ".zip", magic=rb"PK(?:\x03\x04|\x05\x06)", max_bytes=_ANY),
+    Format("tar", "analyst.tools.readers.archives:read_tar", ".tar", magic=rb".{257}ustar[\0 ]", max_bytes=_ANY),
     Format(
         "compressed",
-        "tools.readers.archives:read_compressed",
+        "analyst.tools.readers.archives:read_compressed",
         ".gz .tgz .bz2 .xz",
         magic=rb"\x1f\x8b|BZh[1-9][1\x17]|\xfd7zXZ",
         max_bytes=_ANY,
     ),
-    Format("HTML", "tools.readers.html:read", ".html .htm .xhtml", opening=_HTML),
+    Format("HTML", "analyst.tools.readers.html:read", ".html .htm .xhtml", opening=_HTML),
     Format(
-        "XML", "tools.readers.xml_files:read", ".xml", opening=r"\s*<(?:\?xml|!doctype|!--|[\w:.-]+(?:\s[^<>]*)?>\s*<)"
+        "XML",
+        "analyst.tools.readers.xml_files:read",
+        ".xml",
+        opening=r"\s*<(?:\?xml|!doctype|!--|[\w:.-]+(?:\s[^<>]*)?>\s*<)",
     ),
-    Format("JSON", "tools.readers.json_files:read", ".json .jsonl .ndjson .geojson", opening=_JSON, max_bytes=_ANY),
-    Format("SQL", "tools.readers.dumps:read", ".sql", opening=_SQL),
-    Format("CSV", "tools.readers.delimited:read", ".csv .tsv .tab .psv", max_bytes=_ANY),
-    Format("Markdown", "tools.readers.markdown:read", ".md .markdown"),
-    Format("text", "tools.readers.text:read", ".rst .yaml .yml .toml .ini .cfg .py .js .log"),
+    Format(
+        "JSON", "analyst.tools.readers.json_files:read", ".json .jsonl .ndjson .geojson", opening=_JSON, max_bytes=_ANY
+    ),
+    Format("SQL", "analyst.tools.readers.dumps:read", ".sql", opening=_SQL),
+    Format("CSV", "analyst.tools.readers.delimited:read", ".csv .tsv .tab .psv", max_bytes=_ANY),
+    Format("Markdown", "analyst.tools.readers.markdown:read", ".md .markdown"),
+    Format("text", "analyst.tools.readers.text:read", ".rst .yaml .yml .toml .ini .cfg .py .js .log"),
 )
 _NAMED = {each.name: each for each in FORMATS}
 _MEDIA_SUFFIXES = {"csv": ".csv", "tab-separated-values": ".tsv", "markdown": ".md", "json": ".json", "html": ".html"}

@@ -11,13 +11,13 @@ import lxml.html
 from lxml import etree
 from lxml.html import HtmlElement
 
-from tools.errors import ToolError
-from tools.readers.html_json import embedded_tables
-from tools.readers.html_records import find_records
-from tools.readers.html_tables import find_tables
-from tools.readers.html_text import main_text, prune
-from tools.readers.parts import Grid, Part
-from tools.readers.text import decode
+from analyst.tools.errors import ToolError
+from analyst.tools.readers.html_json import embedded_tables
+from analyst.tools.readers.html_records import find_records
+from analyst.tools.readers.html_tables import find_tables
+from analyst.tools.readers.html_text import main_text, prune
+from analyst.tools.readers.parts import Grid, Part
+from analyst.tools.readers.text import decode
 
 _DECLARED = re.compile(rb"""<(?:meta|\?xml)[^>]+?(?:charset|encoding)\s*=\s*["']?\s*([\w-]+)""", re.I)
 _AS_BROWSERS_READ = {"iso8859-1": "cp1252", "ascii": "cp1252", "gb2312": "gb18030", "gbk": "gb18030"}

@@ -10,7 +10,7 @@ from typing import Any
 
 from lxml.html import HtmlElement
 
-from tools.readers.parts import Grid
+from analyst.tools.readers.parts import Grid
 
 MAX_TABLES = 10
 _MAX_DEPTH = 12

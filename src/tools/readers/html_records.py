@@ -11,8 +11,8 @@ from urllib.parse import urljoin
 
 from lxml.html import HtmlElement
 
-from tools.readers.html_text import BLOCKS, HEADINGS, heading_before, in_chrome, is_chrome, text_of
-from tools.readers.parts import Grid
+from analyst.tools.readers.html_text import BLOCKS, HEADINGS, heading_before, in_chrome, is_chrome, text_of
+from analyst.tools.readers.parts import Grid
 
 MAX_TABLES = 10
 _FEWEST = 3

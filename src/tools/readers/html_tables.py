@@ -8,12 +8,12 @@ from itertools import pairwise, takewhile
 
 from lxml.html import HtmlElement
 
-from tools.catalog import Note
-from tools.cleaning.dates import is_year
-from tools.cleaning.numbers import is_number
-from tools.errors import ToolError
-from tools.readers.html_text import heading_before, in_chrome, text_of
-from tools.readers.parts import Grid
+from analyst.tools.catalog import Note
+from analyst.tools.cleaning.dates import is_year
+from analyst.tools.cleaning.numbers import is_number
+from analyst.tools.errors import ToolError
+from analyst.tools.readers.html_text import heading_before, in_chrome, text_of
+from analyst.tools.readers.parts import Grid
 
 MAX_CELLS = 5_000_000
 _MAX_COLSPAN = 1000  # as in the HTML standard

@@ -8,9 +8,9 @@ from collections.abc import Iterator
 from lxml import etree
 from lxml.html import HtmlElement
 
-from tools.catalog import Passage
-from tools.readers.parts import Text
-from tools.readers.text import assemble
+from analyst.tools.catalog import Passage
+from analyst.tools.readers.parts import Text
+from analyst.tools.readers.text import assemble
 
 HEADINGS = ("h1", "h2", "h3", "h4", "h5", "h6")
 BLOCKS = {*HEADINGS, "address", "article", "aside", "blockquote", "body", "caption", "dd", "details", "div", "dl", "dt"}

@@ -9,8 +9,8 @@ from uuid import uuid4
 
 from PIL import Image, ImageOps
 
-from tools.errors import ToolError
-from tools.readers.parts import Part, Scan
+from analyst.tools.errors import ToolError
+from analyst.tools.readers.parts import Part, Scan
 
 LONGEST_SIDE = 1568
 MAX_PIXELS = 120_000_000

@@ -10,13 +10,13 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
-from tools.errors import ToolError
-from tools.readers import text as plain_text
-from tools.readers.encoding import encoding_of, read_text
-from tools.readers.limits import MAX_JSON_DEPTH, MAX_PARSED_BYTES, MB
-from tools.readers.nesting import tables_in
-from tools.readers.parts import Part, Query, Records
-from tools.sql.engine import quote_text
+from analyst.tools.errors import ToolError
+from analyst.tools.readers import text as plain_text
+from analyst.tools.readers.encoding import encoding_of, read_text
+from analyst.tools.readers.limits import MAX_JSON_DEPTH, MAX_PARSED_BYTES, MB
+from analyst.tools.readers.nesting import tables_in
+from analyst.tools.readers.parts import Part, Query, Records
+from analyst.tools.sql.engine import quote_text
 
 LONG_BYTES = 64 * MB
 """DuckDB reads a larger list of records, and leaves what is nested in them as it is."""

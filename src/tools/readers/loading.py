@@ -11,14 +11,14 @@ from pathlib import Path, PurePosixPath
 from typing import TYPE_CHECKING
 from uuid import uuid4
 
-from tools.catalog import Attachment, Catalog, Problem
-from tools.errors import ToolError
-from tools.readers.limits import GB, MAX_MEMBERS, MAX_NESTING, MAX_UNPACKED_BYTES
-from tools.readers.messages import Reply, Request
-from tools.readers.naming import name_page_tables, name_tables
+from analyst.tools.catalog import Attachment, Catalog, Problem
+from analyst.tools.errors import ToolError
+from analyst.tools.readers.limits import GB, MAX_MEMBERS, MAX_NESTING, MAX_UNPACKED_BYTES
+from analyst.tools.readers.messages import Reply, Request
+from analyst.tools.readers.naming import name_page_tables, name_tables
 
 if TYPE_CHECKING:
-    from tools.workers import Workers
+    from analyst.tools.workers import Workers
 
 _AT_ONCE = 6
 _MAY_HOLD_TABLE = re.compile(r"(?m)^.*(?:\t|\||\S[,;]\S|[,;] *[0-9]).*\n.*[\t|,;]|```|<table")
@@ -133,7 +133,7 @@ class _Loader:
             await asyncio.to_thread(_prepare, folder, read)
             if (timeout := self.deadline - time.monotonic()) <= 0:
                 raise ToolError("time ran out before it was read")
-            target, payload = f"tools.readers.parsing:{function}", request.model_dump(mode="json")
+            target, payload = f"analyst.tools.readers.parsing:{function}", request.model_dump(mode="json")
             answer = await self.workers.call(target, payload, read=read, write=folder, timeout=timeout)
             return await asyncio.to_thread(_checked, answer, folder)
         except ToolError as error:

@@ -9,9 +9,9 @@ from pathlib import Path
 from markdown_it import MarkdownIt
 from markdown_it.token import Token
 
-from tools.catalog import Note, Passage
-from tools.readers.parts import Grid, Part, Text
-from tools.readers.text import LONGEST_PASSAGE, cut, decode
+from analyst.tools.catalog import Note, Passage
+from analyst.tools.readers.parts import Grid, Part, Text
+from analyst.tools.readers.text import LONGEST_PASSAGE, cut, decode
 
 _FRONT_MATTER = re.compile(r"\A---\n\w[^\n]*:.*?\n---(?=\n)", re.DOTALL)
 _CELL_TAG = re.compile(r"</?(a|b|br|code|em|i|img|kbd|s|small|span|strong|sub|sup|u)\b", re.I)
@@ -50,7 +50,7 @@ def tables(text: str) -> list[Grid]:
             grids[-1].notes = grids[-1].notes or [Note(level="warning", text=cause)]
     markup = "\n".join(token.content for token in tokens if token.type == "html_block")
     if "<table" in markup.lower():
-        from tools.readers import html, html_tables, html_text
+        from analyst.tools.readers import html, html_tables, html_text
 
         root = html.parse_text(markup)
         html_text.prune(root)
@@ -68,7 +68,7 @@ def _plain(source: str) -> str:
     if not re.search(r"[*_`~\[<&\\]", source):
         return source.strip()
     if _CELL_TAG.search(source):
-        from tools.readers import html, html_text
+        from analyst.tools.readers import html, html_text
 
         root = html.parse_text(f"<p>{_PARSER.renderInline(source)}</p>")
         html_text.prune(root)

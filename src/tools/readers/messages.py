@@ -6,7 +6,7 @@ from pathlib import Path
 
 from pydantic import BaseModel
 
-from tools.catalog import Attachment, Catalog
+from analyst.tools.catalog import Attachment, Catalog
 
 
 class Request(BaseModel):

@@ -7,8 +7,8 @@ import unicodedata
 from collections.abc import Collection, Sequence
 from pathlib import PurePosixPath
 
-from tools.catalog import RAW_SUFFIX, Attachment, Table
-from tools.readers.parts import HIDDEN
+from analyst.tools.catalog import RAW_SUFFIX, Attachment, Table
+from analyst.tools.readers.parts import HIDDEN
 
 
 def slug(text: str) -> str:

@@ -11,10 +11,10 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 from typing import Any
 
-from tools.catalog import Note
-from tools.errors import ToolError
-from tools.readers.limits import MAX_COLUMNS, MAX_JSON_DEPTH
-from tools.readers.parts import Records
+from analyst.tools.catalog import Note
+from analyst.tools.errors import ToolError
+from analyst.tools.readers.limits import MAX_COLUMNS, MAX_JSON_DEPTH
+from analyst.tools.readers.parts import Records
 
 _Keys = tuple[str, ...]
 _Row = dict[_Keys, Any]

@@ -12,15 +12,15 @@ from typing import Any
 
 import duckdb
 
-from tools.catalog import Attachment, Document, Picture, Problem
-from tools.errors import ToolError
-from tools.readers.formats import identify
-from tools.readers.limits import MAX_TABLES
-from tools.readers.messages import Reply, Request
-from tools.readers.parts import Member, Part, Scan, TablePart, Text
-from tools.readers.pasted import pasted_tables
-from tools.readers.tables import make_tables
-from tools.sql.engine import connect
+from analyst.tools.catalog import Attachment, Document, Picture, Problem
+from analyst.tools.errors import ToolError
+from analyst.tools.readers.formats import identify
+from analyst.tools.readers.limits import MAX_TABLES
+from analyst.tools.readers.messages import Reply, Request
+from analyst.tools.readers.parts import Member, Part, Scan, TablePart, Text
+from analyst.tools.readers.pasted import pasted_tables
+from analyst.tools.readers.tables import make_tables
+from analyst.tools.sql.engine import connect
 
 
 def read_file(payload: Any) -> Any:

@@ -12,7 +12,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
-from tools.catalog import Note, Passage, Problem
+from analyst.tools.catalog import Note, Passage, Problem
 
 HIDDEN = "the sheet is hidden in the workbook"
 

@@ -6,14 +6,14 @@ import re
 from collections.abc import Iterator
 from itertools import groupby
 
-from tools.cleaning.sheet import kind_of
-from tools.errors import ToolError
-from tools.readers.delimited import is_table, split
-from tools.readers.dialects import Dialect, sample_rows
-from tools.readers.json_files import is_one_object, parse
-from tools.readers.nesting import tables_in
-from tools.readers.parts import Grid, TablePart
-from tools.readers.text import TABLE_RULE
+from analyst.tools.cleaning.sheet import kind_of
+from analyst.tools.errors import ToolError
+from analyst.tools.readers.delimited import is_table, split
+from analyst.tools.readers.dialects import Dialect, sample_rows
+from analyst.tools.readers.json_files import is_one_object, parse
+from analyst.tools.readers.nesting import tables_in
+from analyst.tools.readers.parts import Grid, TablePart
+from analyst.tools.readers.text import TABLE_RULE
 
 _FENCE = re.compile(r"(?ms)^ *```(\w*)[^\n]*\n(.*?)^ *```")
 _LIST_ITEM = re.compile(r"\s*(?:[-*•] |[0-9]+[.)] |[\[\]{}]|\"[^\"]*\" *:)")
@@ -52,7 +52,7 @@ def _records(block: str) -> Iterator[TablePart]:
 def _grids(text: str) -> Iterator[Grid]:
     ruled = TABLE_RULE.search(text)
     if ruled or "<table" in text.lower():
-        from tools.readers.markdown import tables
+        from analyst.tools.readers.markdown import tables
 
         yield from (grid for grid in tables(text) if not _describes_columns(grid))
     for paragraph in re.split(r"\n\s*\n", text):

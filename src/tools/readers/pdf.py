@@ -10,12 +10,12 @@ from pathlib import Path
 import pypdfium2 as pdfium
 import pypdfium2.raw as raw
 
-from tools.catalog import Passage
-from tools.errors import ToolError
-from tools.readers.image import LONGEST_SIDE, MAX_SCANS, save_scan
-from tools.readers.parts import Part
-from tools.readers.pdf_tables import read_tables
-from tools.readers.text import assemble
+from analyst.tools.catalog import Passage
+from analyst.tools.errors import ToolError
+from analyst.tools.readers.image import LONGEST_SIDE, MAX_SCANS, save_scan
+from analyst.tools.readers.parts import Part
+from analyst.tools.readers.pdf_tables import read_tables
+from analyst.tools.readers.text import assemble
 
 MAX_PAGES = 5000
 _STAMP = 100

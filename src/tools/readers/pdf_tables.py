@@ -14,9 +14,9 @@ from pdfplumber.page import Page
 from pdfplumber.table import Table
 from pdfplumber.utils.clustering import cluster_objects
 
-from tools.catalog import Note
-from tools.errors import ToolError
-from tools.readers.parts import Grid
+from analyst.tools.catalog import Note
+from analyst.tools.errors import ToolError
+from analyst.tools.readers.parts import Grid
 
 SECONDS = 30
 _MARGIN = 0.1

@@ -12,18 +12,18 @@ from typing import Any
 
 from duckdb import DuckDBPyConnection, InvalidInputException
 
-from tools.catalog import Note
-from tools.cleaning.cells import BLANKS
-from tools.cleaning.headers import distinct_names
-from tools.cleaning.layout import find_tables
-from tools.cleaning.numbers import ID_NAME
-from tools.cleaning.sheet import Sheet
-from tools.cleaning.storage import SAMPLE_ROWS, Source
-from tools.cleaning.totals import ends_with_total
-from tools.errors import ToolError
-from tools.readers.limits import MAX_COLUMNS
-from tools.readers.parts import Grid, LongGrid, Query, Records
-from tools.sql.engine import quote_name, quote_text
+from analyst.tools.catalog import Note
+from analyst.tools.cleaning.cells import BLANKS
+from analyst.tools.cleaning.headers import distinct_names
+from analyst.tools.cleaning.layout import find_tables
+from analyst.tools.cleaning.numbers import ID_NAME
+from analyst.tools.cleaning.sheet import Sheet
+from analyst.tools.cleaning.storage import SAMPLE_ROWS, Source
+from analyst.tools.cleaning.totals import ends_with_total
+from analyst.tools.errors import ToolError
+from analyst.tools.readers.limits import MAX_COLUMNS
+from analyst.tools.readers.parts import Grid, LongGrid, Query, Records
+from analyst.tools.sql.engine import quote_name, quote_text
 
 _LIST_TYPES = {frozenset({int}): "BIGINT", frozenset({float}): "DOUBLE", frozenset({int, float}): "DOUBLE"}
 

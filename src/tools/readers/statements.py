@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Literal
 
-from tools.errors import ToolError
+from analyst.tools.errors import ToolError
 
 Dialect = Literal["sqlite", "mysql", "postgres"]
 

@@ -9,11 +9,11 @@ from uuid import uuid4
 
 from duckdb import DuckDBPyConnection, Error
 
-from tools.catalog import Table
-from tools.cleaning.storage import Source, store
-from tools.profile.measures import measure
-from tools.readers.parts import Grid, LongGrid, Query, Records, TablePart
-from tools.readers.staging import stage_grid, stage_long_grid, stage_query, stage_records
+from analyst.tools.catalog import Table
+from analyst.tools.cleaning.storage import Source, store
+from analyst.tools.profile.measures import measure
+from analyst.tools.readers.parts import Grid, LongGrid, Query, Records, TablePart
+from analyst.tools.readers.staging import stage_grid, stage_long_grid, stage_query, stage_records
 
 
 def make_tables(con: DuckDBPyConnection, part: TablePart, source: str, folder: Path, question: str) -> list[Table]:

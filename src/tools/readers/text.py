@@ -6,9 +6,9 @@ import re
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 
-from tools.catalog import Passage
-from tools.readers.encoding import read_text
-from tools.readers.parts import Part, Text
+from analyst.tools.catalog import Passage
+from analyst.tools.readers.encoding import read_text
+from analyst.tools.readers.parts import Part, Text
 
 LONGEST_PASSAGE = 2000
 TABLE_RULE = re.compile(r"-\s*:?\s*\||\|\s*:?-")
@@ -20,7 +20,7 @@ _MARKED = re.compile(r"(?:#{1,6} +|={1,6} *)(\w.{0,100}?)[ #=]*(?:\n|$)")
 def read(path: Path, name: str, folder: Path) -> Iterable[Part]:
     text = decode(path)
     if TABLE_RULE.search(text):
-        from tools.readers.markdown import tables  # which imports this module
+        from analyst.tools.readers.markdown import tables  # which imports this module
 
         yield from tables(text)
     yield Text(text, list(_passages(text)))

@@ -12,12 +12,12 @@ from docx.opc.exceptions import OpcError
 from docx.oxml.ns import nsmap, qn
 from lxml import etree
 
-from tools.catalog import Passage
-from tools.errors import ToolError
-from tools.readers.html_tables import find_tables
-from tools.readers.html_text import prune
-from tools.readers.parts import Grid, Part
-from tools.readers.text import assemble
+from analyst.tools.catalog import Passage
+from analyst.tools.errors import ToolError
+from analyst.tools.readers.html_tables import find_tables
+from analyst.tools.readers.html_text import prune
+from analyst.tools.readers.parts import Grid, Part
+from analyst.tools.readers.text import assemble
 
 MAX_UNPACKED = 500 * 2**20
 _NAMES = {"w": nsmap["w"], "mc": "http://schemas.openxmlformats.org/markup-compatibility/2006"}

@@ -9,13 +9,13 @@ from zipfile import ZipFile
 
 from python_calamine import CalamineSheet, CalamineWorkbook, PasswordError, SheetTypeEnum, SheetVisibleEnum
 
-from tools.catalog import Note, Passage, Problem
-from tools.cleaning.cells import counted
-from tools.cleaning.dates import is_year
-from tools.errors import ToolError
-from tools.readers.cell_formats import Formats, read_formats
-from tools.readers.limits import GB, MAX_SHEET_CELLS
-from tools.readers.parts import HIDDEN, Grid, Part, Text
+from analyst.tools.catalog import Note, Passage, Problem
+from analyst.tools.cleaning.cells import counted
+from analyst.tools.cleaning.dates import is_year
+from analyst.tools.errors import ToolError
+from analyst.tools.readers.cell_formats import Formats, read_formats
+from analyst.tools.readers.limits import GB, MAX_SHEET_CELLS
+from analyst.tools.readers.parts import HIDDEN, Grid, Part, Text
 
 _MAX_UNPACKED_BYTES = GB
 _MAX_REMARKS = 20

@@ -10,10 +10,10 @@ from typing import Any
 
 from lxml import etree
 
-from tools.errors import ToolError
-from tools.readers import text as plain_text
-from tools.readers.nesting import tables_in
-from tools.readers.parts import Grid, Part
+from analyst.tools.errors import ToolError
+from analyst.tools.readers import text as plain_text
+from analyst.tools.readers.nesting import tables_in
+from analyst.tools.readers.parts import Grid, Part
 
 _SPREADSHEET = "{urn:schemas-microsoft-com:office:spreadsheet}"
 _INSTANCE = "{http://www.w3.org/2001/XMLSchema-instance}"

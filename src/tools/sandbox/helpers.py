@@ -10,8 +10,8 @@ from typing import Any
 
 import pandas as pd
 
-from tools.errors import ToolError
-from tools.sandbox import tables
+from analyst.tools.errors import ToolError
+from analyst.tools.sandbox import tables
 
 
 @dataclass

@@ -14,10 +14,10 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.parquet as pq
 
-from tools.errors import ToolError
-from tools.results import HEAD_ROWS
-from tools.sandbox.plain import distinct_names, flatten, to_plain
-from tools.sql.durations import METADATA_KEY
+from analyst.tools.errors import ToolError
+from analyst.tools.results import HEAD_ROWS
+from analyst.tools.sandbox.plain import distinct_names, flatten, to_plain
+from analyst.tools.sql.durations import METADATA_KEY
 
 _DPI = 100
 _DECIMAL_DIGITS = 38

@@ -13,7 +13,7 @@ from uuid import UUID
 import numpy as np
 import pandas as pd
 
-from tools.errors import ToolError
+from analyst.tools.errors import ToolError
 
 
 def to_plain(value: Any) -> Any:

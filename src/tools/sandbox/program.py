@@ -10,11 +10,11 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from tools.errors import ToolError
-from tools.sandbox.helpers import Inputs, div_round
-from tools.sandbox.outputs import to_reply
-from tools.workers import limits
-from tools.workers.watchdog import out_of_memory
+from analyst.tools.errors import ToolError
+from analyst.tools.sandbox.helpers import Inputs, div_round
+from analyst.tools.sandbox.outputs import to_reply
+from analyst.tools.workers import limits
+from analyst.tools.workers.watchdog import out_of_memory
 
 _FILE = "<program>"
 _MAX_CHARACTERS = 400

@@ -8,10 +8,10 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
-from tools.errors import ToolError
-from tools.results import HEAD_ROWS, MAX_PIXELS, Frame, Image, Result
-from tools.sql.query import make_scratch, run_query
-from tools.workers import Workers
+from analyst.tools.errors import ToolError
+from analyst.tools.results import HEAD_ROWS, MAX_PIXELS, Frame, Image, Result
+from analyst.tools.sql.query import make_scratch, run_query
+from analyst.tools.workers import Workers
 
 _PNG_SIGNATURE = b"\x89PNG\r\n\x1a\n"
 
@@ -41,7 +41,7 @@ async def run_python(
         "values": {name: step.plain() for name, step in steps.items() if _is_small(step)},
     }
     reply = await workers.call(
-        "tools.sandbox.program:run",
+        "analyst.tools.sandbox.program:run",
         payload,
         read=[*tables.values(), *frames.values(), *texts.values()],
         write=scratch,

@@ -7,9 +7,9 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.parquet as pq
 
-from tools.errors import ToolError
-from tools.sql.cells import rows_of, with_durations
-from tools.workers import limits
+from analyst.tools.errors import ToolError
+from analyst.tools.sql.cells import rows_of, with_durations
+from analyst.tools.workers import limits
 
 _MEMORY_SHARE = 0.35
 """A table is held twice while it is converted, and the program needs room to work."""

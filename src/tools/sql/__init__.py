@@ -1,5 +1,5 @@
 """One read-only DuckDB query over a run's tables, in a worker."""
 
-from tools.sql.query import run_query
+from analyst.tools.sql.query import run_query
 
 __all__ = ["run_query"]

@@ -8,9 +8,9 @@ from typing import Any
 import pyarrow as pa
 import pyarrow.parquet as pq
 
-from tools.errors import ToolError
-from tools.sql.durations import METADATA_KEY
-from tools.values import decode, encode
+from analyst.tools.errors import ToolError
+from analyst.tools.sql.durations import METADATA_KEY
+from analyst.tools.values import decode, encode
 
 _INTERVAL = pa.binary(12)
 

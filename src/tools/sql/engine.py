@@ -7,9 +7,9 @@ from pathlib import Path
 
 import duckdb
 
-from tools.sql import quantiles
-from tools.sql.macros import MACROS
-from tools.workers import limits
+from analyst.tools.sql import quantiles
+from analyst.tools.sql.macros import MACROS
+from analyst.tools.workers import limits
 
 _MEMORY_SHARE = 0.6
 """DuckDB's own limit is soft and leaves out strings in flight, so it spills well before the worker would be killed."""

@@ -8,13 +8,13 @@ from typing import Any
 
 import duckdb
 
-from tools.errors import ToolError
-from tools.sql import export
-from tools.sql.engine import connect, quote_name
-from tools.sql.failures import explain
-from tools.sql.quantiles import as_written, unround_quantiles
-from tools.sql.views import create_views, describe
-from tools.sql.warnings import find_warnings
+from analyst.tools.errors import ToolError
+from analyst.tools.sql import export
+from analyst.tools.sql.engine import connect, quote_name
+from analyst.tools.sql.failures import explain
+from analyst.tools.sql.quantiles import as_written, unround_quantiles
+from analyst.tools.sql.views import create_views, describe
+from analyst.tools.sql.warnings import find_warnings
 
 MAX_ROWS = 20_000_000
 

@@ -7,9 +7,9 @@ from typing import Any
 
 from duckdb import DuckDBPyConnection
 
-from tools.results import HEAD_ROWS
-from tools.sql.durations import METADATA_KEY
-from tools.sql.engine import quote_name, quote_text
+from analyst.tools.results import HEAD_ROWS
+from analyst.tools.sql.durations import METADATA_KEY
+from analyst.tools.sql.engine import quote_name, quote_text
 
 _HUGE_INTEGER = re.compile(r"\b(?:U?HUGEINT|BIGNUM)(?=$|[,)\[])")
 

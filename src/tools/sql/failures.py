@@ -5,7 +5,7 @@ from collections.abc import Collection, Iterable, Mapping
 
 import duckdb
 
-from tools.sql.engine import quote_name
+from analyst.tools.sql.engine import quote_name
 
 _MAX_CHARACTERS = 500
 _MAX_NAMES = 40

@@ -6,9 +6,9 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
-from tools.errors import ToolError
-from tools.results import Frame, Result
-from tools.workers import Workers
+from analyst.tools.errors import ToolError
+from analyst.tools.results import Frame, Result
+from analyst.tools.workers import Workers
 
 Pruned = dict[str, dict[str, list[Any]]]
 """For each table whose file holds only some of its partitions: every value of each partition column."""
@@ -34,7 +34,7 @@ async def run_query(
         "pruned": pruned or {},
     }
     reply = await workers.call(
-        "tools.sql.execution:execute", payload, read=list(tables.values()), write=scratch, timeout=timeout
+        "analyst.tools.sql.execution:execute", payload, read=list(tables.values()), write=scratch, timeout=timeout
     )
     frame = Frame(path, reply["columns"], reply["rows"], reply["head"])
     return Result("table", frame=frame, warnings=reply["warnings"])

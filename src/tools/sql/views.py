@@ -6,8 +6,8 @@ from pathlib import Path
 
 from duckdb import DuckDBPyConnection
 
-from tools.sql.durations import METADATA_KEY
-from tools.sql.engine import quote_name, quote_text
+from analyst.tools.sql.durations import METADATA_KEY
+from analyst.tools.sql.engine import quote_name, quote_text
 
 _MICROSECONDS_A_DAY = 86_400_000_000
 

@@ -8,10 +8,10 @@ from contextlib import asynccontextmanager, suppress
 
 from playwright import async_api as playwright
 
-from tools.chromium import browser_environment, is_root, launch_flags
-from tools.errors import ToolError
-from tools.web.fetcher import Fetcher
-from tools.web.tab import Tab
+from analyst.tools.chromium import browser_environment, is_root, launch_flags
+from analyst.tools.errors import ToolError
+from analyst.tools.web.fetcher import Fetcher
+from analyst.tools.web.tab import Tab
 
 _TABS = 3
 _SECONDS_TO_START = 30

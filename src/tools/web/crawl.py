@@ -7,12 +7,12 @@ import time
 from collections.abc import Callable
 from urllib.parse import urljoin
 
-from tools.errors import ToolError
-from tools.retry_after import seconds_to_wait
-from tools.web.fetcher import AGENT, PATIENCE, StatusError
-from tools.web.pages import Page, Survey, Visit
-from tools.web.robots import Robots
-from tools.web.urls import site
+from analyst.tools.errors import ToolError
+from analyst.tools.retry_after import seconds_to_wait
+from analyst.tools.web.fetcher import AGENT, PATIENCE, StatusError
+from analyst.tools.web.pages import Page, Survey, Visit
+from analyst.tools.web.robots import Robots
+from analyst.tools.web.urls import site
 
 MAX_PAGES = 500
 AT_ONCE = 3

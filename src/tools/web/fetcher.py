@@ -12,9 +12,9 @@ from typing import Self
 
 import httpx
 
-from tools.errors import ToolError
-from tools.web.guard import Guard
-from tools.web.transport import GuardedTransport, tls_context
+from analyst.tools.errors import ToolError
+from analyst.tools.web.guard import Guard
+from analyst.tools.web.transport import GuardedTransport, tls_context
 
 AGENT = "data-analyst-agent"
 MAX_REDIRECTS = 10

@@ -4,10 +4,10 @@ from __future__ import annotations
 
 import asyncio
 
-from tools import readers
-from tools.catalog import Attachment, Catalog, Document, Note, Problem, Table
-from tools.errors import ToolError
-from tools.web.pages import Page, Survey, Visit
+from analyst.tools import readers
+from analyst.tools.catalog import Attachment, Catalog, Document, Note, Problem, Table
+from analyst.tools.errors import ToolError
+from analyst.tools.web.pages import Page, Survey, Visit
 
 PATIENCE = 4.0
 """Seconds for a first reply. The URL may be only mentioned, and a scrape step waits longer for one that is wanted."""

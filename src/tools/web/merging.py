@@ -9,19 +9,19 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
-from tools.catalog import Note
-from tools.cleaning import layout
-from tools.cleaning.headers import distinct_names
-from tools.errors import ToolError
-from tools.readers import html
-from tools.readers.html_json import embedded_tables
-from tools.readers.html_records import Kind, find_records, labelled_values
-from tools.readers.html_tables import find_tables
-from tools.readers.html_text import prune
-from tools.readers.parts import Grid
-from tools.readers.tables import make_tables
-from tools.sql.engine import connect
-from tools.web.wanted import Harvest, Merged, Wanted
+from analyst.tools.catalog import Note
+from analyst.tools.cleaning import layout
+from analyst.tools.cleaning.headers import distinct_names
+from analyst.tools.errors import ToolError
+from analyst.tools.readers import html
+from analyst.tools.readers.html_json import embedded_tables
+from analyst.tools.readers.html_records import Kind, find_records, labelled_values
+from analyst.tools.readers.html_tables import find_tables
+from analyst.tools.readers.html_text import prune
+from analyst.tools.readers.parts import Grid
+from analyst.tools.readers.tables import make_tables
+from analyst.tools.sql.engine import connect
+from analyst.tools.web.wanted import Harvest, Merged, Wanted
 
 URL_COLUMN = "page_url"
 _VALUES = re.compile(r"values?|details?|info(rmation)?|", re.I)

@@ -16,10 +16,10 @@ from uuid import uuid4
 from pydantic import BaseModel
 
 if TYPE_CHECKING:
-    from tools.web.fetcher import Fetcher, Reply
-    from tools.web.service import Web
-    from tools.web.tab import Tab
-    from tools.workers import Workers
+    from analyst.tools.web.fetcher import Fetcher, Reply
+    from analyst.tools.web.service import Web
+    from analyst.tools.web.tab import Tab
+    from analyst.tools.workers import Workers
 
 _MARKUP = re.compile(rb"<(!doctype html|html|head|body|meta|title|table|div|script|ul|h1|p)[\s>]", re.I)
 _AS_BROWSERS_READ = {"iso8859-1": "cp1252", "ascii": "cp1252", "gb2312": "gb18030", "shift_jis": "cp932"}
@@ -73,7 +73,7 @@ class Visit:
             return Survey()
         payload = {"path": str(page.path), "url": page.url} | ({} if links is None else {"links": links})
         found = await self.workers.call(
-            "tools.web.survey:survey", payload, read=[page.path], write=self.folder, timeout=self.left
+            "analyst.tools.web.survey:survey", payload, read=[page.path], write=self.folder, timeout=self.left
         )
         return Survey.model_validate(found)
 

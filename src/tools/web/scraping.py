@@ -6,13 +6,13 @@ import asyncio
 from dataclasses import replace
 from pathlib import Path
 
-from tools.catalog import Table
-from tools.errors import ToolError
-from tools.sql.query import make_scratch
-from tools.web.crawl import Crawl
-from tools.web.loading import read
-from tools.web.pages import Page, Visit
-from tools.web.wanted import Harvest, Merged, Wanted
+from analyst.tools.catalog import Table
+from analyst.tools.errors import ToolError
+from analyst.tools.sql.query import make_scratch
+from analyst.tools.web.crawl import Crawl
+from analyst.tools.web.loading import read
+from analyst.tools.web.pages import Page, Visit
+from analyst.tools.web.wanted import Harvest, Merged, Wanted
 
 
 async def scrape(visit: Visit, url: str, wanted: Wanted) -> tuple[Table, list[str]]:
@@ -30,7 +30,7 @@ async def _merge(visit: Visit, crawl: Crawl, wanted: Wanted) -> Merged:
     pages = [(page.url, page.path) for page in crawl.pages]
     harvest = Harvest(wanted=wanted, pages=pages, details=crawl.followed_links, folder=folder)
     answer = await visit.workers.call(
-        "tools.web.merging:merge",
+        "analyst.tools.web.merging:merge",
         harvest.model_dump(mode="json"),
         read=[path for _, path in pages],
         write=folder,

@@ -9,18 +9,18 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Literal
 
-from tools.catalog import Catalog, Problem, Table
-from tools.chromium import find_chromium
-from tools.errors import ToolError
-from tools.web.guard import Guard
-from tools.web.loading import load
-from tools.web.pages import Visit
-from tools.web.wanted import Wanted
+from analyst.tools.catalog import Catalog, Problem, Table
+from analyst.tools.chromium import find_chromium
+from analyst.tools.errors import ToolError
+from analyst.tools.web.guard import Guard
+from analyst.tools.web.loading import load
+from analyst.tools.web.pages import Visit
+from analyst.tools.web.wanted import Wanted
 
 if TYPE_CHECKING:
-    from tools.web.browser import Browser
-    from tools.web.fetcher import Fetcher
-    from tools.workers import Workers
+    from analyst.tools.web.browser import Browser
+    from analyst.tools.web.fetcher import Fetcher
+    from analyst.tools.workers import Workers
 
 
 class Web:
@@ -64,7 +64,7 @@ class Web:
         end = time.monotonic() + timeout
         try:
             async with await self.fetcher() as fetcher:
-                from tools.web.scraping import scrape  # light, now that the fetcher has loaded httpx
+                from analyst.tools.web.scraping import scrape  # light, now that the fetcher has loaded httpx
 
                 return await scrape(Visit(self, workers, fetcher, folder, end), url, wanted)
         except ToolError as error:
@@ -74,7 +74,7 @@ class Web:
         """A guarded HTTP client with connections and cookies of its own. The caller closes it."""
 
         def build() -> Fetcher:
-            from tools.web.fetcher import Fetcher
+            from analyst.tools.web.fetcher import Fetcher
 
             guard = self.guard.for_page(for_page) if for_page else self.guard
             return Fetcher(guard, max_bytes=self.max_bytes, contact=self.contact)
@@ -86,7 +86,7 @@ class Web:
             executable = await asyncio.to_thread(find_chromium, self._chromium)
             if executable is None:
                 raise ToolError("there is no Chromium to run the page's scripts; install it, or set ANALYST_CHROMIUM")
-            module = await asyncio.to_thread(importlib.import_module, "tools.web.browser")
+            module = await asyncio.to_thread(importlib.import_module, "analyst.tools.web.browser")
             self._browser = self._browser or module.Browser(executable)
         return self._browser
 

@@ -10,12 +10,12 @@ from urllib.parse import unquote, urldefrag
 
 from lxml.html import HtmlElement
 
-from tools.readers import html
-from tools.readers.html_records import absolute, find_records, link_base
-from tools.readers.html_tables import find_tables
-from tools.readers.html_text import in_chrome, prune, text_of
-from tools.web.pages import Survey
-from tools.web.urls import NEXT_LABEL, site
+from analyst.tools.readers import html
+from analyst.tools.readers.html_records import absolute, find_records, link_base
+from analyst.tools.readers.html_tables import find_tables
+from analyst.tools.readers.html_text import in_chrome, prune, text_of
+from analyst.tools.web.pages import Survey
+from analyst.tools.web.urls import NEXT_LABEL, site
 
 _SHORT_PAGE = 1500
 _MAX_LINKS = 10_000

@@ -13,9 +13,9 @@ from urllib.parse import urldefrag, urlsplit
 
 from playwright import async_api as playwright
 
-from tools.errors import ToolError
-from tools.web.fetcher import Fetcher, Reply, StatusError
-from tools.web.urls import NEXT_LABEL
+from analyst.tools.errors import ToolError
+from analyst.tools.web.fetcher import Fetcher, Reply, StatusError
+from analyst.tools.web.urls import NEXT_LABEL
 
 MAX_REQUESTS = 300
 MAX_BYTES = 50 * 2**20

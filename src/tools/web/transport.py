@@ -10,7 +10,7 @@ from collections.abc import Iterable
 import httpcore
 import httpx
 
-from tools.web.guard import Guard
+from analyst.tools.web.guard import Guard
 
 _SECONDS_FOR_AN_ADDRESS = 2.0
 _CONNECTIONS = 32

@@ -9,7 +9,7 @@ from typing import Literal
 
 from pydantic import BaseModel
 
-from tools.catalog import Table
+from analyst.tools.catalog import Table
 
 _GRAMMAR = frozenset(("the", "and", "for", "from", "with", "that", "table", "page", "list", "link", "text", "all"))
 

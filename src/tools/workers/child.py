@@ -7,14 +7,14 @@ import sys
 import tempfile
 from typing import Any
 
-from tools.errors import ToolError
-from tools.values import decode, encode
-from tools.workers import limits
-from tools.workers.confinement import confine
-from tools.workers.kernel import Kernel
-from tools.workers.limits import Limits
-from tools.workers.messages import Order, Request
-from tools.workers.watchdog import out_of_memory
+from analyst.tools.errors import ToolError
+from analyst.tools.values import decode, encode
+from analyst.tools.workers import limits
+from analyst.tools.workers.confinement import confine
+from analyst.tools.workers.kernel import Kernel
+from analyst.tools.workers.limits import Limits
+from analyst.tools.workers.messages import Order, Request
+from analyst.tools.workers.watchdog import out_of_memory
 
 _CHANNEL = 3
 _MAX_ERROR_CHARACTERS = 600

@@ -9,11 +9,11 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
-from tools.errors import ToolError
-from tools.values import decode, encode
-from tools.workers import kernel, limits
-from tools.workers.launcher import ServerProcess
-from tools.workers.messages import Order, Pool, Request
+from analyst.tools.errors import ToolError
+from analyst.tools.values import decode, encode
+from analyst.tools.workers import kernel, limits
+from analyst.tools.workers.launcher import ServerProcess
+from analyst.tools.workers.messages import Order, Pool, Request
 
 _PROGRAM_DISK_MB = 1024
 _PROGRAM_REPLY_BYTES = 16 * limits.MB

@@ -13,11 +13,11 @@ import sys
 import sysconfig
 from pathlib import Path
 
-from tools.workers import landlock, seccomp
-from tools.workers.kernel import Kernel, invoke
-from tools.workers.limits import CORES, MAX_CHILDREN, MAX_OPEN_FILES, MAX_THREADS, MB, Limits
-from tools.workers.messages import Request
-from tools.workers.watchdog import read_counters
+from analyst.tools.workers import landlock, seccomp
+from analyst.tools.workers.kernel import Kernel, invoke
+from analyst.tools.workers.limits import CORES, MAX_CHILDREN, MAX_OPEN_FILES, MAX_THREADS, MB, Limits
+from analyst.tools.workers.messages import Request
+from analyst.tools.workers.watchdog import read_counters
 
 _PR_SET_PDEATHSIG, _PR_SET_NO_NEW_PRIVS = 1, 38
 _CAPABILITY_VERSION, _CAP_DAC_OVERRIDE = 0x20080522, 1 << 1
@@ -37,7 +37,9 @@ def library_paths() -> tuple[str, ...]:
     """Installed code. Not all of sys.path, which may hold a checkout or a working folder with its secrets."""
     packages = [path for path in sys.path if Path(path).name in ("site-packages", "dist-packages")]
     python = [sysconfig.get_path("stdlib"), *(f"{sys.base_prefix}/{name}" for name in ("lib", "lib64"))]
-    return (*_SYSTEM_PATHS, *python, *site.getsitepackages(), *packages, str(Path(__file__).parents[1]))
+    own = Path(__file__).parents[2]
+    linked = [str((own / name).resolve()) for name in ("", "agent", "api", "tools")]  # in a checkout, these are links
+    return (*_SYSTEM_PATHS, *python, *site.getsitepackages(), *packages, *linked)
 
 
 def die_with(parent: int) -> None:

@@ -6,7 +6,7 @@ import struct
 import sys
 from collections.abc import Iterable
 
-from tools.workers.kernel import LANDLOCK_CREATE_RULESET, invoke
+from analyst.tools.workers.kernel import LANDLOCK_CREATE_RULESET, invoke
 
 _ADD_RULE, _RESTRICT_SELF = 445, 446
 _PATH_BENEATH = 1

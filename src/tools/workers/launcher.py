@@ -9,12 +9,12 @@ import subprocess
 import sys
 from pathlib import Path
 
-from tools.workers.kernel import Kernel
-from tools.workers.messages import Pool
+from analyst.tools.workers.kernel import Kernel
+from analyst.tools.workers.messages import Pool
 
 _BOOTSTRAP = (
     "import json, sys; sys.path[:], *arguments = json.loads(sys.argv.pop());"
-    "from tools.workers.server import main; main(*arguments)"
+    "from analyst.tools.workers.server import main; main(*arguments)"
 )
 
 _ENVIRONMENT = {
@@ -44,7 +44,7 @@ class ServerProcess:
     def __init__(self, pool: Pool, kernel: Kernel) -> None:
         self.control, theirs = socket.socketpair()
         self.control.setblocking(False)
-        search_path = [path for path in sys.path if Path(path).is_absolute()] + [str(Path(__file__).parents[2])]
+        search_path = [path for path in sys.path if Path(path).is_absolute()] + [str(Path(__file__).parents[3])]
         with theirs:
             arguments = json.dumps([search_path, theirs.fileno(), pool, kernel])
             self._process = subprocess.Popen(

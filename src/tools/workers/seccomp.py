@@ -9,8 +9,8 @@ import os
 import struct
 from typing import NamedTuple
 
-from tools.workers.kernel import MACHINES, PR_SET_SECCOMP, SECCOMP_MODE_FILTER, invoke
-from tools.workers.syscalls import ALLOWED
+from analyst.tools.workers.kernel import MACHINES, PR_SET_SECCOMP, SECCOMP_MODE_FILTER, invoke
+from analyst.tools.workers.syscalls import ALLOWED
 
 _AUDIT_ARCH = {"x86_64": 0xC000003E, "aarch64": 0xC00000B7}
 _LOAD, _AND, _IF_EQUAL, _IF_AT_LEAST, _RETURN = 0x20, 0x54, 0x15, 0x35, 0x06

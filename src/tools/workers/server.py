@@ -14,10 +14,10 @@ import time
 from collections import deque
 from dataclasses import dataclass
 
-from tools.workers import child, confinement, preload, watchdog
-from tools.workers.kernel import Kernel
-from tools.workers.limits import MAX_CHILDREN, Limits
-from tools.workers.messages import ORDER_BYTES, Order, Pool
+from analyst.tools.workers import child, confinement, preload, watchdog
+from analyst.tools.workers.kernel import Kernel
+from analyst.tools.workers.limits import MAX_CHILDREN, Limits
+from analyst.tools.workers.messages import ORDER_BYTES, Order, Pool
 
 _WATCH_SECONDS = 0.02
 

@@ -2,7 +2,7 @@
 
 from pathlib import Path
 
-from tools.workers.limits import MAX_LISTING_BYTES, MAX_THREADS, MB, Limits
+from analyst.tools.workers.limits import MAX_LISTING_BYTES, MAX_THREADS, MB, Limits
 
 
 def read_counters(path: str) -> dict[str, int]:

@@ -6,14 +6,14 @@ A question is tokenised (`tokens`), linked to columns, cells and operators (`lin
 
 import logging
 
-from agent.contract.terms import Contract, Slot
-from agent.contract.wording import image_encoding, likely_type, stated_type
-from agent.plan import IMAGE_TYPES, Output, OutputType, Plan, Step
-from agent.planners.builtin.pairing import fits, pair
-from agent.planners.builtin.query import Reading
-from agent.planners.builtin.reader import Declined, Reader
-from agent.planners.builtin.schema import Schema
-from tools.catalog import Catalog
+from analyst.agent.contract.terms import Contract, Slot
+from analyst.agent.contract.wording import image_encoding, likely_type, stated_type
+from analyst.agent.plan import IMAGE_TYPES, Output, OutputType, Plan, Step
+from analyst.agent.planners.builtin.pairing import fits, pair
+from analyst.agent.planners.builtin.query import Reading
+from analyst.agent.planners.builtin.reader import Declined, Reader
+from analyst.agent.planners.builtin.schema import Schema
+from analyst.tools.catalog import Catalog
 
 _MOST_QUESTIONS = 100
 _MODEL = "For other questions, configure a model: set OPENAI_API_KEY, or OPENAI_BASE_URL for a local one."

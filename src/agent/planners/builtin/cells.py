@@ -4,13 +4,13 @@ from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
-from agent.planners.builtin import vocabulary
-from agent.planners.builtin.fields import Field
-from agent.planners.builtin.query import Expression, literal
-from agent.planners.builtin.schema import Schema
-from agent.planners.builtin.terms import Condition
-from agent.planners.builtin.tokens import Token, plain_words, tokenise
-from agent.planners.builtin.vocabulary import Phrase, singular, stem
+from analyst.agent.planners.builtin import vocabulary
+from analyst.agent.planners.builtin.fields import Field
+from analyst.agent.planners.builtin.query import Expression, literal
+from analyst.agent.planners.builtin.schema import Schema
+from analyst.agent.planners.builtin.terms import Condition
+from analyst.agent.planners.builtin.tokens import Token, plain_words, tokenise
+from analyst.agent.planners.builtin.vocabulary import Phrase, singular, stem
 
 _FEW = 30
 _LONGEST = 14

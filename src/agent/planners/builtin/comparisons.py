@@ -3,11 +3,11 @@
 from dataclasses import replace
 from decimal import Decimal
 
-from agent.planners.builtin.measures import aggregate, count, is_measure, is_thing, read_measure
-from agent.planners.builtin.query import Expression, Misfit, Query, Unclear
-from agent.planners.builtin.schema import Schema
-from agent.planners.builtin.terms import Term, fold, of_kind, without
-from agent.planners.builtin.vocabulary import english, stems
+from analyst.agent.planners.builtin.measures import aggregate, count, is_measure, is_thing, read_measure
+from analyst.agent.planners.builtin.query import Expression, Misfit, Query, Unclear
+from analyst.agent.planners.builtin.schema import Schema
+from analyst.agent.planners.builtin.terms import Term, fold, of_kind, without
+from analyst.agent.planners.builtin.vocabulary import english, stems
 
 _VERBS = frozenset({"be", "have", "do", "did", "verb", "that"})
 

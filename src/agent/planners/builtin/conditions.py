@@ -4,12 +4,12 @@ from dataclasses import dataclass, replace
 from decimal import Decimal
 from functools import partial
 
-from agent.planners.builtin.fields import Field
-from agent.planners.builtin.literals import Number, When, date_test
-from agent.planners.builtin.query import Expression, Misfit, Unclear, identifier
-from agent.planners.builtin.schema import Schema
-from agent.planners.builtin.terms import Condition, Rewritten, Term, of_kind, rewrite
-from agent.planners.builtin.vocabulary import is_past
+from analyst.agent.planners.builtin.fields import Field
+from analyst.agent.planners.builtin.literals import Number, When, date_test
+from analyst.agent.planners.builtin.query import Expression, Misfit, Unclear, identifier
+from analyst.agent.planners.builtin.schema import Schema
+from analyst.agent.planners.builtin.terms import Condition, Rewritten, Term, of_kind, rewrite
+from analyst.agent.planners.builtin.vocabulary import is_past
 
 _MEASURING = ("aggregate", "extreme", "percentile", "running")
 _HAVING = frozenset({"have", "with", "do", "did", "verb"})

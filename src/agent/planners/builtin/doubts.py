@@ -2,9 +2,9 @@
 
 from itertools import pairwise
 
-from agent.planners.builtin.query import Misfit, Query, Unclear
-from agent.planners.builtin.schema import Schema
-from agent.planners.builtin.terms import Term, of_kind, without
+from analyst.agent.planners.builtin.query import Misfit, Query, Unclear
+from analyst.agent.planners.builtin.schema import Schema
+from analyst.agent.planners.builtin.terms import Term, of_kind, without
 
 _ROUGHLY = ("about", "roughly", "approximately")
 _NOW = frozenset({"still", "currently", "now", "right now", "at the moment"})

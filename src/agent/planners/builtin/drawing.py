@@ -3,14 +3,14 @@
 from dataclasses import dataclass, field, replace
 from typing import Any
 
-from agent.planners.builtin import vocabulary
-from agent.planners.builtin.comparisons import running
-from agent.planners.builtin.fields import Field
-from agent.planners.builtin.measures import aggregate, count, is_measure
-from agent.planners.builtin.query import Expression, Misfit, Query, Unclear
-from agent.planners.builtin.schema import Schema
-from agent.planners.builtin.terms import Term, fold, of_kind
-from tools.charts.spec import ChartSpec
+from analyst.agent.planners.builtin import vocabulary
+from analyst.agent.planners.builtin.comparisons import running
+from analyst.agent.planners.builtin.fields import Field
+from analyst.agent.planners.builtin.measures import aggregate, count, is_measure
+from analyst.agent.planners.builtin.query import Expression, Misfit, Query, Unclear
+from analyst.agent.planners.builtin.schema import Schema
+from analyst.agent.planners.builtin.terms import Term, fold, of_kind
+from analyst.tools.charts.spec import ChartSpec
 
 _LOOKS = ("colour", "style", "regression", "option")
 _JOINING = ("ask", "pause", "and", "between", "use", "by", "versus", "condition", "amount")

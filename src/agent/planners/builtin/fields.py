@@ -6,12 +6,12 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 
-from agent.plan import OutputType
-from agent.planners.builtin import vocabulary
-from agent.planners.builtin.query import Expression, identifier, literal
-from agent.planners.builtin.tokens import plain_words, tokenise
-from agent.planners.builtin.vocabulary import Concept, Phrase, english, is_plural, stem, stems
-from tools.catalog import Column
+from analyst.agent.plan import OutputType
+from analyst.agent.planners.builtin import vocabulary
+from analyst.agent.planners.builtin.query import Expression, identifier, literal
+from analyst.agent.planners.builtin.tokens import plain_words, tokenise
+from analyst.agent.planners.builtin.vocabulary import Concept, Phrase, english, is_plural, stem, stems
+from analyst.tools.catalog import Column
 
 CURRENCIES = frozenset({"dollar", "euro", "pound", "rupee", "yen"})
 TIME_WORDS = frozenset({"date", "year", "time", "timestamp", "datetime", "day", "season"})

@@ -3,10 +3,10 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
-from agent.planners.builtin import vocabulary
-from agent.planners.builtin.fields import CURRENCIES, TIME_WORDS, Field, Name, is_participle
-from agent.planners.builtin.schema import Schema
-from agent.planners.builtin.vocabulary import Concept, Phrase, english, expanded, stem, stems
+from analyst.agent.planners.builtin import vocabulary
+from analyst.agent.planners.builtin.fields import CURRENCIES, TIME_WORDS, Field, Name, is_participle
+from analyst.agent.planners.builtin.schema import Schema
+from analyst.agent.planners.builtin.vocabulary import Concept, Phrase, english, expanded, stem, stems
 
 _LONGEST = 7
 _BETWEEN_WORDS = frozenset({"of", "the", "s", "(", ")", "/", ".", "-"})

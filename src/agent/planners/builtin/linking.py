@@ -3,18 +3,18 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 
-from agent.planners.builtin import vocabulary
-from agent.planners.builtin.cells import Cells, Match
-from agent.planners.builtin.conditions import Bound
-from agent.planners.builtin.fields import CURRENCIES, TIME_WORDS, Field
-from agent.planners.builtin.headers import fields_about, fields_in_unit, named_fields
-from agent.planners.builtin.literals import Number, read_converted, read_literals
-from agent.planners.builtin.query import Expression
-from agent.planners.builtin.schema import Schema
-from agent.planners.builtin.spelling import corrected
-from agent.planners.builtin.terms import Condition, Term
-from agent.planners.builtin.tokens import Token, plain_words
-from agent.planners.builtin.vocabulary import Phrase, english, expanded, is_plural, singular, stem, stems
+from analyst.agent.planners.builtin import vocabulary
+from analyst.agent.planners.builtin.cells import Cells, Match
+from analyst.agent.planners.builtin.conditions import Bound
+from analyst.agent.planners.builtin.fields import CURRENCIES, TIME_WORDS, Field
+from analyst.agent.planners.builtin.headers import fields_about, fields_in_unit, named_fields
+from analyst.agent.planners.builtin.literals import Number, read_converted, read_literals
+from analyst.agent.planners.builtin.query import Expression
+from analyst.agent.planners.builtin.schema import Schema
+from analyst.agent.planners.builtin.spelling import corrected
+from analyst.agent.planners.builtin.terms import Condition, Term
+from analyst.agent.planners.builtin.tokens import Token, plain_words
+from analyst.agent.planners.builtin.vocabulary import Phrase, english, expanded, is_plural, singular, stem, stems
 
 _SPAN = 4
 """What each stretch costs, so that one long name beats two short ones."""

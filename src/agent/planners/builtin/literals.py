@@ -6,12 +6,12 @@ from dataclasses import dataclass, replace
 from decimal import Decimal
 from itertools import product
 
-from agent.planners.builtin import vocabulary
-from agent.planners.builtin.fields import Field
-from agent.planners.builtin.query import Expression, Misfit, Unclear, literal
-from agent.planners.builtin.schema import Schema, sole_year
-from agent.planners.builtin.terms import Term
-from agent.planners.builtin.tokens import Token
+from analyst.agent.planners.builtin import vocabulary
+from analyst.agent.planners.builtin.fields import Field
+from analyst.agent.planners.builtin.query import Expression, Misfit, Unclear, literal
+from analyst.agent.planners.builtin.schema import Schema, sole_year
+from analyst.agent.planners.builtin.terms import Term
+from analyst.agent.planners.builtin.tokens import Token
 
 
 @dataclass(frozen=True)

@@ -2,11 +2,11 @@
 
 from collections.abc import Sequence
 
-from agent.planners.builtin.fields import Field
-from agent.planners.builtin.query import Expression, Misfit, Unclear, literal
-from agent.planners.builtin.schema import Schema, is_event
-from agent.planners.builtin.terms import Term, of_kind, without
-from agent.planners.builtin.vocabulary import english, expanded, stems
+from analyst.agent.planners.builtin.fields import Field
+from analyst.agent.planners.builtin.query import Expression, Misfit, Unclear, literal
+from analyst.agent.planners.builtin.schema import Schema, is_event
+from analyst.agent.planners.builtin.terms import Term, of_kind, without
+from analyst.agent.planners.builtin.vocabulary import english, expanded, stems
 
 FIGURE_KINDS = ("field", "rows", "aggregate", "count", "amount", "distinct", "condition")
 _WORDS = {

@@ -3,17 +3,17 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
-from agent.plan import IMAGE_TYPES, OutputType
-from agent.planners.builtin import vocabulary
-from agent.planners.builtin.cells import Cells
-from agent.planners.builtin.drawing import read_looks
-from agent.planners.builtin.fields import Field
-from agent.planners.builtin.query import Misfit, Reading, Unclear, identifier, literal
-from agent.planners.builtin.schema import Schema
-from agent.planners.builtin.terms import Term, of_kind, without
-from agent.planners.builtin.tokens import Token
-from agent.planners.builtin.vocabulary import english, stems
-from tools.charts.spec import ChartSpec
+from analyst.agent.plan import IMAGE_TYPES, OutputType
+from analyst.agent.planners.builtin import vocabulary
+from analyst.agent.planners.builtin.cells import Cells
+from analyst.agent.planners.builtin.drawing import read_looks
+from analyst.agent.planners.builtin.fields import Field
+from analyst.agent.planners.builtin.query import Misfit, Reading, Unclear, identifier, literal
+from analyst.agent.planners.builtin.schema import Schema
+from analyst.agent.planners.builtin.terms import Term, of_kind, without
+from analyst.agent.planners.builtin.tokens import Token
+from analyst.agent.planners.builtin.vocabulary import english, stems
+from analyst.tools.charts.spec import ChartSpec
 
 _SIGNS = frozenset({"network", "edge", "edges", "node", "nodes", "undirected", "directed", "vertices"})
 _IDLE = ("glue", "pause", "and", "between", "network", "tail", "decor", "use")

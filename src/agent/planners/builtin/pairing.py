@@ -3,12 +3,12 @@
 from collections import defaultdict
 from collections.abc import Sequence
 
-from agent.contract.terms import Slot
-from agent.plan import IMAGE_TYPES, OutputType
-from agent.planners.builtin import vocabulary
-from agent.planners.builtin.query import Reading
-from agent.planners.builtin.tokens import plain_words, sentences, tokenise
-from agent.planners.builtin.vocabulary import stems
+from analyst.agent.contract.terms import Slot
+from analyst.agent.plan import IMAGE_TYPES, OutputType
+from analyst.agent.planners.builtin import vocabulary
+from analyst.agent.planners.builtin.query import Reading
+from analyst.agent.planners.builtin.tokens import plain_words, sentences, tokenise
+from analyst.agent.planners.builtin.vocabulary import stems
 
 _SENSES = {"most": "max", "fewest": "min", "many": "count", "often": "count", "histogram": "bar"}
 _EXCLUSIVE = frozenset(

@@ -2,11 +2,11 @@
 
 from dataclasses import replace
 
-from agent.planners.builtin import comparisons
-from agent.planners.builtin.conditions import gather_conditions
-from agent.planners.builtin.doubts import check_reading
-from agent.planners.builtin.drawing import asks_for_chart, read_chart
-from agent.planners.builtin.measures import (
+from analyst.agent.planners.builtin import comparisons
+from analyst.agent.planners.builtin.conditions import gather_conditions
+from analyst.agent.planners.builtin.doubts import check_reading
+from analyst.agent.planners.builtin.drawing import asks_for_chart, read_chart
+from analyst.agent.planners.builtin.measures import (
     aggregate,
     asked_for,
     check_per_row,
@@ -17,11 +17,11 @@ from agent.planners.builtin.measures import (
     only,
     read_measure,
 )
-from agent.planners.builtin.phrases import Phrased, phrase, stronger
-from agent.planners.builtin.query import Expression, Misfit, Query, Unclear
-from agent.planners.builtin.rankings import Ranking
-from agent.planners.builtin.schema import Schema
-from agent.planners.builtin.terms import Rewritten, Term, fold, of_kind, rewrite, without
+from analyst.agent.planners.builtin.phrases import Phrased, phrase, stronger
+from analyst.agent.planners.builtin.query import Expression, Misfit, Query, Unclear
+from analyst.agent.planners.builtin.rankings import Ranking
+from analyst.agent.planners.builtin.schema import Schema
+from analyst.agent.planners.builtin.terms import Rewritten, Term, fold, of_kind, rewrite, without
 
 _YES_OR_NO = ("is", "are", "was", "were", "does", "do", "did", "has", "have")
 

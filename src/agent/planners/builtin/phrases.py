@@ -3,12 +3,12 @@
 from dataclasses import dataclass, replace
 from functools import partial
 
-from agent.planners.builtin.fields import PERIODIC, Field, computed
-from agent.planners.builtin.literals import Number
-from agent.planners.builtin.query import Expression, Misfit
-from agent.planners.builtin.schema import Schema
-from agent.planners.builtin.terms import Rewritten, Term, fold, of_kind, rewrite, without
-from agent.planners.builtin.vocabulary import listed
+from analyst.agent.planners.builtin.fields import PERIODIC, Field, computed
+from analyst.agent.planners.builtin.literals import Number
+from analyst.agent.planners.builtin.query import Expression, Misfit
+from analyst.agent.planners.builtin.schema import Schema
+from analyst.agent.planners.builtin.terms import Rewritten, Term, fold, of_kind, rewrite, without
+from analyst.agent.planners.builtin.vocabulary import listed
 
 _NOUNS = ("field", "rows", "condition")
 _STRENGTH = ("", "unit", "said", "implied", "echo")

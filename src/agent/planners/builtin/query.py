@@ -6,8 +6,8 @@ from dataclasses import dataclass, field
 from functools import lru_cache
 from typing import Literal
 
-from agent.plan import OutputType
-from tools.charts.spec import ChartSpec
+from analyst.agent.plan import OutputType
+from analyst.tools.charts.spec import ChartSpec
 
 
 class Misfit(Exception):

@@ -3,12 +3,20 @@
 from dataclasses import dataclass, replace
 from itertools import pairwise
 
-from agent.planners.builtin.fields import Field
-from agent.planners.builtin.measures import FIGURE_KINDS, aggregate, asked_for, count, is_measure, is_thing, may_be_rows
-from agent.planners.builtin.query import Expression, Misfit, Query, Unclear
-from agent.planners.builtin.schema import Schema, is_event
-from agent.planners.builtin.terms import Term, of_kind, without
-from agent.planners.builtin.vocabulary import english, is_past, names_a, stems
+from analyst.agent.planners.builtin.fields import Field
+from analyst.agent.planners.builtin.measures import (
+    FIGURE_KINDS,
+    aggregate,
+    asked_for,
+    count,
+    is_measure,
+    is_thing,
+    may_be_rows,
+)
+from analyst.agent.planners.builtin.query import Expression, Misfit, Query, Unclear
+from analyst.agent.planners.builtin.schema import Schema, is_event
+from analyst.agent.planners.builtin.terms import Term, of_kind, without
+from analyst.agent.planners.builtin.vocabulary import english, is_past, names_a, stems
 
 _KINDS = (*FIGURE_KINDS, "extreme", "commonest", "limit", "ordinal", "single")
 

@@ -3,18 +3,18 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from agent.plan import IMAGE_TYPES, OutputType
-from agent.planners.builtin import vocabulary
-from agent.planners.builtin.cells import Cells
-from agent.planners.builtin.linking import Linker
-from agent.planners.builtin.network import Network
-from agent.planners.builtin.parsing import parse
-from agent.planners.builtin.query import Misfit, Reading, Unclear
-from agent.planners.builtin.schema import Schema
-from agent.planners.builtin.sql import compile_query
-from agent.planners.builtin.tokens import Token, plain_words, sentences, tokenise
-from agent.planners.builtin.vocabulary import english, stems
-from tools.catalog import Table
+from analyst.agent.plan import IMAGE_TYPES, OutputType
+from analyst.agent.planners.builtin import vocabulary
+from analyst.agent.planners.builtin.cells import Cells
+from analyst.agent.planners.builtin.linking import Linker
+from analyst.agent.planners.builtin.network import Network
+from analyst.agent.planners.builtin.parsing import parse
+from analyst.agent.planners.builtin.query import Misfit, Reading, Unclear
+from analyst.agent.planners.builtin.schema import Schema
+from analyst.agent.planners.builtin.sql import compile_query
+from analyst.agent.planners.builtin.tokens import Token, plain_words, sentences, tokenise
+from analyst.agent.planners.builtin.vocabulary import english, stems
+from analyst.tools.catalog import Table
 
 _MOST_TOKENS = 80
 _MOST_COLUMNS = 1000

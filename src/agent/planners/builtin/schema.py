@@ -3,12 +3,12 @@
 from dataclasses import replace
 from functools import cached_property
 
-from agent.planners.builtin import vocabulary
-from agent.planners.builtin.fields import TIME_WORDS, Field, computed, is_row_kind, read_column
-from agent.planners.builtin.query import Expression, Misfit, Unclear
-from agent.planners.builtin.tokens import plain_words
-from agent.planners.builtin.vocabulary import Concept, Phrase, english, stems
-from tools.catalog import Table
+from analyst.agent.planners.builtin import vocabulary
+from analyst.agent.planners.builtin.fields import TIME_WORDS, Field, computed, is_row_kind, read_column
+from analyst.agent.planners.builtin.query import Expression, Misfit, Unclear
+from analyst.agent.planners.builtin.tokens import plain_words
+from analyst.agent.planners.builtin.vocabulary import Concept, Phrase, english, stems
+from analyst.tools.catalog import Table
 
 _NAMING = frozenset(stems(["name", "title", "full", "description"]))
 

@@ -1,10 +1,10 @@
 """Second thoughts about a word that linked to nothing: a slip of the keys, a header cut short, a negative prefix."""
 
-from agent.planners.builtin import vocabulary
-from agent.planners.builtin.cells import Cells
-from agent.planners.builtin.schema import Schema
-from agent.planners.builtin.tokens import Token
-from agent.planners.builtin.vocabulary import singular, stem
+from analyst.agent.planners.builtin import vocabulary
+from analyst.agent.planners.builtin.cells import Cells
+from analyst.agent.planners.builtin.schema import Schema
+from analyst.agent.planners.builtin.tokens import Token
+from analyst.agent.planners.builtin.vocabulary import singular, stem
 
 
 def corrected(token: Token, schema: Schema, cells: Cells) -> list[Token]:

@@ -1,7 +1,7 @@
 """Compile a query to DuckDB SQL, and to the sentence that says how the question was read."""
 
-from agent.plan import OutputType
-from agent.planners.builtin.query import Expression, Query, Reading, identifier, literal
+from analyst.agent.plan import OutputType
+from analyst.agent.planners.builtin.query import Expression, Query, Reading, identifier, literal
 
 
 def compile_query(query: Query, table: str) -> Reading:

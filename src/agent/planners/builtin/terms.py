@@ -6,8 +6,8 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
-from agent.planners.builtin.fields import Field
-from agent.planners.builtin.query import Expression
+from analyst.agent.planners.builtin.fields import Field
+from analyst.agent.planners.builtin.query import Expression
 
 
 @dataclass(frozen=True, slots=True, eq=False)

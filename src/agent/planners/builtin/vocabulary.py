@@ -8,7 +8,7 @@ from functools import cache, lru_cache
 from importlib.resources import files
 from typing import Any
 
-from agent.planners.builtin.tokens import tokenise
+from analyst.agent.planners.builtin.tokens import tokenise
 
 Phrase = tuple[str, ...]
 

@@ -4,8 +4,8 @@ from typing import Annotated, Any
 
 from fastapi import Depends, Query, Request
 
-from api.http.dispatcher import Dispatcher
-from api.http.options import Options
+from analyst.api.http.dispatcher import Dispatcher
+from analyst.api.http.options import Options
 
 
 async def _dispatcher(request: Request) -> Dispatcher:

@@ -5,11 +5,11 @@ from typing import Any
 
 from fastapi import APIRouter, Request, Response
 
-from api.http.bodies import MB, declared_size
-from api.http.refusals import documented
-from api.http.replies import HEADERS, Explained, reply
-from api.http.routes import JOB_BODY, QueryOptions, TheDispatcher
-from api.http.submission import receive
+from analyst.api.http.bodies import MB, declared_size
+from analyst.api.http.refusals import documented
+from analyst.api.http.replies import HEADERS, Explained, reply
+from analyst.api.http.routes import JOB_BODY, QueryOptions, TheDispatcher
+from analyst.api.http.submission import receive
 
 router = APIRouter()
 

@@ -12,19 +12,19 @@ from fastapi.responses import FileResponse
 from fastapi.sse import EventSourceResponse
 from pydantic import BaseModel
 
-from agent.errors import BadRequest
-from agent.job import Job
-from agent.plan import Plan, PlannerName, parse_plan
-from agent.record import Record, Status
-from agent.run import Run
-from agent.storable import storable
-from agent.store import Store
-from api.http.bodies import blocks
-from api.http.dispatcher import Dispatcher
-from api.http.events import live_events, stored_events
-from api.http.refusals import documented
-from api.http.routes import JOB_BODY, QueryOptions, TheDispatcher
-from api.http.submission import MOST_PLAN_BYTES, Submission, receive, upload_folder
+from analyst.agent.errors import BadRequest
+from analyst.agent.job import Job
+from analyst.agent.plan import Plan, PlannerName, parse_plan
+from analyst.agent.record import Record, Status
+from analyst.agent.run import Run
+from analyst.agent.storable import storable
+from analyst.agent.store import Store
+from analyst.api.http.bodies import blocks
+from analyst.api.http.dispatcher import Dispatcher
+from analyst.api.http.events import live_events, stored_events
+from analyst.api.http.refusals import documented
+from analyst.api.http.routes import JOB_BODY, QueryOptions, TheDispatcher
+from analyst.api.http.submission import MOST_PLAN_BYTES, Submission, receive, upload_folder
 
 router = APIRouter()
 

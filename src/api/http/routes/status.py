@@ -8,7 +8,7 @@ from fastapi.responses import PlainTextResponse
 from prometheus_client import CONTENT_TYPE_LATEST, generate_latest
 from pydantic import BaseModel
 
-from api.http.routes import TheDispatcher
+from analyst.api.http.routes import TheDispatcher
 
 VERSION = version("data-analyst-agent")
 

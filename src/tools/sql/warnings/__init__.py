@@ -8,12 +8,12 @@ import duckdb
 import sqlglot
 from sqlglot import exp
 
-from tools.sql.query import Pruned
-from tools.sql.warnings.casts import unparsed_cells
-from tools.sql.warnings.filters import unmatched_values
-from tools.sql.warnings.joins import multiplied_rows
-from tools.sql.warnings.probe import DIALECT, Probe, text
-from tools.sql.warnings.ties import tied_aggregates, tied_rows
+from analyst.tools.sql.query import Pruned
+from analyst.tools.sql.warnings.casts import unparsed_cells
+from analyst.tools.sql.warnings.filters import unmatched_values
+from analyst.tools.sql.warnings.joins import multiplied_rows
+from analyst.tools.sql.warnings.probe import DIALECT, Probe, text
+from analyst.tools.sql.warnings.ties import tied_aggregates, tied_rows
 
 CHECKS = (unmatched_values, tied_rows, tied_aggregates, unparsed_cells, multiplied_rows)
 

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from sqlglot import exp
 
-from tools.sql.warnings.probe import Probe, all_of, conditions, from_clause, own, shown, text
+from analyst.tools.sql.warnings.probe import Probe, all_of, conditions, from_clause, own, shown, text
 
 
 def unparsed_cells(select: exp.Select, probe: Probe) -> Iterator[str]:

@@ -4,8 +4,8 @@ from collections.abc import Iterator
 
 from sqlglot import exp
 
-from tools.sql.engine import quote_name, quote_text
-from tools.sql.warnings.probe import Probe, own, shown, text
+from analyst.tools.sql.engine import quote_name, quote_text
+from analyst.tools.sql.warnings.probe import Probe, own, shown, text
 
 _MAX_VALUES = 20
 _NEAR = 0.85

@@ -4,8 +4,8 @@ from collections.abc import Iterator
 
 from sqlglot import exp
 
-from tools.sql.engine import quote_name
-from tools.sql.warnings.probe import Probe, all_of, conditions, from_clause, group_keys, own, sources, text
+from analyst.tools.sql.engine import quote_name
+from analyst.tools.sql.warnings.probe import Probe, all_of, conditions, from_clause, group_keys, own, sources, text
 
 _TOTALS = (exp.Sum, exp.Avg, exp.Median, exp.Stddev, exp.StddevSamp, exp.StddevPop, exp.Variance, exp.VariancePop)
 

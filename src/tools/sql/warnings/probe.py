@@ -8,7 +8,7 @@ import duckdb
 from sqlglot import exp
 from sqlglot.dialects.duckdb import DuckDB
 
-from tools.sql.query import Pruned
+from analyst.tools.sql.query import Pruned
 
 DIALECT = DuckDB()
 

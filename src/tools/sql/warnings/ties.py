@@ -4,7 +4,17 @@ from collections.abc import Iterator, Sequence
 
 from sqlglot import exp
 
-from tools.sql.warnings.probe import Probe, all_of, conditions, from_clause, group_keys, own, selected, shown, text
+from analyst.tools.sql.warnings.probe import (
+    Probe,
+    all_of,
+    conditions,
+    from_clause,
+    group_keys,
+    own,
+    selected,
+    shown,
+    text,
+)
 
 _NAMED = 5
 
