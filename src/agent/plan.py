@@ -10,6 +10,7 @@ from typing import Any, Literal
 from pydantic import BaseModel, ConfigDict, Field, ValidationError
 
 from analyst.agent.errors import BadRequest
+from analyst.agent.file_rules import FileRule
 from analyst.agent.references import names_in
 from analyst.tools.charts.spec import ChartSpec
 
@@ -73,6 +74,10 @@ class Output(_Part):
     step: str | None = None
     reason: str | None = None
     """In place of `step`: why the planner declined to answer."""
+    suggestions: list[str] = []
+    """Beside a `reason`: questions that the planner can answer."""
+    rule: FileRule | None = None
+    """For a file: what the planner understood the task to say about it."""
 
 
 class Check(_Part):

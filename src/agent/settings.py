@@ -29,6 +29,9 @@ class Settings(BaseSettings):
     planner: Literal["auto", "model", "builtin"] = _setting(
         "auto", "`auto` uses the model if there is one, and the builtin planner otherwise or when the model fails."
     )
+    effort: Literal["quick", "auto", "thorough"] = _setting(
+        "auto", "`quick` takes no looks and no review, `auto` reviews a plan in doubt, and `thorough` reviews them all."
+    )
     call_timeout: float = _setting(60, "Seconds after which a model call counts as stalled and is retried.", gt=0)
     vision: bool = _setting(True, "Whether the model can see images.")
     send_values: bool = _setting(True, "`false` withholds cell values, documents and images from the model.")

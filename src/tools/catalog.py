@@ -7,6 +7,8 @@ from typing import Literal
 
 from pydantic import BaseModel
 
+from analyst.tools.read_options import ReadOptions
+
 Kind = Literal["number", "date", "boolean", "text", "nested"]
 
 RAW_SUFFIX = "_raw"
@@ -19,6 +21,7 @@ class Attachment(BaseModel):
     name: str
     path: Path
     aliases: list[str] = []
+    options: ReadOptions = ReadOptions()
 
 
 class Note(BaseModel):
@@ -38,6 +41,8 @@ class Column(BaseModel):
     type: str
     """A DuckDB type, such as BIGINT, DECIMAL(18,2), DOUBLE, DATE, TIMESTAMP, BOOLEAN or VARCHAR."""
     unit: str | None = None
+    comment: str = ""
+    """What the source itself says that the column holds."""
     nulls: int | None = None
     distinct: int | None = None
     """Approximate on large tables."""
@@ -62,14 +67,27 @@ class Column(BaseModel):
         return "text"
 
 
+class Link(BaseModel):
+    """A key from some columns of one table to those of another."""
+
+    columns: list[str]
+    table: str
+    to: list[str]
+    declared: bool = False
+    matched: float | None = None
+    """The share of this table's rows with a key that find a row there, where it was measured."""
+
+
 class Table(BaseModel):
     """A table that programs can name. Its rows are a Parquet file in the run's folder, in source order."""
 
     name: str
     source: str
     """The file's name or the URL, as the user spelled it."""
+    origin: Literal["file", "lake", "database"] = "file"
+    """The kind of source that answers queries on it. A fetched page is a file."""
     path: Path | None = None
-    """None for a remote data set, which `analyst.tools.lake` scans on demand."""
+    """None unless it is a file."""
     raw_path: Path | None = None
     """Every cell as typed, rows that were set aside included. Programs name it `<name>_raw`."""
     raw_alias: str = ""
@@ -84,6 +102,15 @@ class Table(BaseModel):
     sample: list[list[str | None]] = []
     partitions: list[str] = []
     notes: list[Note] = []
+    primary_key: list[str] = []
+    """As the source declares it."""
+    links: list[Link] = []
+    members: list[str] = []
+    """For a family of files: the tables that it combines."""
+    read_with: ReadOptions = ReadOptions()
+    """The options that were given, and the choices that the cells settled which another file's may leave open."""
+    incomplete: str = ""
+    """Why only a part of the source was read. No answer that stands on it is complete."""
 
     @property
     def raw_name(self) -> str:
@@ -124,17 +151,28 @@ class Problem(BaseModel):
     cause: str
 
 
+class Metric(BaseModel):
+    """An agreed measure: an aggregate in SQL over one table."""
+
+    name: str
+    table: str
+    sql: str
+    about: str = ""
+
+
 class Catalog(BaseModel):
     tables: list[Table] = []
     documents: list[Document] = []
     pictures: list[Picture] = []
     problems: list[Problem] = []
+    metrics: list[Metric] = []
 
     def add(self, other: Catalog) -> None:
         self.tables += other.tables
         self.documents += other.documents
         self.pictures += other.pictures
         self.problems += other.problems
+        self.metrics += other.metrics
 
     def table(self, name: str) -> Table | None:
         """The table that a program means by `name`, in any letter case. A table's own name beats an alias."""

@@ -65,6 +65,19 @@ class Citation:
 
 
 @dataclass(frozen=True)
+class Doubt:
+    """A reason to think that a query does not compute what was meant."""
+
+    text: str
+    """It quotes no cell, so that a model may always be shown it."""
+    cells: str = ""
+    """The values that show it."""
+
+    def __str__(self) -> str:
+        return f"{self.text} {self.cells}".strip()
+
+
+@dataclass(frozen=True)
 class Result:
     """`kind` says which field is the result. A value or an image may also carry a `frame`, for later SQL."""
 
@@ -73,6 +86,8 @@ class Result:
     frame: Frame | None = None
     image: Image | None = None
     warnings: list[str] = field(default_factory=list)
+    doubts: list[Doubt] = field(default_factory=list)
+    """What the data showed as the query ran. These are not among `warnings`."""
     citations: list[Citation] = field(default_factory=list)
     own_warnings: dict[str, list[str]] = field(default_factory=dict)
     """Where the value answers several questions: those of `warnings` that are about one alone, by its name."""

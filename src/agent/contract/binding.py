@@ -3,8 +3,9 @@
 import re
 from collections import Counter
 
-from analyst.agent.contract.terms import Contract, FileRule, Slot, file_format
+from analyst.agent.contract.terms import Contract, Slot
 from analyst.agent.contract.wording import image_terms, likely_type, with_image_terms
+from analyst.agent.file_rules import FileRule, file_format
 from analyst.agent.plan import IMAGE_TYPES, Output, OutputType, Plan, Shape
 
 OVERLOOKED = "The plan has no output of this name."

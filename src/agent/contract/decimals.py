@@ -4,7 +4,7 @@ import re
 
 from analyst.agent.contract.prose import only_words, vocabulary
 from analyst.agent.contract.statements import ANY, Statement
-from analyst.agent.contract.terms import FileRule
+from analyst.agent.file_rules import FileRule
 
 _COUNTS = {"zero": 0, "one": 1, "two": 2, "three": 3, "four": 4, "five": 5, "six": 6}
 _PLACES = re.compile(rf"\b(\d|{'|'.join(_COUNTS)})[ -](?:decimals?(?: places?| digits?)?|dp)\b", re.I | re.A)

@@ -14,7 +14,8 @@ from analyst.agent.contract.lists import find_lists
 from analyst.agent.contract.paths import BULLET
 from analyst.agent.contract.prose import Name, defined_name, is_placeholder, name_run, only_words, vocabulary
 from analyst.agent.contract.statements import ANY, FILE, Statement, statements
-from analyst.agent.contract.terms import FileRule, Slot, file_format
+from analyst.agent.contract.terms import Slot
+from analyst.agent.file_rules import FileRule, file_format
 
 _T = TypeVar("_T")
 

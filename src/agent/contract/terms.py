@@ -1,54 +1,17 @@
 """The terms of a contract."""
 
 import re
-from typing import Any, Literal, get_args
+from typing import Any
 
 from pydantic import BaseModel
 
+from analyst.agent.file_rules import FileRule
 from analyst.agent.plan import OutputType, Shape
 from analyst.tools.results import ImageFormat
 
 DEFAULT_MAX_CHARS = 100_000
 
-FileFormat = Literal["csv", "tsv", "json", "jsonl", "md", "txt", "xlsx", "png", "jpeg", "webp", "source", "binary"]
-"""`source` is any other text, such as YAML, HTML or SQL, which a step spells out. `binary` cannot be written."""
-
 _FLAT_LIST = re.compile(r"(?:array|list) of (?!(?:\w+ ){0,2}(?:objects|rows|records|dict)|\{)|\w\[\]|^\[[^{\[]", re.I)
-_BINARY = ("parquet", "pdf", "docx", "pptx", "xls", "ods", "zip", "gz", "db", "sqlite", "duckdb", "pkl", "gif")
-_FORMATS: dict[str, FileFormat] = {name: name for name in get_args(FileFormat)}
-_FORMATS |= {"jpg": "jpeg", "ndjson": "jsonl", "geojson": "json", "markdown": "md", "log": "txt"}
-_FORMATS |= dict.fromkeys(_BINARY, "binary")
-
-
-def file_format(path: str) -> FileFormat:
-    """The format that a file's ending stands for."""
-    return _FORMATS.get(path.rpartition(".")[2].lower(), "source") if "." in path else "txt"
-
-
-class FileRule(BaseModel):
-    """What the task says about one file that it wants."""
-
-    format: FileFormat
-    columns: list[str] = []
-    """The exact header, in order."""
-    separator: str = ""
-    """Between a CSV's cells, where the task names one."""
-    headerless: bool = False
-    sort: list[tuple[str, Literal["asc", "desc"]]] = []
-    decimals: dict[str, int] = {}
-    """Columns whose numbers have an exact count of decimals."""
-    keys: list[str] = []
-    """Keys that a JSON file has at its top level."""
-    entry_keys: list[str] = []
-    """Keys that each element or value of a JSON file has."""
-    allowed: dict[str, list[str]] = {}
-    """The only values that a column or key may take."""
-    mentions: list[str] = []
-    """Terms that a text must contain."""
-
-    @property
-    def delimiter(self) -> str:
-        return self.separator or ("\t" if self.format == "tsv" else ",")
 
 
 class Slot(BaseModel):
@@ -94,6 +57,8 @@ class Slot(BaseModel):
 class Contract(BaseModel):
     shape: Shape | None = None
     """None where the request does not say, which leaves it to the planner."""
+    binds: bool = True
+    """Whether `shape` and `slots` are beyond doubt. Else they are a hint to the model, and the shape of last resort."""
     slots: list[Slot] = []
     """Empty where the request does not say how many answers there are."""
     questions: list[str] = []

@@ -9,9 +9,9 @@ from decimal import Decimal
 from itertools import pairwise
 from typing import Any
 
-from analyst.agent.contract.terms import FileRule
 from analyst.agent.deliverables.cells import as_decimal, as_text
 from analyst.agent.deliverables.tables import inert
+from analyst.agent.file_rules import FileRule
 
 csv.field_size_limit(2**30)
 

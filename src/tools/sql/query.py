@@ -22,6 +22,7 @@ async def run_query(
     *,
     timeout: float,
     pruned: Pruned | None = None,
+    parameters: Mapping[str, Any] | None = None,
 ) -> Result:
     """Run one read-only query over Parquet files, known by their names in `tables`. A failure is a ToolError."""
     scratch = await asyncio.to_thread(make_scratch, folder, "sql")
@@ -32,6 +33,7 @@ async def run_query(
         "result": str(path),
         "timeout": timeout,
         "pruned": pruned or {},
+        "parameters": dict(parameters or {}),
     }
     reply = await workers.call(
         "analyst.tools.sql.execution:execute", payload, read=list(tables.values()), write=scratch, timeout=timeout

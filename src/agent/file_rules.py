@@ -1,0 +1,44 @@
+"""What a task says about a file that it wants. The contract reads these rules, and a plan may state them."""
+
+from typing import Literal, get_args
+
+from pydantic import BaseModel
+
+FileFormat = Literal["csv", "tsv", "json", "jsonl", "md", "txt", "xlsx", "png", "jpeg", "webp", "source", "binary"]
+"""`source` is any other text, such as YAML, HTML or SQL, which a step spells out. `binary` cannot be written."""
+
+_BINARY = ("parquet", "pdf", "docx", "pptx", "xls", "ods", "zip", "gz", "db", "sqlite", "duckdb", "pkl", "gif")
+_FORMATS: dict[str, FileFormat] = {name: name for name in get_args(FileFormat)}
+_FORMATS |= {"jpg": "jpeg", "ndjson": "jsonl", "geojson": "json", "markdown": "md", "log": "txt"}
+_FORMATS |= dict.fromkeys(_BINARY, "binary")
+
+
+def file_format(path: str) -> FileFormat:
+    """The format that a file's ending stands for."""
+    return _FORMATS.get(path.rpartition(".")[2].lower(), "source") if "." in path else "txt"
+
+
+class FileRule(BaseModel):
+    """What the task says about one file that it wants."""
+
+    format: FileFormat
+    columns: list[str] = []
+    """The exact header, in order."""
+    separator: str = ""
+    """Between a CSV's cells, where the task names one."""
+    headerless: bool = False
+    sort: list[tuple[str, Literal["asc", "desc"]]] = []
+    decimals: dict[str, int] = {}
+    """Columns whose numbers have an exact count of decimals."""
+    keys: list[str] = []
+    """Keys that a JSON file has at its top level."""
+    entry_keys: list[str] = []
+    """Keys that each element or value of a JSON file has."""
+    allowed: dict[str, list[str]] = {}
+    """The only values that a column or key may take."""
+    mentions: list[str] = []
+    """Terms that a text must contain."""
+
+    @property
+    def delimiter(self) -> str:
+        return self.separator or ("\t" if self.format == "tsv" else ",")
