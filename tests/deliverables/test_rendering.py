@@ -10,8 +10,8 @@ from pathlib import Path
 import openpyxl
 import pytest
 
-from analyst.agent.contract.terms import FileRule, file_format
 from analyst.agent.deliverables.rendering import render_file
+from analyst.agent.file_rules import FileRule, file_format
 from analyst.agent.validator.files import file_faults
 from analyst.tools.errors import ToolError
 from analyst.tools.results import Frame, Result

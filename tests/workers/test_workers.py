@@ -132,8 +132,9 @@ async def test_a_server_has_one_thread(workers, tmp_path, pool):
 
 async def test_servers_and_children_die_with_their_caller(tmp_path):
     script = f"""
-import asyncio, pathlib, analyst.tools.workers
-asyncio.run(analyst.tools.workers.Workers().call("builtins:exec", {SLEEP!r}, read=[], write=pathlib.Path.cwd(), timeout=30))"""
+import asyncio, pathlib
+from analyst.tools.workers import Workers
+asyncio.run(Workers().call("builtins:exec", {SLEEP!r}, read=[], write=pathlib.Path.cwd(), timeout=30))"""
     with subprocess.Popen([sys.executable, "-c", script], cwd=tmp_path) as caller:
         (child,) = await sleepers(tmp_path)
         server = child.parent()
