@@ -3,6 +3,7 @@
 import pytest
 
 from analyst.tools.lake.needs import need_of
+from analyst.tools.lake.syntax import with_literals
 from tests.support.lake import FolderLake
 
 ALL = 30
@@ -44,6 +45,14 @@ def test_filters(lake, freight, condition, files):
     sql = f"SELECT count(*), sum(shipment) FROM lake1 WHERE {condition}"
     assert len(need_of(sql, lake.dataset).files) == files
     assert_same_answer(lake, freight, sql)
+
+
+@pytest.mark.parametrize("dialect", ["duckdb", "spark"])
+@pytest.mark.parametrize(("depot", "files"), [("7_2", 4), ("7_2' OR 'a' = 'a", 0), (3310, 12)])
+def test_parameters_prune_as_values(lake, dialect, depot, files):
+    sql = "SELECT count(*) FROM lake1 WHERE year >= $year AND depot = $depot"
+    bound = with_literals(sql, {"year": 2021, "depot": depot}, dialect)
+    assert len(need_of(bound, lake.dataset, dialect).files) == files
 
 
 @pytest.mark.parametrize(

@@ -28,7 +28,7 @@ def test_profile(freight):
     table = FolderLake(freight.root, freight.location, "What of depot=33_10?").dataset.table
     columns = {column.name: column for column in table.columns}
     notes = {note.column: note.text for note in table.notes}
-    assert table.path is None
+    assert (table.path, table.origin) == (None, "lake")
     assert table.partitions == ["year", "depot", "dock"]
     assert table.rows_estimated and table.rows == pytest.approx(6000, rel=0.05)
     assert (columns["year"].type, columns["year"].min, columns["year"].max) == ("BIGINT", "2018", "2022")

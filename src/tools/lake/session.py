@@ -10,7 +10,7 @@ from dataclasses import dataclass
 from functools import partial
 from importlib.util import find_spec
 from pathlib import Path
-from typing import TYPE_CHECKING, Literal
+from typing import TYPE_CHECKING, Any, Literal
 from uuid import uuid4
 
 from pydantic import TypeAdapter
@@ -93,15 +93,21 @@ class Lake:
         self._expected = [self.rewrite(sql) for sql in queries]
 
     async def query(
-        self, sql: str, tables: Mapping[str, Path], *, dialect: Literal["duckdb", "spark"], timeout: float
+        self,
+        sql: str,
+        tables: Mapping[str, Path],
+        *,
+        dialect: Literal["duckdb", "spark"],
+        timeout: float,
+        parameters: Mapping[str, Any] | None = None,
     ) -> Result:
         """Run SQL that names remote tables, and the local `tables`, on all the data that it concerns."""
-        sql = self.rewrite(sql)
+        sql, parameters = self.rewrite(sql), parameters or {}
         advice = "No answer is given from part of the data. Filter on partition columns, or name fewer columns."
         async with _within(timeout, "The query on remote data did not finish", advice):
-            needs = await asyncio.to_thread(self._needs, sql, tables, dialect)
+            needs = await asyncio.to_thread(self._needs, sql, tables, dialect, parameters)
             run = self._query_cluster if dialect == "spark" else self._query_here
-            result = await run(sql, tables, needs, timeout)
+            result = await run(sql, tables, needs, parameters, timeout)
         unmatched = [_no_files(self._sources[name].dataset, need) for name, need in needs.items() if not need.files]
         return dataclasses.replace(result, warnings=[*unmatched, *result.warnings])
 
@@ -123,8 +129,17 @@ class Lake:
             await source.scans.aclose()
         await self._children.aclose()
 
-    async def _query_here(self, sql: str, tables: Mapping[str, Path], needs: dict[str, Need], timeout: float) -> Result:
-        others = await asyncio.to_thread(lambda: [self._needs(other, {}, "duckdb") for other in self._expected])
+    async def _query_here(
+        self,
+        sql: str,
+        tables: Mapping[str, Path],
+        needs: dict[str, Need],
+        parameters: Mapping[str, Any],
+        timeout: float,
+    ) -> Result:
+        others = await asyncio.to_thread(
+            lambda: [self._needs(other, {}, "duckdb", parameters) for other in self._expected]
+        )
         extracts = {
             name: await self._sources[name].scans.get(need, [other[name] for other in others if name in other])
             for name, need in needs.items()
@@ -133,13 +148,20 @@ class Lake:
         files = {**tables, **{name: extract.path for name, extract in extracts.items()}}
         pruned = await asyncio.to_thread(self._pruned, needs)
         try:
-            result = await run_query(self._workers, sql, files, self._folder, timeout=timeout, pruned=pruned)
+            result = await run_query(
+                self._workers, sql, files, self._folder, timeout=timeout, pruned=pruned, parameters=parameters
+            )
         except ToolError as error:
             raise ToolError(" ".join([str(error), *warnings, *self._hints(sql, str(error), needs)])) from None
         return dataclasses.replace(result, warnings=[*warnings, *result.warnings])
 
     async def _query_cluster(
-        self, sql: str, tables: Mapping[str, Path], needs: dict[str, Need], timeout: float
+        self,
+        sql: str,
+        tables: Mapping[str, Path],
+        needs: dict[str, Need],
+        parameters: Mapping[str, Any],
+        timeout: float,
     ) -> Result:
         if not self._spark_url:
             raise ToolError("This step is in Spark SQL, but ANALYST_SPARK_URL is not set. Set it, or plan again.")
@@ -147,8 +169,10 @@ class Lake:
             raise ToolError("ANALYST_SPARK_URL is set, but pyspark is not installed. Install the `spark` extra.")
         from analyst.tools.lake.spark_guard import check_query
         from analyst.tools.lake.spark_views import view_of
+        from analyst.tools.lake.syntax import with_literals
 
-        sql = await asyncio.to_thread(check_query, sql, [*tables, *self._sources])
+        names = [*tables, *self._sources]
+        sql = await asyncio.to_thread(lambda: check_query(with_literals(sql, parameters, "spark"), names))
         views, uploads = [], dict(tables)
         for name, need in needs.items():
             source = self._sources[name]
@@ -170,9 +194,13 @@ class Lake:
             self._workers, "FROM spark_result", {"spark_result": target}, self._folder, timeout=timeout
         )
 
-    def _needs(self, sql: str, local: Mapping[str, Path], dialect: str) -> dict[str, Need]:
+    def _needs(
+        self, sql: str, local: Mapping[str, Path], dialect: str, parameters: Mapping[str, Any]
+    ) -> dict[str, Need]:
         from analyst.tools.lake.needs import need_of
+        from analyst.tools.lake.syntax import with_literals
 
+        sql = with_literals(sql, parameters, dialect)
         remote = {name: source.dataset for name, source in self._sources.items() if name not in local}
         return {name: need for name, dataset in remote.items() if (need := need_of(sql, dataset, dialect))}
 

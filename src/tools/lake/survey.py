@@ -87,6 +87,7 @@ def survey(store: Store, location: str, name: str, question: str) -> Dataset:
     table = Table(
         name=name,
         source=location,
+        origin="lake",
         rows=round(rows_a_byte * total_bytes),
         rows_estimated=len(footers) < len(files),
         columns=columns,

@@ -1,6 +1,29 @@
-"""Following table names through a parsed query."""
+"""Following table names through a parsed query, and putting values in the place of its parameters."""
 
+from collections.abc import Mapping
+from itertools import pairwise
+from typing import Any
+
+import sqlglot
 from sqlglot import exp
+from sqlglot.tokenizer_core import TokenType
+
+
+def with_literals(sql: str, parameters: Mapping[str, Any], dialect: str) -> str:
+    """`sql` with each known `$name` as a literal. SQL that cannot be read is left for its engine to refuse.
+
+    >>> with_literals("SELECT '$port', 1-$Low,$port", {"port": "L'Aber", "low": -2}, "duckdb")
+    "SELECT '$port', 1- -2 , 'L''Aber' "
+    """
+    values = {name.lower(): value for name, value in parameters.items()}
+    try:
+        tokens = sqlglot.tokenize(sql, read=dialect) if values else []
+    except sqlglot.errors.SqlglotError:
+        return sql
+    for sign, name in reversed(list(pairwise(tokens))):
+        if sign.token_type == TokenType.PARAMETER and sign.text == "$" and name.text.lower() in values:
+            sql = f"{sql[: sign.start]} {exp.convert(values[name.text.lower()]).sql(dialect)} {sql[name.end + 1 :]}"
+    return sql
 
 
 def cte_of(table: exp.Table) -> exp.CTE | None:
