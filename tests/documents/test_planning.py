@@ -1,8 +1,9 @@
 import pytest
 
 from analyst.agent.contract.reading import read_contract
-from analyst.agent.documents import plan_documents
+from analyst.agent.documents import fill_from_documents, plan_documents
 from analyst.agent.documents.assignment import assign
+from analyst.agent.planners import builtin
 from tests.support.documents import LIBRARY, library, table
 
 TASK = "Answer every question in the list, and write out/answers.json."
@@ -63,3 +64,33 @@ def test_anyway_plans_beside_tables_but_not_without_documents(tmp_path):
     ledger = table(tmp_path, "ledger.csv", LEDGER)
     assert plan("Who leads?", library(tmp_path, ledger), anyway=True).steps[0].program == "Who leads?"
     assert plan("Who leads?", library(tmp_path, ledger, texts={}), anyway=True) is None
+
+
+SALES = [{"region": "north", "tickets": 3, "revenue": 36}, {"region": "south", "tickets": 2, "revenue": 24}]
+
+
+def filled(task, catalog):
+    contract = read_contract(task)
+    declined = builtin.plan(contract, catalog)
+    made = fill_from_documents(declined, task, contract, catalog)
+    made.verify(10)
+    return declined, made
+
+
+def test_each_question_goes_to_the_source_that_can_answer_it(tmp_path):
+    task = """1. What is the total revenue?
+2. Who is in charge overnight?
+3. Which region has the highest revenue once seasons are allowed for?
+4. What does a child ticket cost?
+5. Why is revenue lower in that region?"""
+    declined, made = filled(task, library(tmp_path, table(tmp_path, "sales.csv", SALES)))
+    specialists = [output.step and made.step(output.step).specialist for output in made.outputs]
+    assert specialists == ["sql", "documents", None, "documents", None]
+    assert made.outputs[2] == declined.outputs[2]
+    assert made.steps[-1].program == "Questions:\n2: Who is in charge overnight?\n4: What does a child ticket cost?"
+
+
+def test_a_pages_prose_does_not_stand_in_for_its_tables(tmp_path):
+    texts = {"https://example.com/ferry": LIBRARY["docs/ferry.md"]}
+    declined, made = filled("Who leads?", library(tmp_path, table(tmp_path, "sales.csv", SALES), texts=texts))
+    assert made == declined

@@ -15,7 +15,7 @@ from analyst.agent.documents.assignment import Assignment, assign
 from analyst.agent.documents.extracting import extract
 from analyst.agent.documents.findings import Finding
 from analyst.agent.documents.reading import Reading
-from analyst.agent.documents.reply import Reply
+from analyst.agent.documents.reply import Submission
 from analyst.agent.documents.values import assemble
 from analyst.agent.job import Deadline
 from analyst.agent.plan import Held, Step
@@ -61,7 +61,11 @@ async def answer(
     result = await asyncio.to_thread(assemble, job, findings, reading.layouts, extracted=bool(unread))
     for item, warning in () if job.forms else reading.warnings.items():
         result.own_warnings[job.slots[item - 1].name].append(warning)
-    held = None if unread else Held(content=reading.as_reply().model_dump(exclude_defaults=True), digests=job.digests())
+    held = (
+        None
+        if unread
+        else Held(content=reading.as_submission().model_dump(exclude_defaults=True), digests=job.digests())
+    )
     return replace(result, warnings=warnings + result.warnings, citations=_citations(findings)), held
 
 
@@ -70,7 +74,7 @@ def _replayed(held: Held | None, job: Assignment, collection: Collection) -> Rea
         return None
     reading = Reading(job, collection)
     try:
-        return reading if reading.replay(Reply.model_validate(held.content)) else None
+        return reading if reading.replay(Submission.model_validate(held.content)) else None
     except ValidationError:
         return None
 

@@ -70,7 +70,7 @@ def assign(program: str, task: str, slots: Sequence[Slot], catalog: Catalog) -> 
         forms = [Form(REPLY, slots)]
     else:
         forms = []
-        questions = questions if len(slots) == len(questions) == 1 else _by_slot(questions, slots)
+        questions = questions if len(slots) == len(questions) == 1 else question_for_each(questions, slots)
     return Assignment(task, questions, documents, slots, forms)
 
 
@@ -88,7 +88,7 @@ def _is_nested(questions: list[Question], slots: Sequence[Slot], task: str) -> b
     return are_fields or (asks_for_evidence(task) and all(slot.type == "json" for slot in slots))
 
 
-def _by_slot(questions: list[Question], slots: Sequence[Slot]) -> list[Question]:
+def question_for_each(questions: list[Question], slots: Sequence[Slot]) -> list[Question]:
     """A key that the request does not tie to a question takes the one that alone shares most words with it."""
     chosen = []
     for position, slot in enumerate(slots):

@@ -10,7 +10,7 @@ from analyst.agent.documents import excerpts
 from analyst.agent.documents.assignment import Assignment, Form
 from analyst.agent.documents.findings import Finding, verify, withdrawn
 from analyst.agent.documents.layouts import lay_out
-from analyst.agent.documents.reply import Draft, Layout, Reply
+from analyst.agent.documents.reply import Draft, Layout, Submission
 from analyst.agent.model import ModelError
 from analyst.agent.prompts import render
 from analyst.tools.errors import ToolError
@@ -49,7 +49,7 @@ class Reading:
             self.failure = failure
         self._settle()
 
-    def replay(self, reply: Reply) -> bool:
+    def replay(self, reply: Submission) -> bool:
         """Take a saved reading, unless any of it fails the checks. Blocks."""
         self._take(reply, self._items(), self.job.forms)
         if any(objection.certain for objection in self.objections.values()):
@@ -57,8 +57,8 @@ class Reading:
         self._settle()
         return True
 
-    def as_reply(self) -> Reply:
-        return Reply(findings=[self.drafts[item] for item in self._items()], layouts=list(self.layouts.values()))
+    def as_submission(self) -> Submission:
+        return Submission(findings=[self.drafts[item] for item in self._items()], layouts=list(self.layouts.values()))
 
     def _items(self) -> list[int]:
         return list(range(1, len(self.job.questions) + 1))
@@ -72,7 +72,7 @@ class Reading:
             system = self._system(own_forms)
             try:
                 async with turns:
-                    reply = await model.ask(system, user, Reply, purpose="documents", repair=repair)
+                    reply = await model.ask(system, user, Submission, purpose="documents", repair=repair)
             except ModelError as error:
                 self.failure = str(error)
             else:
@@ -115,7 +115,7 @@ class Reading:
         advice = "" if objection.certain else " Keep it only if the quotations do give the very fact that is asked for."
         return f"Item {item}{said}: {objection.reason.rstrip('.')}.{advice}"
 
-    def _take(self, reply: Reply, batch: list[int], forms: list[Form]) -> None:
+    def _take(self, reply: Submission, batch: list[int], forms: list[Form]) -> None:
         for item in batch:
             question = self.job.questions[item - 1]
             drafts = [draft for draft in reply.findings if draft.item == item]

@@ -35,6 +35,6 @@ class Layout(BaseModel):
     statuses: list[str] = []
 
 
-class Reply(BaseModel):
+class Submission(BaseModel):
     findings: list[Draft]
     layouts: list[Layout] = []

@@ -17,6 +17,11 @@ class Index(bm25s.BM25):  # type: ignore[misc]
         rows = [list(chain.from_iterable(map(ids.__getitem__, text.split()))) or [0] for text in texts]
         self.index(bm25s.tokenization.Tokenized(ids=rows or [[0]], vocab=ids.vocabulary), show_progress=False)
 
+    def scores_for(self, terms: Iterable[str]) -> Any:
+        """An array with each text's score for the stems."""
+        known = [term for term in dict.fromkeys(terms) if term in self.vocab_dict]
+        return self.get_scores(known) if known else np.zeros(self.scores["num_docs"])
+
     def frequency(self, term: str) -> int:
         """How many texts hold a stem."""
         column, starts = self.vocab_dict.get(term), self.scores["indptr"]
