@@ -51,6 +51,8 @@ class Column(BaseModel):
     values: list[tuple[str, int]] = []
     """A text column's values with their counts, commonest first: all of them unless `values_cut`."""
     values_cut: bool = False
+    items: list[str] = []
+    """The values inside a list column, or those of a column of a few whole numbers: all of them, or none."""
     matches: list[str] = []
     """Cell values that resemble words of the question."""
 
@@ -76,6 +78,22 @@ class Link(BaseModel):
     declared: bool = False
     matched: float | None = None
     """The share of this table's rows with a key that find a row there, where it was measured."""
+
+
+FactKind = Literal["repeats", "name", "running", "total", "unit", "direction", "signed", "variants", "choices"]
+
+
+class Fact(BaseModel):
+    """Something about a column that a query can get wrong. `analyst.tools.facts` finds these and puts them in words."""
+
+    kind: FactKind
+    column: str
+    amounts: list[str] = []
+    """The number columns that it affects."""
+    related: list[str] = []
+    """Other columns by which a query can allow for it."""
+    cells: list[str] = []
+    """The values that show it."""
 
 
 class Table(BaseModel):
@@ -105,6 +123,10 @@ class Table(BaseModel):
     primary_key: list[str] = []
     """As the source declares it."""
     links: list[Link] = []
+    key: list[str] = []
+    """Columns that were found to tell its rows apart."""
+    facts: list[Fact] | None = None
+    """None where they were not measured."""
     members: list[str] = []
     """For a family of files: the tables that it combines."""
     read_with: ReadOptions = ReadOptions()

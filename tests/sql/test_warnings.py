@@ -28,7 +28,7 @@ DOUBTFUL = {
     "SELECT arg_max(name, credit) FROM buyers": "'Birch', 'Cedar'",
     "SELECT buyer, min_by(id, length(city)) FROM orders GROUP BY ALL": ": 1, 2.",
     "SELECT mode(city) FROM orders WHERE id > 1": "'Lyon', 'Porto', 'Turku'",
-    "SELECT max(TRY_CAST(typed AS DATE)) FROM orders": "2 cells of typed would not parse and became NULL, such as",
+    "SELECT max(TRY_CAST(typed AS DATE)) FROM orders": "2 cells of typed would not parse and became NULL. One is",
     "SELECT try_strptime(typed, '%d/%m/%Y') AS d FROM orders WHERE d IS NOT NULL AND id > 2": "1 cell of typed",
     "SELECT coalesce(try_strptime(typed, '%d/%m/%Y'), TRY_CAST(typed AS DATE)) FROM orders": "1 cell of typed",
     "SELECT try_strptime(typed, ['%d/%m/%Y', '%Y-%m-%d']) FROM orders": "1 cell of typed",
@@ -68,7 +68,7 @@ def warnings_of(shop_tables):
 
         def find(sql, seconds=30):
             connection.execute(sql)
-            return find_warnings(connection, sql, seconds=seconds)
+            return list(map(str, find_warnings(connection, sql, seconds=seconds)))
 
         yield find
 
@@ -91,7 +91,7 @@ def test_a_slow_probe_is_abandoned(warnings_of):
 async def test_warnings_arrive_with_the_result(query):
     result = await query("SELECT count(*) FROM orders WHERE city = 'lyon'")
     assert result.plain() == 0
-    assert "'Lyon'" in result.warnings[0]
+    assert "'Lyon'" in result.doubts[0].cells and not result.warnings
 
 
 @pytest.mark.parametrize(
@@ -108,4 +108,4 @@ async def test_warnings_arrive_with_the_result(query):
 async def test_partitions_that_were_not_read_are_allowed_for(workers, shop_tables, tmp_path, sql, warning):
     pruned = {"orders": {"city": ["Lyon", "Lyons", "Oslo", "l'Aquila"], "day": [dt.date(2031, 1, 1)]}}
     result = await run_query(workers, sql, shop_tables, tmp_path, timeout=30, pruned=pruned)
-    assert [warning in text for text in result.warnings] == [True] if warning else not result.warnings
+    assert [warning in str(doubt) for doubt in result.doubts] == [True] if warning else not result.doubts

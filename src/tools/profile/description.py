@@ -8,8 +8,8 @@ from itertools import islice
 
 from analyst.tools.catalog import Catalog, Column, Problem, Table
 from analyst.tools.profile.lines import BARE, BRIEF, FULL, Detail, clipped, size, sql_name, table_lines
-from analyst.tools.profile.words import Wording
 from analyst.tools.tokens import count_tokens
+from analyst.tools.words import Wording
 
 _LEAST_TOKENS = 120
 """Less than this says too little about a table to be worth it."""

@@ -8,14 +8,19 @@ from typing import Any
 from duckdb import DuckDBPyConnection
 
 from analyst.tools.catalog import Column, Table
-from analyst.tools.profile.words import Wording, words
+from analyst.tools.facts.finding import Sample, find_facts, find_key
 from analyst.tools.sql.engine import connect, quote_name, quote_text
+from analyst.tools.words import Wording, words
 
 MAX_VALUES = 500
 MAX_MATCHES = 8
 SAMPLE_ROWS = 5
 EXACT_CELLS = 2_000_000
 """A larger table gets approximate distinct counts, and no count of repeated rows."""
+_WHOLE_ROWS, _WHOLE_CELLS = 40, 400
+"""A table within both keeps all its rows as its sample."""
+_FACT_ROWS, _FACT_CELLS = 2000, 20_000
+"""Facts are found in the first rows, as many as fit both."""
 _MAX_GROUPS = 500_000
 _CELL_CHARS = 500
 _CANDIDATES = 1000
@@ -42,8 +47,12 @@ def measure(con: DuckDBPyConnection, name: str, path: Path, question: str) -> Ta
             values = _candidates(con, scan, column, wording) if column.values_cut else dict(column.values)
             column.matches = wording.resembling(values, MAX_MATCHES, but=names)
     cells = f"left(CAST(COLUMNS(*) AS VARCHAR), {_CELL_CHARS})"
-    sample = con.execute(f"SELECT {cells} FROM {scan} LIMIT {SAMPLE_ROWS}").fetchall()
-    table = Table(name=name, source=name, path=path, rows=rows, columns=columns, sample=list(map(list, sample)))
+    wanted = max(SAMPLE_ROWS, min(_FACT_ROWS, _FACT_CELLS // len(columns)))
+    first = con.execute(f"SELECT {cells} FROM {scan} LIMIT {wanted}").fetchall()
+    kept = first if rows <= _WHOLE_ROWS and rows * len(columns) <= _WHOLE_CELLS else first[:SAMPLE_ROWS]
+    table = Table(name=name, source=name, path=path, rows=rows, columns=columns, sample=list(map(list, kept)))
+    sample = Sample(table, first)
+    table.facts, table.key = find_facts(table, sample, exact=exact), find_key(table, sample) if exact else []
     if any(exact and column.distinct == rows for column in columns):
         table.repeated_rows = 0
     elif exact:

@@ -1,6 +1,7 @@
 """The worker's side of a query: check that it is one, run it read-only, save its result, look for warning signs."""
 
 import contextlib
+import re
 import time
 from collections.abc import Mapping
 from pathlib import Path
@@ -9,9 +10,11 @@ from typing import Any
 import duckdb
 
 from analyst.tools.errors import ToolError
+from analyst.tools.results import Doubt
 from analyst.tools.sql import export
 from analyst.tools.sql.engine import connect, quote_name
 from analyst.tools.sql.failures import explain
+from analyst.tools.sql.parameters import named_in
 from analyst.tools.sql.quantiles import as_written, unround_quantiles
 from analyst.tools.sql.views import create_views, describe
 from analyst.tools.sql.warnings import find_warnings
@@ -20,6 +23,9 @@ MAX_ROWS = 20_000_000
 
 _WARNING_SECONDS = 1.0
 _RESULT = "_analyst_result"
+_LISTS_TABLES = re.compile(
+    r"information_schema|pg_catalog|sqlite_master|duckdb_(?:columns|views|tables)|\bshow\s+(?:all|tables)\b", re.I
+)
 _ONE_QUERY = "Only one read-only SELECT query is allowed"
 
 
@@ -28,11 +34,13 @@ def execute(payload: dict[str, Any]) -> dict[str, Any]:
     path = Path(payload["result"])
     known = payload["tables"]
     # Reading the footer of every table would cost a query that names few of them more than it costs to run.
-    tables = {name: Path(file) for name, file in known.items() if _mentions(payload["sql"], name)}
+    every = _LISTS_TABLES.search(payload["sql"])
+    tables = {name: Path(file) for name, file in known.items() if every or _mentions(payload["sql"], name)}
+    parameters = {name.lower(): value for name, value in payload["parameters"].items()}
     connection = connect(path.parent, list(tables.values()))
     try:
         sql = unround_quantiles(_one_query(connection, payload["sql"]))
-        rows = _materialise(connection, sql, tables)
+        rows = _materialise(connection, sql, tables, named_in(connection, sql, parameters))
         types = _name_as_written(connection)
         export.write_parquet(connection, _RESULT, types, path)
         head = export.read_head(connection, _RESULT, types)
@@ -40,8 +48,12 @@ def execute(payload: dict[str, Any]) -> dict[str, Any]:
         raise ToolError(explain(error, known, _columns(connection, tables))) from None
     spent = time.monotonic() - started
     seconds = min(_WARNING_SECONDS + spent / 2, (payload["timeout"] - spent) / 4)
-    warnings = find_warnings(connection, sql, seconds=seconds, pruned=payload["pruned"])
-    return {"columns": list(types), "rows": rows, "head": head, "warnings": warnings}
+    found = find_warnings(
+        connection, sql, seconds=seconds, pruned=payload["pruned"], parameters=parameters, result=_RESULT
+    )
+    warnings = [each for each in found if isinstance(each, str)]
+    doubts = [[each.text, each.cells] for each in found if isinstance(each, Doubt)]
+    return {"columns": list(types), "rows": rows, "head": head, "warnings": warnings, "doubts": doubts}
 
 
 def _mentions(sql: str, name: str) -> bool:
@@ -64,17 +76,21 @@ def _one_query(connection: duckdb.DuckDBPyConnection, sql: str) -> str:
 
 
 def _materialise(
-    connection: duckdb.DuckDBPyConnection, sql: str, tables: Mapping[str, Path], wide: bool = False
+    connection: duckdb.DuckDBPyConnection,
+    sql: str,
+    tables: Mapping[str, Path],
+    values: dict[str, Any],
+    wide: bool = False,
 ) -> int:
     create_views(connection, tables, wide=wide)
     # A DELETE inside a WITH parses as a SELECT. This stops it, and leaves temporary tables writable.
     connection.execute("BEGIN TRANSACTION READ ONLY")
     try:
-        connection.execute(f"CREATE TEMP TABLE {_RESULT} AS FROM (\n{sql}\n) LIMIT {MAX_ROWS + 1}")
+        connection.execute(f"CREATE TEMP TABLE {_RESULT} AS FROM (\n{sql}\n) LIMIT {MAX_ROWS + 1}", values)
     except duckdb.Error as error:
         connection.execute("ROLLBACK")
         if not wide and "Overflow" in str(error) and "DECIMAL(18)" in str(error):
-            return _materialise(connection, sql, tables, wide=True)
+            return _materialise(connection, sql, tables, values, wide=True)
         raise
     connection.execute("COMMIT")
     rows: int = connection.execute(f"SELECT count(*) FROM {_RESULT}").fetchall()[0][0]

@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from analyst.tools.errors import ToolError
-from analyst.tools.results import Frame, Result
+from analyst.tools.results import Doubt, Frame, Result
 from analyst.tools.workers import Workers
 
 Pruned = dict[str, dict[str, list[Any]]]
@@ -39,7 +39,7 @@ async def run_query(
         "analyst.tools.sql.execution:execute", payload, read=list(tables.values()), write=scratch, timeout=timeout
     )
     frame = Frame(path, reply["columns"], reply["rows"], reply["head"])
-    return Result("table", frame=frame, warnings=reply["warnings"])
+    return Result("table", frame=frame, warnings=reply["warnings"], doubts=[Doubt(*each) for each in reply["doubts"]])
 
 
 def make_scratch(folder: Path, prefix: str) -> Path:

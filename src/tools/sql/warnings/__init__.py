@@ -3,37 +3,54 @@
 import contextlib
 import itertools
 import threading
+from collections.abc import Mapping
+from typing import Any
 
 import duckdb
 import sqlglot
 from sqlglot import exp
 
+from analyst.tools.results import Doubt
 from analyst.tools.sql.query import Pruned
 from analyst.tools.sql.warnings.casts import unparsed_cells
 from analyst.tools.sql.warnings.filters import unmatched_values
-from analyst.tools.sql.warnings.joins import multiplied_rows
+from analyst.tools.sql.warnings.joins import lost_rows, multiplied_rows
+from analyst.tools.sql.warnings.outcome import impossible_cells
 from analyst.tools.sql.warnings.probe import DIALECT, Probe, text
 from analyst.tools.sql.warnings.ties import tied_aggregates, tied_rows
 
-CHECKS = (unmatched_values, tied_rows, tied_aggregates, unparsed_cells, multiplied_rows)
+CHECKS = (unmatched_values, tied_rows, tied_aggregates, unparsed_cells, multiplied_rows, lost_rows)
+"""Each yields doubts, which suggest a wrong query, or plain warnings about a right one."""
 
 _MAX_WARNINGS = 8
 
 
 def find_warnings(
-    connection: duckdb.DuckDBPyConnection, sql: str, *, seconds: float, pruned: Pruned | None = None
-) -> list[str]:
-    """Those that were found within `seconds`. The answer already stands, so no fault in here may cost it."""
-    probe = Probe(connection, seconds, pruned or {})
+    connection: duckdb.DuckDBPyConnection,
+    sql: str,
+    *,
+    seconds: float,
+    pruned: Pruned | None = None,
+    parameters: Mapping[str, Any] | None = None,
+    result: str = "",
+) -> list[Doubt | str]:
+    """Those that were found within `seconds`. The answer already stands, so no fault in here may cost it.
+
+    `result` names the table that holds what the query gave.
+    """
+    probe = Probe(connection, seconds, pruned or {}, parameters or {})
     done = threading.Event()
     alarm = threading.Thread(target=_interrupt, args=(connection, seconds, done))
     alarm.start()
-    found: list[str] = []
+    found: list[Doubt | str] = []
     with contextlib.suppress(Exception):
         selects = _selects(sql)
         for check, select in itertools.product(CHECKS, selects):
             with contextlib.suppress(Exception):
                 found.extend(check(select, probe))
+        # Any other doubt is the likelier cause of an impossible result.
+        if result and not any(isinstance(each, Doubt) for each in found):
+            found.extend(impossible_cells(selects[0].root(), result, probe))
     done.set()
     alarm.join()
     return list(dict.fromkeys(found))[:_MAX_WARNINGS]

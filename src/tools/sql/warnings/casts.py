@@ -4,10 +4,11 @@ from collections.abc import Iterator
 
 from sqlglot import exp
 
+from analyst.tools.results import Doubt
 from analyst.tools.sql.warnings.probe import Probe, all_of, conditions, from_clause, own, shown, text
 
 
-def unparsed_cells(select: exp.Select, probe: Probe) -> Iterator[str]:
+def unparsed_cells(select: exp.Select, probe: Probe) -> Iterator[Doubt]:
     # A condition on the parsed value would hide the very rows that are looked for.
     parsed = {item.alias.lower() for item in select.selects if _attempts(item)}
     kept = [
@@ -32,7 +33,7 @@ def unparsed_cells(select: exp.Select, probe: Probe) -> Iterator[str]:
             count, example = found[0]
             name = next(cell.find_all(exp.Column)).name
             cells = "1 cell" if count == 1 else f"{count:,} cells"
-            yield f"{cells} of {name} would not parse and became NULL, such as {shown(example)}."
+            yield Doubt(f"{cells} of {name} would not parse and became NULL.", f"One is {shown(example)}.")
 
 
 def _input(node: exp.Expr) -> exp.Expr | None:

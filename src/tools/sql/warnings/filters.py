@@ -4,6 +4,7 @@ from collections.abc import Iterator
 
 from sqlglot import exp
 
+from analyst.tools.results import Doubt
 from analyst.tools.sql.engine import quote_name, quote_text
 from analyst.tools.sql.warnings.probe import Probe, own, shown, text
 
@@ -11,7 +12,7 @@ _MAX_VALUES = 20
 _NEAR = 0.85
 
 
-def unmatched_values(select: exp.Select, probe: Probe) -> Iterator[str]:
+def unmatched_values(select: exp.Select, probe: Probe) -> Iterator[Doubt]:
     for comparison in own(select, exp.EQ, exp.NEQ, exp.In, exp.Like, exp.ILike):
         subject, values = _sides(comparison)
         columns = list(subject.find_all(exp.Column))
@@ -26,11 +27,19 @@ def unmatched_values(select: exp.Select, probe: Probe) -> Iterator[str]:
             probed = f"SELECT EXISTS (FROM {text(source)} WHERE {test}), EXISTS (FROM {text(source)})"
             if probe.rows(probed, select) != [(False, True)] or _was_pruned(columns[0], test, probe):
                 continue
-            near = _near_values(subject, value, source, probe)
+            near = _near_values(subject, _given(value, probe), source, probe)
             # Ruling out or labelling what is absent is ordinary caution, unless something very like it is present.
-            if near or (_selects_rows(comparison) and _is_stored(source, select)):
-                hint = f" Near values: {', '.join(near)}." if near else ""
-                yield f"The filter {test} matches nothing in {_searched(source, select, probe)}.{hint}"
+            if near or (_selects_rows(comparison) and is_stored(source, select)):
+                hint = f"Near values: {', '.join(near)}." if near else ""
+                written = f"{text(subject)} {operator} {text(_given(value, probe))}"
+                yield Doubt(f"The filter {written} matches nothing in {_searched(source, select, probe)}.", hint)
+
+
+def _given(value: exp.Expr, probe: Probe) -> exp.Expr:
+    """A parameter's value, to show and to find near values by."""
+    return value.transform(
+        lambda node: exp.convert(probe.parameters[node.name.lower()]) if isinstance(node, exp.Placeholder) else node
+    )
 
 
 def _was_pruned(column: exp.Column, test: str, probe: Probe) -> bool:
@@ -46,7 +55,7 @@ def _was_pruned(column: exp.Column, test: str, probe: Probe) -> bool:
 
 def _searched(source: exp.Expr, select: exp.Select, probe: Probe) -> str:
     name = source.name or source.alias or "its subquery"
-    is_derived = _definition(source, select) is not None
+    is_derived = definition(source, select) is not None
     in_part = source.name.lower() in probe.pruned or (is_derived and probe.pruned)
     return f"the partitions of {name} that were read" if in_part else name
 
@@ -56,11 +65,15 @@ def _sides(comparison: exp.Expr) -> tuple[exp.Expr, list[exp.Expr]]:
     if isinstance(comparison.parent, exp.Escape):
         return comparison.this, []
     subject, others = comparison.this, comparison.expressions or [comparison.expression]
-    if isinstance(subject, exp.Literal) and isinstance(comparison, exp.EQ | exp.NEQ):
+    if isinstance(subject, exp.Literal | exp.Placeholder) and isinstance(comparison, exp.EQ | exp.NEQ):
         subject, others = comparison.expression, [subject]
     # A test for zero or for empty text is a check on the data, and finding none is its answer.
     literals = [(other, other.this if isinstance(other, exp.Cast) else other) for other in others]
-    return subject, [other for other, bare in literals if isinstance(bare, exp.Literal) and bare.name not in ("", "0")]
+    return subject, [
+        other
+        for other, bare in literals
+        if isinstance(bare, exp.Literal | exp.Placeholder) and bare.name not in ("", "0")
+    ]
 
 
 def _selects_rows(comparison: exp.Expr) -> bool:
@@ -71,13 +84,13 @@ def _selects_rows(comparison: exp.Expr) -> bool:
     return not negated and isinstance(clause, exp.Where | exp.Join | exp.AggFunc)
 
 
-def _is_stored(source: exp.Expr, select: exp.Select) -> bool:
+def is_stored(source: exp.Expr, select: exp.Select) -> bool:
     """A value may be missing from a subquery only because the subquery filtered it out, or never computed it."""
-    inner = _definition(source, select)
+    inner = definition(source, select)
     return inner is None or not inner.find(exp.Where, exp.Having, exp.Qualify, exp.Limit, exp.Case, exp.Window)
 
 
-def _definition(source: exp.Expr, select: exp.Select) -> exp.Expr | None:
+def definition(source: exp.Expr, select: exp.Select) -> exp.Expr | None:
     """The query behind a CTE or a subquery."""
     derived = {cte.alias.lower(): cte.this for cte in select.root().find_all(exp.CTE)}
     return derived.get(source.name.lower()) if isinstance(source, exp.Table) else source

@@ -1,13 +1,14 @@
 """Small queries made from the parts of another, and run against the same tables."""
 
 import time
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from typing import Any, TypeVar
 
 import duckdb
 from sqlglot import exp
 from sqlglot.dialects.duckdb import DuckDB
 
+from analyst.tools.sql.parameters import named_in
 from analyst.tools.sql.query import Pruned
 
 DIALECT = DuckDB()
@@ -16,8 +17,10 @@ Node = TypeVar("Node", bound=exp.Expr)
 
 
 class Probe:
-    def __init__(self, connection: duckdb.DuckDBPyConnection, seconds: float, pruned: Pruned) -> None:
-        self.pruned = pruned
+    def __init__(
+        self, connection: duckdb.DuckDBPyConnection, seconds: float, pruned: Pruned, parameters: Mapping[str, Any]
+    ) -> None:
+        self.pruned, self.parameters = pruned, parameters
         self._connection = connection
         self._deadline = time.monotonic() + seconds
 
@@ -28,7 +31,7 @@ class Probe:
         for clause in _with_clauses(within):
             sql = f"{text(clause)} FROM ({sql})"
         try:
-            return self._connection.execute(sql).fetchall()
+            return self._connection.execute(sql, named_in(self._connection, sql, self.parameters)).fetchall()
         except duckdb.Error:
             return []
 
