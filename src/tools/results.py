@@ -29,7 +29,7 @@ class Frame:
         import pyarrow as pa
         import pyarrow.parquet as pq
 
-        from analyst.tools.sql.cells import rows_of, with_durations
+        from analyst.tools.sql.arrow_rows import rows_of, with_durations
 
         rows: list[list[Any]] = []
         with pq.ParquetFile(self.path) as file:

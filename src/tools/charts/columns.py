@@ -113,7 +113,7 @@ def from_parquet(name: str, path: Path) -> Column:
     import pyarrow as pa
     import pyarrow.parquet as pq
 
-    from analyst.tools.sql.cells import cells_of, with_durations
+    from analyst.tools.sql.arrow_rows import cells_of, with_durations
 
     with pq.ParquetFile(path) as file:
         cells = with_durations(file.read([name], use_threads=False), file).column(0)

@@ -8,7 +8,7 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 
 from analyst.tools.errors import ToolError
-from analyst.tools.sql.cells import rows_of, with_durations
+from analyst.tools.sql.arrow_rows import rows_of, with_durations
 from analyst.tools.workers import limits
 
 _MEMORY_SHARE = 0.35
