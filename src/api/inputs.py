@@ -1,6 +1,5 @@
 """What every way in does with a caller's bytes and options before there is a job."""
 
-import codecs
 import math
 from pathlib import Path
 from typing import BinaryIO
@@ -9,23 +8,16 @@ from analyst.agent.errors import BadRequest
 
 MOST_SECONDS = 86_400
 
-_MARKS = ((codecs.BOM_UTF8, "utf-8-sig"), (codecs.BOM_UTF16_LE, "utf-16"), (codecs.BOM_UTF16_BE, "utf-16"))
-
 
 def decode_question(data: bytes, name: str) -> str:
-    """UTF-8, UTF-16 with its mark, or Windows-1252 that reads as text.
-
+    """
     >>> decode_question("Café sales?\\r\\n".encode("cp1252"), "questions.txt")
     'Café sales?\\n'
     """
-    encoding = next((encoding for mark, encoding in _MARKS if data.startswith(mark)), "utf-8")
-    try:
-        text = data.decode(encoding)
-    except UnicodeDecodeError:
-        text = data.decode("cp1252", errors="replace")
-        if encoding != "utf-8" or "\ufffd" in text or sum(byte > 127 for byte in data) > len(data) / 5:
-            text = "\0"
-    if any(character < " " and character not in "\t\n\r\f" for character in text):
+    from analyst.tools.readers.decoding import decode
+
+    text = decode(data)
+    if "\ufffd" in text or any(character < " " and character not in "\t\n\r\f" for character in text):
         raise BadRequest(f"{name} is not text that can be decoded. Save it as UTF-8.")
     if not text.strip():
         raise BadRequest(f"{name} is empty. Write your questions in it.")

@@ -35,10 +35,10 @@ async def test_names(workers, tmp_path):
     upload.aliases = ["sample-stock.csv"]
     others = ["report'2024 (1).CSV", "Depot-Stock.csv", "depot_stock_raw.csv", "a[1]*.csv", "used.csv"]
     catalog = await load_files(workers, tmp_path, upload, *((name, CSV) for name in others), taken=["used"])
-    found = ["depot_stock", "report_2024__1_", "depot_stock_2", "depot_stock_raw", "a_1__", "used_2"]
+    found = ["depot_stock", "report_2024__1_", "depot_stock_2", "depot_stock_raw", "a_1__", "used_2", "combined"]
     assert [table.name for table in catalog.tables] == found
     assert catalog.table("sample_stock") is catalog.tables[0]
-    assert all(query(table) == [("nut", 4), ("bolt", 6)] for table in catalog.tables)
+    assert all(query(table) == [("nut", 4), ("bolt", 6)] for table in catalog.tables[:-1])
 
 
 async def test_the_only_upload_answers_to_the_name_in_the_question(workers, tmp_path):
@@ -85,7 +85,7 @@ async def test_archives(workers, tmp_path):
     folder.mkdir()
     catalog = await load_files(workers, folder, ("all.zip", zipped(members)), ("d.csv.xz", lzma.compress(CSV.encode())))
     sources = {"a": "docs/a.csv", "b": "b.csv", "c": "in/c.csv", "d": "d.csv"}
-    assert {table.name: table.source for table in catalog.tables} == sources
+    assert {table.name: table.source for table in catalog.tables[:-1]} == sources
     assert [each.source for each in catalog.documents + catalog.problems] == ["r.md", "link.csv"]
     assert not list(tmp_path.rglob("b.csv"))
 

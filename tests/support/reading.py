@@ -4,9 +4,10 @@ import tempfile
 from pathlib import Path
 
 import duckdb
+import openpyxl
 
 from analyst.tools.catalog import Attachment
-from analyst.tools.readers.messages import Reply
+from analyst.tools.readers.messages import Parsed
 from analyst.tools.readers.naming import name_tables
 from analyst.tools.readers.parsing import read_file
 from analyst.tools.sql import engine
@@ -20,26 +21,26 @@ def share_one_database(monkeypatch):
     monkeypatch.setattr("analyst.tools.readers.parsing.connect", lambda *_: _database.cursor())
 
 
-def write(folder, name, content):
-    path = Path(tempfile.mkdtemp(dir=folder)) / name
+def write(folder, name, content, **options):
+    path = Path(tempfile.mkdtemp(dir=folder)) / Path(name).name
     if callable(content):
         content(path)
     else:
         path.write_bytes(content.encode() if isinstance(content, str) else content)
-    return Attachment(name=name, path=path)
+    return Attachment(name=name, path=path, options=options)
 
 
-def read(folder, name, content, question=""):
+def read(folder, name, content, question="", **options):
     """The catalog of one file. `content` is text, bytes, or a function that writes to a path."""
-    file = write(folder, name, content)
+    file = write(folder, name, content, **options)
     request = {"file": file.model_dump(), "folder": tempfile.mkdtemp(dir=folder), "question": question}
-    catalog = Reply.model_validate(read_file(request)).catalog
+    catalog = Parsed.model_validate(read_file(request)).catalog
     name_tables([(file, catalog.tables)], ())
     return catalog
 
 
-def read_table(folder, content, name="data.csv", question=""):
-    catalog = read(folder, name, content, question)
+def read_table(folder, content, name="data.csv", question="", **options):
+    catalog = read(folder, name, content, question, **options)
     assert not catalog.problems
     [table] = catalog.tables
     return table
@@ -64,3 +65,18 @@ def types(table):
 
 def notes(table, level=None):
     return " | ".join(note.text for note in table.notes if level in (None, note.level))
+
+
+def workbook(**sheets):
+    """A function that saves these sheets, each a list of rows, as xlsx."""
+
+    def save(path):
+        book = openpyxl.Workbook()
+        book.remove(book.active)
+        for name, rows in sheets.items():
+            sheet = book.create_sheet(name)
+            for row in rows:
+                sheet.append(row)
+        book.save(path)
+
+    return save

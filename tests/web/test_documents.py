@@ -8,6 +8,7 @@ from reportlab.platypus import PageBreak, Paragraph, SimpleDocTemplate, Spacer, 
 from analyst.tools.errors import ToolError
 from analyst.tools.readers import image, markdown, pdf, text, word
 from analyst.tools.readers.parts import Grid, Scan, Text
+from analyst.tools.readers.passages import LONGEST_PASSAGE
 
 STYLE = getSampleStyleSheet()["BodyText"]
 RULED = [("GRID", (0, 0), (-1, -1), 0.5, "black")]
@@ -51,7 +52,7 @@ def test_plain_text_keeps_headings_and_pages_and_cuts_long_paragraphs_at_sentenc
     found = passages(text, path)
     assert ("Fees", 1, "Boats pay daily.") in found
     long = [passage for heading, page, passage in found if (heading, page) == ("OPENING HOURS", 2)][1:]
-    assert all(passage.endswith("day.") and len(passage) <= text.LONGEST_PASSAGE for passage in long)
+    assert all(passage.endswith("day.") and len(passage) <= LONGEST_PASSAGE for passage in long)
     assert sum(passage.count("gate") for passage in long) == 200
 
 

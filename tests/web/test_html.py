@@ -104,10 +104,11 @@ def test_pictured_medals_are_places(read):
 
 
 @pytest.mark.parametrize(("charset", "word"), [("koi8-r", "Порт"), ("shift_jis", "港"), ("iso-8859-1", "Café €")])
-def test_a_declared_charset_is_used(read, charset, word):
+def test_a_declared_charset_is_used(tmp_path, charset, word):
     markup = f"<meta charset={charset}>" + table("k|v", f"{word}|1")
     for encoding in ("cp1252" if charset == "iso-8859-1" else charset, "utf-8", "utf-16"):
-        assert read(markup.encode(encoding))[0].rows[1][0] == word
+        (tmp_path / "page").write_bytes(markup.encode(encoding))
+        assert next(html.grids(html.parse(tmp_path / "page"), "")).rows[1][0] == word
 
 
 def test_spans_cannot_blow_up_a_small_page(read, monkeypatch):

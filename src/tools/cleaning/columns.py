@@ -7,9 +7,10 @@ from collections import Counter
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import replace
 
-from analyst.tools.cleaning.cells import FOOTNOTES, NULL_WORDS, Cells, Habits, Reading
 from analyst.tools.cleaning.dates import read_dates, read_serial_dates, shows_day_first
+from analyst.tools.cleaning.missing import blank_missing, blank_null_words
 from analyst.tools.cleaning.numbers import is_number, read_numbers, shows_decimal_comma
+from analyst.tools.cleaning.readings import FOOTNOTES, Cells, Habits, Reading
 from analyst.tools.sql.engine import quote_text
 
 _STARS = re.compile(r" ?\*{1,3}$")
@@ -69,15 +70,6 @@ def _translate(cells: Cells, sign: re.Pattern[str], old: str, new: str, change: 
     return replace(cells, sql=sql, counts=counts, notes=(*cells.notes, cells.note(change)))
 
 
-def blank_null_words(cells: Cells) -> Cells:
-    words = [cell for cell in cells.counts if cell.lower() in NULL_WORDS]
-    if not words:
-        return cells
-    sql = f"CASE WHEN {cells.sql} NOT IN ({', '.join(map(quote_text, words))}) THEN {cells.sql} END"
-    counts = Counter({cell: count for cell, count in cells.counts.items() if cell not in words})
-    return replace(cells, sql=sql, counts=counts, notes=(*cells.notes, cells.note("read as null", words)))
-
-
 def read_booleans(cells: Cells, _: Habits) -> Reading | None:
     if not all(cell.lower() in ("true", "false") for cell in cells.counts):
         return None
@@ -99,10 +91,14 @@ READINGS: tuple[Callable[[Cells, Habits], Reading | None], ...] = (
 )
 
 
-def choose_readings(columns: Sequence[Cells], semicolons: bool = False) -> list[Reading]:
+def choose_readings(columns: Sequence[Cells], hints: Habits) -> tuple[list[Reading], Habits]:
+    """`hints` is what is known before any cell is looked at. The habits that come back are what the cells show."""
+    columns = [blank_missing(cells, hints.options.missing or ()) for cells in columns]
     bare = [_undress(cells) for cells in columns]
-    habits = Habits(_agreed(map(shows_decimal_comma, bare)), _agreed(map(shows_day_first, bare)), semicolons)
-    return [_choose(cells, values, habits) for cells, values in zip(columns, bare, strict=True)]
+    habits = replace(
+        hints, decimal_comma=_agreed(map(shows_decimal_comma, bare)), day_first=_agreed(map(shows_day_first, bare))
+    )
+    return [_choose(cells, values, habits) for cells, values in zip(columns, bare, strict=True)], habits
 
 
 def _undress(cells: Cells) -> Cells:

@@ -10,8 +10,10 @@ from collections import Counter
 from dataclasses import dataclass, replace
 
 from analyst.tools.catalog import Note
-from analyst.tools.cleaning.cells import Cells, Habits, Reading, escaped
+from analyst.tools.cleaning.readings import Cells, Habits, Reading, escaped
 from analyst.tools.sql.engine import quote_text
+
+OPEN_ORDER = "dates could be day first or month first"
 
 _MONTH_NAMES = (
     "january januar janvier janv enero ene gennaio gen janeiro januari jan",
@@ -109,12 +111,15 @@ def read_dates(cells: Cells, habits: Habits) -> Reading | None:
     spellings = Counter[_Spelling]()
     for match, count in matches:
         spellings[_spelling(match, day_first)] += count
-    timed = any(_has_time(fields) for fields in found)
+    zone = habits.options.timezone
+    timed = any(_has_time(fields) for fields in found) or bool(zone and any(map(_has_zone, spellings)))
     type_ = "TIMESTAMP" if timed else "DATE"
-    branches = (_branch(cells.ref, spelling, type_) for spelling, _ in spellings.most_common())
+    branches = (_branch(cells.ref, spelling, type_, zone) for spelling, _ in spellings.most_common())
     if any(fields.get("y") for fields in found):
         notes.append(Note(level="assumption", text="two-digit years read as 1969 to 2068", column=cells.name))
-    if any((fields.get("z") or "").strip("+-0:") for fields in found):
+    if zone and any(map(_has_zone, spellings)):
+        notes.append(cells.note(f"times converted to {zone}"))
+    elif any((fields.get("z") or "").strip("+-0:") for fields in found):
         notes.append(Note(level="assumption", text="times with an offset converted to UTC", column=cells.name))
     if not notes and not all(spelling.format.startswith(_ISO_DATE) for spelling in spellings):
         notes.append(cells.note("read as dates"))
@@ -143,17 +148,22 @@ def _choose_order(cells: Cells, found: list[dict[str, str]], habits: Habits) -> 
     unordered = [fields for fields in found if fields.get("one")]
     if not unordered:
         return False, []
-    day_first = shows_day_first(cells)
+    shown, given = shows_day_first(cells), habits.options.dates
     dotted = all("." in fields["mark"] for fields in unordered)
-    sure = day_first is not None or dotted or all(int(fields["one"]) == int(fields["two"]) for fields in unordered)
-    if day_first is None:
-        european = bool(habits.decimal_comma) or habits.semicolons or unordered[0]["mark"] == "-"
-        day_first = dotted or (european if habits.day_first is None else habits.day_first)
+    if shown is not None:
+        day_first = shown
+    elif habits.day_first is not None and (given or not dotted):
+        day_first = habits.day_first
+    elif given:
+        day_first = given == "day-first"
+    else:
+        day_first = dotted or bool(habits.decimal_comma) or habits.semicolons or unordered[0]["mark"] == "-"
     order = "day first" if day_first else "month first"
-    if sure:
+    if given and day_first != (given == "day-first"):
+        return day_first, [cells.doubt(f"the dates cannot be {given}, as was asked, and were read {order}", "warning")]
+    if given or shown is not None or dotted or all(int(fields["one"]) == int(fields["two"]) for fields in unordered):
         return day_first, [cells.note(f"read as dates, {order}")]
-    text = f"dates could be day first or month first; read {order}"
-    return day_first, [Note(level="assumption", text=text, column=cells.name)]
+    return day_first, [cells.doubt(f"{OPEN_ORDER}; read {order}")]
 
 
 def _spelling(match: re.Match[str], day_first: bool) -> _Spelling:
@@ -173,7 +183,11 @@ def _spelling(match: re.Match[str], day_first: bool) -> _Spelling:
     return replace(spelling, month=(fields["b"], _MONTHS[fields["b"]])) if "b" in fields else spelling
 
 
-def _branch(ref: str, spelling: _Spelling, type_: str) -> str:
+def _has_zone(spelling: _Spelling) -> bool:
+    return spelling.format.endswith(("z", "utc", "gmt"))
+
+
+def _branch(ref: str, spelling: _Spelling, type_: str, zone: str | None) -> str:
     fits = f"WHEN regexp_full_match({ref}, {quote_text(spelling.pattern)}, 'i')"
     if spelling.format == _ISO_DATE:
         return f"{fits} THEN try_cast({ref} AS {type_})"
@@ -181,6 +195,8 @@ def _branch(ref: str, spelling: _Spelling, type_: str) -> str:
     if spelling.month:
         text = f"replace({text}, {quote_text(spelling.month[0])}, '<{spelling.month[1]}>')"
     value = f"make_timestamp(epoch_us(try_strptime({text}, {quote_text(spelling.format)})))"
+    if zone and _has_zone(spelling):
+        value = f"timezone({quote_text(zone)}, timezone('UTC', {value}))"
     if type_ == "DATE" and "%M" in spelling.format:
         fits += f" AND epoch_us({value}) % 86400000000 = 0"
     return f"{fits} THEN CAST({value} AS {type_})"

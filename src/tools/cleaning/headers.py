@@ -9,9 +9,9 @@ from itertools import pairwise
 from statistics import median_high
 
 from analyst.tools.catalog import Note
-from analyst.tools.cleaning.cells import FOOTNOTES, counted
 from analyst.tools.cleaning.dates import is_year
 from analyst.tools.cleaning.numbers import UNITS
+from analyst.tools.cleaning.readings import FOOTNOTES, counted
 from analyst.tools.cleaning.sheet import Row, Sheet, kind_of, value_columns
 
 _MAX_TITLE_ROWS = 40

@@ -7,8 +7,8 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from itertools import pairwise
 
 from analyst.tools.catalog import Note
-from analyst.tools.cleaning.cells import BLANKS, counted, quoted
 from analyst.tools.cleaning.headers import count_header_rows, drop_titles, is_header, name_columns
+from analyst.tools.cleaning.readings import BLANKS, counted, quoted
 from analyst.tools.cleaning.sheet import CellKind, Row, Sheet, kind_of, value_columns
 from analyst.tools.cleaning.totals import set_aside_average, set_aside_totals, set_aside_unlabelled_total
 
@@ -132,7 +132,9 @@ PASSES: tuple[Callable[[Sheet], Sheet], ...] = (
 )
 
 
-def find_tables(cells: Sequence[list[str]], header_rows: int | None = None, partial: bool = False) -> list[Sheet]:
+def find_tables(
+    cells: Sequence[list[str]], header_rows: int | None = None, partial: bool = False, single: bool = False
+) -> list[Sheet]:
     """
     >>> [sheet] = find_tables([["Stock"], [], ["item", "n"], ["nut", "10"], ["bolt", "20"], ["Total", "30"]])
     >>> sheet.title, sheet.names, [row.cells for row in sheet.body()]
@@ -142,7 +144,7 @@ def find_tables(cells: Sequence[list[str]], header_rows: int | None = None, part
     if header_rows is not None:
         header_rows = sum(row.line < header_rows for row in rows)
     sheets = []
-    for block in _split_at_new_headers(rows) if header_rows is None else [rows] * bool(rows):
+    for block in _split_at_new_headers(rows) if header_rows is None and not single else [rows] * bool(rows):
         sheet = Sheet(block, header_rows, partial=partial)
         for clean in PASSES:
             sheet = clean(sheet)

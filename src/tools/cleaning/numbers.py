@@ -14,11 +14,12 @@ from decimal import Decimal
 from functools import lru_cache
 
 from analyst.tools.catalog import Note
-from analyst.tools.cleaning.cells import Cells, Habits, Reading, escaped
+from analyst.tools.cleaning.readings import Cells, Habits, Reading, escaped
 from analyst.tools.sql.engine import quote_text
 
 MAX_PLACES = 4
 """Numbers with more decimals than this are measurements, not money, and become DOUBLE."""
+OPEN_MARK = "before three digits could mark decimals or thousands"
 _MAX_DIGITS = 18
 
 _GAPS = " \u00a0\u202f\u2009'’"
@@ -179,9 +180,14 @@ def read_numbers(cells: Cells, habits: Habits) -> Reading | None:
 def _choose_decimal_mark(cells: Cells, shapes: Counter[str], habits: Habits) -> tuple[bool, list[Note]]:
     if cells.stored_as_numbers:
         return False, []
-    if (shown := shows_decimal_comma(cells)) is not None:
-        return shown, []
+    shown, given = shows_decimal_comma(cells), habits.options.decimal
     marks = {mark for shape in shapes if is_number(shape) for mark in ".," if mark in shape.rstrip(".")}
+    if given and marks:
+        comma = next(way for way in (shown, habits.decimal_comma, given == ",") if way is not None)
+        text = f'the decimal mark cannot be "{given}", as was asked; read with "{".,"[comma]}"'
+        return comma, [] if comma == (given == ",") else [cells.doubt(text, "warning")]
+    if shown is not None:
+        return shown, []
     if not marks or habits.decimal_comma is False:
         return False, []
     if habits.decimal_comma or habits.semicolons:
@@ -192,7 +198,7 @@ def _choose_decimal_mark(cells: Cells, shapes: Counter[str], habits: Habits) -> 
         return False, []
     mark = "," if "," in marks else "."
     meaning = "a decimal mark" if comma == (mark == ",") else "a thousands separator"
-    text = f'"{mark}" before three digits could mark decimals or thousands; read as {meaning}'
+    text = f'"{mark}" {OPEN_MARK}; read as {meaning}'
     return comma, [Note(level="assumption", text=text, column=cells.name)]
 
 

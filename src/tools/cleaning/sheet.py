@@ -8,9 +8,9 @@ from dataclasses import dataclass, field, replace
 from typing import Literal
 
 from analyst.tools.catalog import Note
-from analyst.tools.cleaning.cells import BLANKS, FOOTNOTES, NULL_WORDS
 from analyst.tools.cleaning.dates import is_date
 from analyst.tools.cleaning.numbers import is_number
+from analyst.tools.cleaning.readings import BLANKS, FOOTNOTES, NULL_WORDS
 
 CellKind = Literal["null", "number", "date", "text"]
 

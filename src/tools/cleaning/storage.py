@@ -14,8 +14,10 @@ from pathlib import Path
 from duckdb import DuckDBPyConnection, InvalidInputException
 
 from analyst.tools.catalog import Note
-from analyst.tools.cleaning.cells import BLANKS, Cells, Reading, counted, quoted
 from analyst.tools.cleaning.columns import choose_readings, read_text
+from analyst.tools.cleaning.missing import blank_missing, spellings
+from analyst.tools.cleaning.readings import BLANKS, Cells, Habits, Reading, counted, quoted
+from analyst.tools.read_options import ReadOptions
 from analyst.tools.sql.engine import quote_name, quote_text
 
 SAMPLE_ROWS = 2000
@@ -41,7 +43,12 @@ class Source:
     """Columns that are not text, and pass through."""
     numeric: frozenset[int] = frozenset()
     """Text columns that the file stores as numbers."""
+    zoned: frozenset[int] = frozenset()
+    """Native columns of times that know their zone."""
     semicolons: bool = False
+    options: ReadOptions = field(default_factory=ReadOptions)
+    raw_sql: str = ""
+    """A SELECT of the cells as typed, where `sql` does not give them."""
 
 
 @dataclass(frozen=True)
@@ -50,6 +57,7 @@ class Stored:
     raw_path: Path
     units: dict[str, str]
     notes: list[Note]
+    read_with: ReadOptions
 
 
 @dataclass(frozen=True)
@@ -61,22 +69,35 @@ class _Misfits:
 
 def store(con: DuckDBPyConnection, source: Source, path: Path) -> Stored:
     columns = [_sample(source, index) for index in range(len(source.names)) if index not in source.native]
-    readings = choose_readings(columns, source.semicolons)
+    hints = Habits(semicolons=source.semicolons, options=source.options)
+    readings, habits = choose_readings(columns, hints)
     try:
         rows = _write(con, source, readings, path, strict=True)
     except InvalidInputException as error:
         if _MISFIT not in str(error):
             raise
-        readings = _settle(con, source, columns, readings)
+        readings, habits = _settle(con, source, columns, readings, habits)
         rows = _write(con, source, readings, path, strict=False)
 
     notes = source.notes + [note for reading in readings for note in (*reading.cells.notes, *reading.notes)]
     raw_path = path
-    if notes or rows <= RAW_ROWS:
+    if notes or source.raw_sql or rows <= RAW_ROWS:
         raw_path = path.with_suffix(".raw.parquet")
         cells = (f"CAST(c{index} AS VARCHAR) AS {quote_name(name)}" for index, name in enumerate(source.names))
-        con.execute(f"COPY (SELECT {', '.join(cells)} FROM ({source.sql})) TO {quote_text(raw_path)} (FORMAT parquet)")
-    return Stored(path, raw_path, {reading.cells.name: reading.unit for reading in readings if reading.unit}, notes)
+        select = source.raw_sql or f"SELECT {', '.join(cells)} FROM ({source.sql})"
+        con.execute(f"COPY ({select}) TO {quote_text(raw_path)} (FORMAT parquet)")
+    units = {reading.cells.name: reading.unit for reading in readings if reading.unit}
+    return Stored(path, raw_path, units, notes, _read_with(habits))
+
+
+def _read_with(habits: Habits) -> ReadOptions:
+    """What the cells show replaces what was given. A guess is left out, so that it stays a guess next time."""
+    options = habits.options.model_copy()
+    if habits.day_first is not None:
+        options.dates = "day-first" if habits.day_first else "month-first"
+    if habits.decimal_comma is not None:
+        options.decimal = "," if habits.decimal_comma else "."
+    return options
 
 
 def _sample(source: Source, index: int) -> Cells:
@@ -97,10 +118,21 @@ def _may_be_padded(source: Source, reading: Reading) -> bool:
     return reading.type == "VARCHAR" or any(cell is not None and cell != cell.strip(BLANKS) for cell in cells)
 
 
+def _native(source: Source, index: int) -> str:
+    options, ref = source.options, f"c{index}"
+    if index in source.zoned and options.timezone:
+        return f"timezone({quote_text(options.timezone)}, {ref})"
+    if options.missing:
+        return (
+            f"CASE WHEN {ref}::VARCHAR NOT IN ({', '.join(map(quote_text, spellings(options.missing)))}) THEN {ref} END"
+        )
+    return ref
+
+
 def _staged(source: Source, readings: Sequence[Reading], strict: bool = False) -> str:
     """For each column N: `tcN` trimmed, `cN` without its marks and null words, and `vcN` its value."""
     native = [f"c{index}" for index in source.native]
-    trimmed = native + [
+    trimmed = [f"{_native(source, index)} AS c{index}" for index in source.native] + [
         f"{_trimmed(r.cells.ref)} AS {r.cells.ref}" if not strict or _may_be_padded(source, r) else r.cells.ref
         for r in readings
     ]
@@ -125,24 +157,28 @@ def _write(con: DuckDBPyConnection, source: Source, readings: Sequence[Reading],
 def _find_misfits(con: DuckDBPyConnection, source: Source, readings: Sequence[Reading]) -> list[_Misfits]:
     measures = []
     for ref in (reading.cells.ref for reading in readings):
-        misfit = f"FILTER (v{ref} IS NULL AND {ref} IS NOT NULL)"
-        measures.append(f"count({ref}), count(*) {misfit}, approx_top_k(t{ref}, 200) {misfit}")
+        # Not FILTER: each one reserves so much address space that a wide table runs out of memory.
+        misfit = f"CASE WHEN v{ref} IS NULL AND {ref} IS NOT NULL THEN t{ref} END"
+        measures.append(f"count({ref}), count({misfit}), approx_top_k({misfit}, 200)")
     row = con.execute(f"SELECT {', '.join(measures)} FROM ({_staged(source, readings)})").fetchall()[0]
     return [_Misfits(row[at], row[at + 1], row[at + 2] or []) for at in range(0, len(row), 3)]
 
 
-def _settle(con: DuckDBPyConnection, source: Source, columns: list[Cells], readings: list[Reading]) -> list[Reading]:
+def _settle(
+    con: DuckDBPyConnection, source: Source, columns: list[Cells], readings: list[Reading], habits: Habits
+) -> tuple[list[Reading], Habits]:
     misfits = _find_misfits(con, source, readings)
     for _ in range(_ROUNDS):
         columns = [
             replace(cells, counts=cells.counts | Counter(found.examples))
             for cells, found in zip(columns, misfits, strict=True)
         ]
-        before, readings = readings, choose_readings(columns, source.semicolons)
+        before, (readings, habits) = readings, choose_readings(columns, habits)
         if [(r.sql, r.cells.sql) for r in readings] == [(r.sql, r.cells.sql) for r in before]:
             break
         misfits = _find_misfits(con, source, readings)
-    return [_judge(*column) for column in zip(columns, readings, misfits, strict=True)]
+    columns = [blank_missing(cells, source.options.missing or ()) for cells in columns]
+    return [_judge(*column) for column in zip(columns, readings, misfits, strict=True)], habits
 
 
 def _judge(cells: Cells, reading: Reading, misfits: _Misfits) -> Reading:

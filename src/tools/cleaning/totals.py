@@ -7,8 +7,8 @@ from collections.abc import Sequence
 from decimal import MAX_PREC, ROUND_HALF_UP, Context, Decimal
 
 from analyst.tools.catalog import Note
-from analyst.tools.cleaning.cells import FOOTNOTES, counted, quoted
 from analyst.tools.cleaning.numbers import amount
+from analyst.tools.cleaning.readings import FOOTNOTES, counted, quoted
 from analyst.tools.cleaning.sheet import Row, Sheet, kind_of, value_columns
 
 _WORDS = (

@@ -14,7 +14,7 @@ from typing import IO, cast
 
 from analyst.tools.catalog import Problem
 from analyst.tools.errors import ToolError
-from analyst.tools.readers.encoding import detect
+from analyst.tools.readers.decoding import decode
 from analyst.tools.readers.limits import FREE_EXPANSION_BYTES, MAX_EXPANSION, MAX_MEMBERS, MAX_UNPACKED_BYTES, MB
 from analyst.tools.readers.parts import Member, Part
 
@@ -63,8 +63,7 @@ def _zip_name(entry: zipfile.ZipInfo) -> str:
     """Old archivers write names in the machine's own encoding, which Python takes for cp437."""
     if entry.flag_bits & _UTF8_NAMES:
         return entry.filename
-    raw = entry.filename.encode("cp437", "replace")
-    return raw.decode(detect(raw).name, "replace")
+    return decode(entry.filename.encode("cp437", "replace"))
 
 
 def read_tar(path: Path, name: str, folder: Path) -> Iterable[Part]:

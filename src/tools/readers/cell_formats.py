@@ -11,6 +11,8 @@ from zipfile import ZipFile
 
 from lxml import etree
 
+from analyst.tools.readers.selection import column_number
+
 _Place = tuple[int, int]
 _BUILT_IN = {"9": "0%", "10": "0.00%"}
 _MONEY = re.compile(r"\[\$([^\]-]+)|(?<!\[)([$€£¥₹₩])")
@@ -64,15 +66,11 @@ def _xlsx(archive: ZipFile, members: set[str]) -> dict[str, Formats]:
         formats = Formats(uncomputed=len(_UNCOMPUTED.findall(data)) - len(_EMPTY_TEXT.findall(data)))
         for cell in _CELL.finditer(data) if styles or money else ():
             if (style := int(cell[3])) in styles:
-                formats.shown[int(cell[2]) - 1, _column(cell[1])] = styles[style]
+                formats.shown[int(cell[2]) - 1, column_number(cell[1].decode())] = styles[style]
             elif style in money:
-                formats.money.setdefault(_column(cell[1]), []).append((int(cell[2]) - 1, money[style]))
+                formats.money.setdefault(column_number(cell[1].decode()), []).append((int(cell[2]) - 1, money[style]))
         found[sheet.get("name")] = formats
     return found
-
-
-def _column(letters: bytes) -> int:
-    return int(sum((letter - 64) * 26**power for power, letter in enumerate(reversed(letters)))) - 1
 
 
 def _xlsx_codes(root: Any) -> list[str]:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import sqlite3
+from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from contextlib import closing
 from pathlib import Path
@@ -10,9 +11,9 @@ from typing import Any
 
 import duckdb
 
-from analyst.tools.catalog import Problem
+from analyst.tools.catalog import Link, Problem
 from analyst.tools.errors import ToolError
-from analyst.tools.readers.parts import Part, Query, Records
+from analyst.tools.readers.parts import Keys, Part, Query, Records
 from analyst.tools.sql.engine import connect, quote_name, quote_text
 
 _TRUTHS = {1: True, 0: False, "t": True, "f": False}
@@ -46,7 +47,19 @@ def sqlite_tables(database: sqlite3.Connection, source: str) -> Iterator[Part]:
             continue
         names = [column[0] for column in cursor.description]
         flags = {at for at, column in enumerate(names) if declared.get(column, "").upper().startswith("BOOL")}
-        yield Records(names, _with_booleans(cursor, flags) if flags else cursor, label=table)
+        yield Records(
+            names, _with_booleans(cursor, flags) if flags else cursor, label=table, keys=_sqlite_keys(database, table)
+        )
+
+
+def _sqlite_keys(database: sqlite3.Connection, table: str) -> Keys:
+    primary = database.execute("SELECT name FROM pragma_table_info(?) WHERE pk ORDER BY pk", [table])
+    links: dict[int, Link] = {}
+    for number, _, target, column, to, *_ in database.execute("SELECT * FROM pragma_foreign_key_list(?)", [table]):
+        link = links.setdefault(number, Link(columns=[], table=target, to=[]))
+        link.columns.append(column)
+        link.to += [to] if to else []
+    return Keys([name for (name,) in primary], list(links.values()))
 
 
 def _with_booleans(rows: Iterable[tuple[Any, ...]], flags: set[int]) -> Iterator[list[Any]]:
@@ -59,6 +72,7 @@ def read_duckdb(path: Path, name: str, folder: Path) -> Iterable[Part]:
     con = connect(folder, [path, path.with_name(f"{path.name}.wal")])
     con.execute(f"ATTACH {quote_text(path)} AS sent (TYPE duckdb, READ_ONLY); USE sent")
     listing = "SELECT table_schema, table_name FROM information_schema.tables WHERE table_catalog = 'sent'"
+    keys = _duckdb_keys(con)
     for number, (schema, table) in enumerate(con.execute(f"{listing} ORDER BY table_type, 1, 2").fetchall()):
         copy = folder / f"table{number}.parquet"
         try:
@@ -66,5 +80,22 @@ def read_duckdb(path: Path, name: str, folder: Path) -> Iterable[Part]:
         except duckdb.Error as error:
             yield Problem(source=name, cause=f"table {table} could not be read: {str(error).splitlines()[0]}")
             continue
-        label = table if schema == "main" else f"{schema}_{table}"
-        yield Query(f"FROM read_parquet({quote_text(copy)}, hive_partitioning=false)", label=label)
+        label = _label(schema, table)
+        yield Query(f"FROM read_parquet({quote_text(copy)}, hive_partitioning=false)", label=label, keys=keys[label])
+
+
+def _label(schema: str, table: str) -> str:
+    return table if schema == "main" else f"{schema}_{table}"
+
+
+def _duckdb_keys(con: duckdb.DuckDBPyConnection) -> dict[str, Keys]:
+    keys: dict[str, Keys] = defaultdict(Keys)
+    for schema, table, columns, target, to in con.execute(
+        "SELECT schema_name, table_name, constraint_column_names, referenced_table, referenced_column_names "
+        "FROM duckdb_constraints() WHERE database_name = 'sent' AND constraint_type IN ('PRIMARY KEY', 'FOREIGN KEY')"
+    ).fetchall():
+        if target:
+            keys[_label(schema, table)].links.append(Link(columns=columns, table=_label(schema, target), to=to))
+        else:
+            keys[_label(schema, table)].primary = columns
+    return keys

@@ -1,4 +1,4 @@
-"""CSV, TSV and their kin, in any encoding."""
+"""CSV, TSV and their kin."""
 
 from __future__ import annotations
 
@@ -12,12 +12,13 @@ from itertools import islice
 from pathlib import Path
 
 from analyst.tools.catalog import Note
-from analyst.tools.cleaning.cells import counted
 from analyst.tools.cleaning.numbers import is_number
+from analyst.tools.cleaning.readings import counted
 from analyst.tools.cleaning.sheet import kind_of
 from analyst.tools.cleaning.storage import SAMPLE_ROWS
+from analyst.tools.read_options import ReadOptions
+from analyst.tools.readers.decoding import open_text
 from analyst.tools.readers.dialects import NO_DELIMITER, SAMPLE_CHARS, Dialect, Splitter, sample_rows, sniff
-from analyst.tools.readers.encoding import Encoding, encoding_of
 from analyst.tools.readers.parts import Grid, LongGrid, Part
 from analyst.tools.sql.engine import quote_text
 
@@ -26,21 +27,19 @@ LONG_BYTES = 2 << 20
 _TAIL_BYTES = 1 << 16
 
 
-def read(path: Path, name: str, folder: Path) -> Iterable[Part]:
-    encoding = encoding_of(path)
-    with encoding.open(path) as file:
+def read(path: Path, name: str, folder: Path, options: ReadOptions) -> Iterable[Part]:
+    with open_text(path) as file:
         if path.stat().st_size <= LONG_BYTES:
-            grid = split(file.read())
-            yield replace(grid, notes=encoding.notes() + grid.notes)
+            yield split(file.read(), options.delimiter)
         else:
-            yield _read_long(path, encoding, sniff(file.read(SAMPLE_CHARS + 1)))
+            yield _read_long(path, sniff(file.read(SAMPLE_CHARS + 1), options.delimiter))
 
 
-def split(text: str) -> Grid:
+def split(text: str, delimiter: str | None = None) -> Grid:
     text = text.rstrip("\x1a\0").replace("\n\ufeff", "\n").lstrip("\ufeff")
     if fenced := re.fullmatch(r"(?s)\s*```\w*\r?\n(.*\n)```\s*", text):
         text = fenced[1]
-    splitter = Splitter(sniff(text))
+    splitter = Splitter(sniff(text, delimiter))
     rows = list(splitter.split(io.StringIO(text, newline="")))
     return Grid(rows, notes=_warnings(splitter), semicolons=splitter.dialect.delimiter == ";")
 
@@ -79,40 +78,38 @@ def _warnings(splitter: Splitter) -> list[Note]:
     return [Note(level="warning", text=text)]
 
 
-def _read_long(path: Path, encoding: Encoding, dialect: Dialect) -> LongGrid:
+def _read_long(path: Path, dialect: Dialect) -> LongGrid:
     splitter = Splitter(dialect)
-    with encoding.open(path) as file:
+    with open_text(path) as file:
         head = list(islice(splitter.split(file), SAMPLE_ROWS))
-    grid = Grid(head, notes=encoding.notes(), semicolons=dialect.delimiter == ";")
-    one_line_rows = splitter.line == len(head) + dialect.hinted  # DuckDB pads short rows only if none has a line break.
+    grid = Grid(head, semicolons=dialect.delimiter == ";")
+    one_line_rows = splitter.line == len(head)  # DuckDB pads short rows only if none has a line break.
 
     def rows() -> Iterator[list[str]]:
         splitter = Splitter(dialect)
-        with encoding.open(path) as file:
+        with open_text(path) as file:
             yield from splitter.split(file)
-        grid.notes[:] = encoding.notes() + _warnings(splitter)
+        grid.notes[:] = _warnings(splitter)
 
     def scan(first_row: int, width: int) -> str:
         columns = ", ".join(f"c{index}: 'VARCHAR'" for index in range(width))
         escape = "\\" if dialect.backslashes else dialect.quote
         return (
             f"FROM read_csv({quote_text(path)}, auto_detect=false, header=false, hive_partitioning=false, "
-            f"compression='none', columns={{{columns}}}, skip={first_row + dialect.hinted}, "
+            f"compression='none', columns={{{columns}}}, skip={first_row}, "
             f"null_padding={one_line_rows}, "
             f"delim={quote_text(dialect.delimiter)}, quote={quote_text(dialect.quote)}, escape={quote_text(escape)})"
         )
 
-    direct = encoding.name.startswith("utf-8") and not dialect.padded
     return LongGrid(
-        grid, _tail(path, encoding, dialect) if len(head) == SAMPLE_ROWS else [], scan if direct else None, rows
+        grid, _tail(path, dialect) if len(head) == SAMPLE_ROWS else [], None if dialect.padded else scan, rows
     )
 
 
-def _tail(path: Path, encoding: Encoding, dialect: Dialect) -> list[list[str]]:
+def _tail(path: Path, dialect: Dialect) -> list[list[str]]:
     with path.open("rb") as file:
-        mark = file.read(4) if encoding.name in ("utf-16", "utf-32") else b""
-        file.seek(-min(_TAIL_BYTES, path.stat().st_size // 4 * 2), os.SEEK_END)
-        text = (mark + file.read()).decode(encoding.name, encoding.errors)
+        file.seek(-min(_TAIL_BYTES, path.stat().st_size // 2), os.SEEK_END)
+        text = file.read().decode(errors="replace")
     lines = islice(io.StringIO(text, newline=""), 1, None)
     rows = list(Splitter(replace(dialect, hinted=False)).split(lines))
     # The first rows may have begun inside a quoted cell.

@@ -12,6 +12,7 @@ from itertools import islice
 
 from analyst.tools.cleaning.numbers import is_number
 from analyst.tools.cleaning.sheet import kind_of
+from analyst.tools.errors import ToolError
 
 SAMPLE_CHARS = 1 << 17
 NO_DELIMITER = "\x1f"
@@ -50,6 +51,7 @@ class Splitter:
         if dialect.hinted:
             next(source, None)
             self.line += 1
+            yield []
 
         def feed() -> Iterator[str]:
             while line := (returned.popleft() if returned else next(source, "")):
@@ -96,13 +98,16 @@ def sample_rows(text: str, dialect: Dialect) -> list[list[str]]:
     return rows[:-1] if len(text) > SAMPLE_CHARS and len(rows) > 1 else rows
 
 
-def sniff(text: str) -> Dialect:
+def sniff(text: str, delimiter: str | None = None) -> Dialect:
     """
     >>> sniff("a;b\\nx;53,2\\ny;1.207,04").delimiter
     ';'
     """
     sample = text[:SAMPLE_CHARS]
-    if hint := _HINT.match(sample):
+    hint = _HINT.match(sample)
+    if delimiter is not None:
+        return replace(_quoting(sample, _checked(delimiter)), hinted=bool(hint))
+    if hint:
         return replace(_quoting(sample, hint[1]), hinted=True)
     for delimiters, needed in ((_DELIMITERS, 0.3), (_RARE_DELIMITERS, 1)):
         dialects = [_quoting(sample, delimiter) for delimiter in delimiters if delimiter in sample]
@@ -110,6 +115,13 @@ def sniff(text: str) -> Dialect:
         if scored and (best := max(scored, key=lambda pair: pair[0]))[0][0] >= needed:
             return best[1]
     return _quoting(sample, NO_DELIMITER)
+
+
+def _checked(delimiter: str) -> str:
+    delimiter = {"tab": "\t", r"\t": "\t", "space": " "}.get(delimiter.lower(), delimiter)
+    if len(delimiter) != 1 or delimiter in '"\\\r\n':
+        raise ToolError(f'"{delimiter}" cannot be a delimiter; give one character such as ";", or "tab"')
+    return delimiter
 
 
 def _quoting(sample: str, delimiter: str) -> Dialect:

@@ -4,15 +4,19 @@ from __future__ import annotations
 
 import re
 import sqlite3
+from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from contextlib import closing, suppress
+from dataclasses import replace
+from itertools import pairwise
 from pathlib import Path
 
-from analyst.tools.catalog import Problem
+from analyst.tools.catalog import Link
+from analyst.tools.errors import ToolError
 from analyst.tools.readers import text as plain_text
 from analyst.tools.readers.databases import sqlite_tables
-from analyst.tools.readers.encoding import read_text
-from analyst.tools.readers.parts import Part
+from analyst.tools.readers.decoding import read_text
+from analyst.tools.readers.parts import Keys, Part, Records
 from analyst.tools.readers.statements import Dialect, Statement, dialect_of, split_statements, unescape
 
 _CREATE = re.compile(r"CREATE (?:OR REPLACE |(?:GLOBAL )?TEMP(?:ORARY)? |UNLOGGED )*TABLE (?:IF NOT EXISTS )?")
@@ -26,28 +30,30 @@ _TYPE_WORDS = {"VARYING", "PRECISION", "WITH", "WITHOUT", "TIME", "ZONE", "[", "
 
 
 def read(path: Path, name: str, folder: Path) -> Iterable[Part]:
-    text = read_text(path).replace("\r\n", "\n")
+    text = read_text(path)
     dialect = dialect_of(text)
     failures = []
+    keys: dict[str, Keys] = defaultdict(Keys)
     with closing(sqlite3.connect(":memory:", isolation_level=None)) as database:
         database.setlimit(sqlite3.SQLITE_LIMIT_ATTACHED, 0)
         for statement in split_statements(text, dialect):
             try:
-                _replay(database, statement, dialect)
+                _replay(database, statement, dialect, keys)
             except (sqlite3.Error, ValueError, IndexError) as error:
                 failures.append((statement.offset, str(error)))
         parts = list(sqlite_tables(database, name))
-        yield from parts
+        yield from (replace(p, keys=keys[p.label.lower()]) if isinstance(p, Records) else p for p in parts)
     if not parts:
         yield from plain_text.read(path, name, folder)  # Queries, not a dump.
     if failures:
         offset, reason = failures[0]
         line = text.count("\n", 0, offset) + 1
-        cause = f"{len(failures)} of its statements failed, so rows may be missing; first, on line {line}: {reason}"
-        yield Problem(source=name, cause=cause)
+        raise ToolError(
+            f"{len(failures)} of its statements failed, so rows may be missing; first, on line {line}: {reason}"
+        )
 
 
-def _replay(database: sqlite3.Connection, statement: Statement, dialect: Dialect) -> None:
+def _replay(database: sqlite3.Connection, statement: Statement, dialect: Dialect, keys: dict[str, Keys]) -> None:
     """Any other statement (SET, GRANT, ATTACH, PRAGMA, an index, a trigger) is passed over."""
     opening = statement.words(10) + " "
     found = _CREATE.match(opening) or _INSERT.match(opening) or _CHANGE.match(opening) or _OPTIONAL.match(opening)
@@ -57,6 +63,9 @@ def _replay(database: sqlite3.Connection, statement: Statement, dialect: Dialect
     table, rest = _split_name(statement.tokens[verb.count(" ") :])
     if table.strip('"`').lower().startswith("sqlite_"):
         return
+    if verb.startswith("ALTER") or (found and found.re is _CREATE and rest[:1] == ["("]):
+        for item in _items(["(", *rest, ")"] if verb.startswith("ALTER") else rest):
+            _note_keys(item, keys[_plain(table).lower()])
     if not found:
         _copy(database, table, rest, statement.copied)
     elif found.re is _CREATE:
@@ -115,6 +124,28 @@ def _create(database: sqlite3.Connection, table: str, rest: list[str], dialect: 
             return
     columns = [_column(item) for item in _items(rest) if not _is_constraint(item)]
     database.execute(f"CREATE TABLE IF NOT EXISTS {table} ({', '.join(columns)})")
+
+
+def _note_keys(item: list[str], keys: Keys) -> None:
+    """From a column's definition, a table's constraint, or a clause of ALTER TABLE."""
+    words = [token.upper() for token in item]
+
+    def columns(after: str) -> list[str]:
+        """Those in brackets after `after KEY`, else the column that is being defined."""
+        if after in words and (after == "FOREIGN" or words[words.index(after) + 2 :][:1] in (["("], ["CLUSTERED"])):
+            return [_plain(name) for name, *_ in _items(item[words.index("(", words.index(after)) :])]
+        return [_plain(next(token for token in item if token.upper() not in ("ADD", "COLUMN", "MODIFY")))]
+
+    if ("PRIMARY", "KEY") in pairwise(words):
+        keys.primary = columns("PRIMARY")
+    if "REFERENCES" in words[1:-1]:
+        target, rest = _split_name(item[words.index("REFERENCES", 1) + 1 :])
+        to = [_plain(name) for name, *_ in _items(rest)] if rest[:1] == ["("] else []
+        keys.links.append(Link(columns=columns("FOREIGN"), table=_plain(target), to=to))
+
+
+def _plain(name: str) -> str:
+    return name.strip('"`[]')
 
 
 def _is_constraint(item: list[str]) -> bool:

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import codecs
 import re
 from collections.abc import Iterable, Iterator
 from pathlib import Path
@@ -12,21 +11,18 @@ from lxml import etree
 from lxml.html import HtmlElement
 
 from analyst.tools.errors import ToolError
+from analyst.tools.readers.decoding import decode, read_text
 from analyst.tools.readers.html_json import embedded_tables
 from analyst.tools.readers.html_records import find_records
 from analyst.tools.readers.html_tables import find_tables
 from analyst.tools.readers.html_text import main_text, prune
 from analyst.tools.readers.parts import Grid, Part
-from analyst.tools.readers.text import decode
 
-_DECLARED = re.compile(rb"""<(?:meta|\?xml)[^>]+?(?:charset|encoding)\s*=\s*["']?\s*([\w-]+)""", re.I)
-_AS_BROWSERS_READ = {"iso8859-1": "cp1252", "ascii": "cp1252", "gb2312": "gb18030", "gbk": "gb18030"}
-_AS_BROWSERS_READ |= {"shift_jis": "cp932", "euc_kr": "cp949", "utf-16": "utf-8"}
 _CONTROLS = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\ufffe\uffff]")
 
 
 def read(path: Path, name: str, folder: Path) -> Iterable[Part]:
-    root = parse(path)
+    root = parse_text(read_text(path))
     yield from grids(root, name)
     text = main_text(root)
     if text.text:
@@ -43,7 +39,8 @@ def grids(root: HtmlElement, url: str) -> Iterator[Grid]:
 
 
 def parse(path: Path) -> HtmlElement:
-    return parse_text(_decode(path))
+    """A page as it was fetched, in any encoding."""
+    return parse_text(decode(path.read_bytes()))
 
 
 def parse_text(markup: str) -> HtmlElement:
@@ -57,20 +54,3 @@ def parse_text(markup: str) -> HtmlElement:
     if any(error.type_name == "ERR_RESOURCE_LIMIT" for error in parser.error_log):
         raise ToolError("the page's elements are nested too deeply to read")
     return root
-
-
-def _decode(path: Path) -> str:
-    data = path.read_bytes()
-    # Valid UTF-8 is no accident, while a page that was saved again often keeps its old declaration.
-    if data.startswith(codecs.BOM_UTF8) or (b"\x00" not in data[:100] and b"\x1b$" not in data):
-        try:
-            return data.decode("utf-8-sig")
-        except UnicodeDecodeError:
-            pass
-    if declared := _DECLARED.search(data[:4096]):
-        try:
-            codec = codecs.lookup(declared[1].decode()).name
-            return data.decode(_AS_BROWSERS_READ.get(codec, codec))
-        except (LookupError, UnicodeError):
-            pass
-    return decode(path)

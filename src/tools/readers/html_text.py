@@ -10,7 +10,7 @@ from lxml.html import HtmlElement
 
 from analyst.tools.catalog import Passage
 from analyst.tools.readers.parts import Text
-from analyst.tools.readers.text import assemble
+from analyst.tools.readers.passages import assemble
 
 HEADINGS = ("h1", "h2", "h3", "h4", "h5", "h6")
 BLOCKS = {*HEADINGS, "address", "article", "aside", "blockquote", "body", "caption", "dd", "details", "div", "dl", "dt"}

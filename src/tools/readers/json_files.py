@@ -7,14 +7,17 @@ import json
 import re
 from collections.abc import Iterable
 from contextlib import suppress
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
+from analyst.tools.catalog import Note
+from analyst.tools.cleaning.readings import counted
 from analyst.tools.errors import ToolError
 from analyst.tools.readers import text as plain_text
-from analyst.tools.readers.encoding import encoding_of, read_text
+from analyst.tools.readers.decoding import read_text
 from analyst.tools.readers.limits import MAX_JSON_DEPTH, MAX_PARSED_BYTES, MB
-from analyst.tools.readers.nesting import tables_in
+from analyst.tools.readers.nesting import shape_of, tables_in
 from analyst.tools.readers.parts import Part, Query, Records
 from analyst.tools.sql.engine import quote_text
 
@@ -32,21 +35,45 @@ def read(path: Path, name: str, folder: Path) -> Iterable[Part]:
         return
     if size > MAX_PARSED_BYTES:
         raise ToolError(f"one JSON object may be {MAX_PARSED_BYTES // MB} MB at most; send its records as JSON Lines")
+    text, broken = read_text(path), list[tuple[int, str]]()
     try:
-        value = parse(read_text(path))
+        value = parse(text)
     except ToolError:
-        if re.search(r"(?i)json[l]?$", name):
-            raise
-        yield from plain_text.read(path, name, folder)  # It only began like JSON.
-        return
+        value, broken = _parse_lines(text)
+        if len(value) < max(2, len(broken)):
+            if re.search(r"(?i)json[l]?$", name):
+                raise
+            yield from plain_text.read(path, name, folder)  # It only began like JSON.
+            return
     if value in ([], {}):
         raise ToolError("it holds no records")
     one_line = isinstance(value, dict) and name.lower().endswith((".jsonl", ".ndjson"))
     tables = tables_in([value] if one_line else value)
-    yield from tables
+    notes = [Note(text=f"the file is {shape_of(value)}"[:300])]
+    if broken:
+        said = f"{counted(len(broken), 'line')} of broken JSON set aside (the first is line {broken[0][0]})"
+        notes.append(Note(level="warning", text=f"{said}; the file's table `broken_lines` has them"))
+    yield from (replace(table, notes=table.notes + notes) for table in tables)
+    if broken:
+        yield Records(["line", "text"], broken, label="broken_lines", caption="the lines that are not valid JSON")
     # Settings are read as a text is, even where some of them line up as a table.
     if not tables or (size < 8000 and is_one_object(value, tables[0])):
         yield from plain_text.read(path, name, folder)
+
+
+def _parse_lines(text: str) -> tuple[list[Any], list[tuple[int, str]]]:
+    """The records that stand on a line each, and the other lines with their numbers."""
+    records, broken = [], []
+    for number, line in enumerate(text.split("\n"), 1):
+        try:
+            record = json.loads(line, strict=False) if line.startswith(("{", "[")) else None
+        except (ValueError, RecursionError):
+            record = None
+        if record is not None:
+            records.append(record)
+        elif line.strip():
+            broken.append((number, line))
+    return records, broken
 
 
 def is_one_object(value: Any, first: Records) -> bool:
@@ -62,9 +89,8 @@ def _holds_list(value: Any) -> bool:
 
 
 def _is_list(path: Path) -> bool:
-    encoding = encoding_of(path)
-    with encoding.open(path) as file:
-        return encoding.name == "utf-8" and bool(re.match(r"\s*(?:\[\s*\{|\{.*\}\s*\n\{)", file.read(MB)))
+    with path.open("rb") as file:
+        return bool(re.match(rb"\s*(?:\[\s*\{|\{.*\}\s*\n\{)", file.read(MB)))
 
 
 def parse(text: str) -> Any:

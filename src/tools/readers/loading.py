@@ -11,11 +11,12 @@ from pathlib import Path, PurePosixPath
 from typing import TYPE_CHECKING
 from uuid import uuid4
 
-from analyst.tools.catalog import Attachment, Catalog, Problem
+from analyst.tools.catalog import Attachment, Catalog, Column, Problem, Table
 from analyst.tools.errors import ToolError
+from analyst.tools.readers.families import Family, find_families
 from analyst.tools.readers.limits import GB, MAX_MEMBERS, MAX_NESTING, MAX_UNPACKED_BYTES
-from analyst.tools.readers.messages import Reply, Request
-from analyst.tools.readers.naming import name_page_tables, name_tables
+from analyst.tools.readers.messages import FamilyRequest, Parsed, ParseRequest, cause_of
+from analyst.tools.readers.naming import name_family, name_page_tables, name_tables
 
 if TYPE_CHECKING:
     from analyst.tools.workers import Workers
@@ -36,16 +37,33 @@ async def load(
     timeout: float,
     taken: Collection[str] = (),
 ) -> Catalog:
-    """A file that cannot be read becomes a `Problem`. No table is given a name in `taken`."""
+    """A file that cannot be read becomes a `Problem`. No table is given a name in `taken`. Families come last."""
     loader = _Loader(workers, folder, question, time.monotonic() + timeout)
     loaded = [each for files in await asyncio.gather(*map(loader.load, attachments)) for each in files]
+    loaded = await loader.align(loaded)
+    families = find_families([catalog.tables for _, catalog in loaded])
     files = [(file, catalog.tables) for file, catalog in loaded]
     if len(files) == 1 and len(named := set(_DATA_FILE.findall(question))) == 1:
         # People rename a file and not their question.
         file, tables = files[0]
         files = [(file.model_copy(update={"aliases": [*file.aliases, *named]}), tables)]
     name_tables(files, taken)
-    return _merged(loaded)
+    catalog = _merged(loaded)
+    read = {table.source for table in catalog.tables}
+    for family, table in zip(families, await asyncio.gather(*map(loader.combine, families)), strict=True):
+        if table:
+            name_family(table, family.name, catalog.tables, taken)
+            table.members = [member.name for member in family.members]
+            table.incomplete = family.gap(catalog.problems, read)
+            catalog.tables.append(table)
+    return catalog
+
+
+async def peek(workers: Workers, attachment: Attachment, folder: Path, *, timeout: float) -> str:
+    """A file's first lines as they stand, numbered as the option `header_row` counts them. Raises `ToolError`."""
+    loader = _Loader(workers, folder, "", time.monotonic() + timeout)
+    request = ParseRequest(file=attachment, folder=loader.new_folder(), question="")
+    return str(await loader.run("peeking:peek", request, [attachment.path]))
 
 
 async def load_page(
@@ -71,9 +89,9 @@ async def load_pasted(
     if not _MAY_HOLD_TABLE.search("\n".join(line[:200] for line in question.splitlines())):
         return Catalog()
     loader = _Loader(workers, folder, question, time.monotonic() + timeout)
-    reply = await loader.call("read_pasted", Attachment(name="the question", path=folder / "question"), read=[])
-    name_tables([(Attachment(name="pasted", path=folder), reply.catalog.tables)], taken)
-    return reply.catalog
+    parsed = await loader.call("read_pasted", Attachment(name="the question", path=folder / "question"), read=[])
+    name_tables([(Attachment(name="pasted", path=folder), parsed.catalog.tables)], taken)
+    return parsed.catalog
 
 
 def _merged(loaded: _Loaded) -> Catalog:
@@ -114,49 +132,88 @@ class _Loader:
         async with self.slots:
             if allowance.spent():
                 return []
-            reply = await self.call("read_file", file, read=[file.path], content_type=content_type)
-            allowance.members -= len(reply.members)
-            allowance.size -= reply.unpacked_bytes
-        if reply.members and depth == MAX_NESTING:
-            reply = _failed(file, f"archives are nested more than {MAX_NESTING} deep; unpack it and send the files")
-        elif reply == Reply():
-            reply = _failed(file, "it holds no data")
-        if len(reply.members) == 1:
-            reply.members[0].aliases = [PurePosixPath(file.name).name, *file.aliases]
-        members = await asyncio.gather(*(self._load(member, "", allowance, depth + 1) for member in reply.members))
-        return [(file, reply.catalog), *(each for loaded in members for each in loaded)]
+            parsed = await self.call("read_file", file, read=[file.path], content_type=content_type)
+            allowance.members -= len(parsed.members)
+            allowance.size -= parsed.unpacked_bytes
+        if parsed.members and depth == MAX_NESTING:
+            parsed = _failed(file, f"archives are nested more than {MAX_NESTING} deep; unpack it and send the files")
+        elif parsed == Parsed():
+            parsed = _failed(file, "it holds no data")
+        if len(parsed.members) == 1:
+            parsed.members[0].aliases = [PurePosixPath(file.name).name, *file.aliases]
+        members = await asyncio.gather(*(self._load(member, "", allowance, depth + 1) for member in parsed.members))
+        return [(file, parsed.catalog), *(each for loaded in members for each in loaded)]
 
-    async def call(self, function: str, file: Attachment, read: list[Path], content_type: str = "") -> Reply:
-        folder = self.folder / f"read-{uuid4().hex[:12]}"
-        request = Request(file=file, folder=folder, question=self.question, content_type=content_type)
+    async def align(self, loaded: _Loaded) -> _Loaded:
+        """Read again each file whose dates or decimal marks were open, the way that its family's cells settle."""
+        families = find_families([catalog.tables for _, catalog in loaded])
+        settled = {id(table): options for family in families for table, options in family.settled()}
+
+        async def again(file: Attachment, catalog: Catalog) -> tuple[Attachment, Catalog]:
+            if not (update := {key: way for t in catalog.tables for key, way in settled.get(id(t), {}).items()}):
+                return file, catalog
+            told = file.model_copy(update={"options": file.options.model_copy(update=update)})
+            async with self.slots:
+                parsed = await self.call("read_file", told, read=[file.path])
+            return file, parsed.catalog
+
+        return await asyncio.gather(*(again(*each) for each in loaded))
+
+    async def combine(self, family: Family) -> Table | None:
+        """None if it fails, since each file still has its own table."""
+        members = [table.model_copy(update={"sample": [], "columns": _bare(table)}) for table in family.members]
+        request = FamilyRequest(members=members, folder=self.new_folder(), question=self.question)
         try:
-            await asyncio.to_thread(_prepare, folder, read)
-            if (timeout := self.deadline - time.monotonic()) <= 0:
-                raise ToolError("time ran out before it was read")
-            target, payload = f"analyst.tools.readers.parsing:{function}", request.model_dump(mode="json")
-            answer = await self.workers.call(target, payload, read=read, write=folder, timeout=timeout)
-            return await asyncio.to_thread(_checked, answer, folder)
+            async with self.slots:
+                answer = await self.run("combining:combine", request, [self.folder])
+            return (await asyncio.to_thread(_checked, answer, request.folder)).catalog.tables[0]
+        except ToolError:
+            return None
+
+    async def call(self, function: str, file: Attachment, read: list[Path], content_type: str = "") -> Parsed:
+        request = ParseRequest(file=file, folder=self.new_folder(), question=self.question, content_type=content_type)
+        try:
+            answer = await self.run(f"parsing:{function}", request, read)
+            return await asyncio.to_thread(_checked, answer, request.folder)
         except ToolError as error:
             return _failed(file, str(error))
 
+    async def run(self, function: str, request: ParseRequest | FamilyRequest, read: list[Path]) -> object:
+        await asyncio.to_thread(_prepare, request.folder, read)
+        if (timeout := self.deadline - time.monotonic()) <= 0:
+            raise ToolError("time ran out before it was read")
+        target, payload = f"analyst.tools.readers.{function}", request.model_dump(mode="json")
+        return await self.workers.call(target, payload, read=read, write=request.folder, timeout=timeout)
+
+    def new_folder(self) -> Path:
+        return self.folder / f"read-{uuid4().hex[:12]}"
+
+
+def _bare(table: Table) -> list[Column]:
+    """Without their values, which would make the request for a thousand files huge."""
+    return [column.model_copy(update={"values": []}) for column in table.columns]
+
 
 def _prepare(folder: Path, read: list[Path]) -> None:
-    if not all(path.is_file() for path in read):
+    if not all(path.is_file() or path == folder.parent for path in read):
         raise ToolError("there is no such file")
-    folder.mkdir(parents=True)
+    try:
+        folder.mkdir(parents=True)
+    except OSError as error:
+        raise ToolError(cause_of(error)) from None
 
 
-def _checked(answer: object, folder: Path) -> Reply:
-    """Later steps are given the files that a reply names, so a parser gone wrong must not name others."""
-    reply = Reply.model_validate(answer)
-    catalog, home = reply.catalog, folder.resolve()
+def _checked(answer: object, folder: Path) -> Parsed:
+    """Later steps are given the files that a parser names, so one that has gone wrong must not name others."""
+    parsed = Parsed.model_validate(answer)
+    catalog, home = parsed.catalog, folder.resolve()
     paths = [path for table in catalog.tables for path in (table.path, table.raw_path)]
     paths += [each.path for each in catalog.documents] + [each.path for each in catalog.pictures]
-    paths += [each.path for each in reply.members]
+    paths += [each.path for each in parsed.members]
     if not all(path and path.resolve().is_relative_to(home) for path in paths):
         raise ToolError("its parser named a file outside the run")
-    return reply
+    return parsed
 
 
-def _failed(file: Attachment, cause: str) -> Reply:
-    return Reply(catalog=Catalog(problems=[Problem(source=file.name, cause=cause)]))
+def _failed(file: Attachment, cause: str) -> Parsed:
+    return Parsed(catalog=Catalog(problems=[Problem(source=file.name, cause=cause)]))

@@ -10,8 +10,9 @@ from markdown_it import MarkdownIt
 from markdown_it.token import Token
 
 from analyst.tools.catalog import Note, Passage
+from analyst.tools.readers.decoding import read_text
 from analyst.tools.readers.parts import Grid, Part, Text
-from analyst.tools.readers.text import LONGEST_PASSAGE, cut, decode
+from analyst.tools.readers.passages import LONGEST_PASSAGE, cut
 
 _FRONT_MATTER = re.compile(r"\A---\n\w[^\n]*:.*?\n---(?=\n)", re.DOTALL)
 _CELL_TAG = re.compile(r"</?(a|b|br|code|em|i|img|kbd|s|small|span|strong|sub|sup|u)\b", re.I)
@@ -20,7 +21,7 @@ _BLOCK_PARSER = MarkdownIt("commonmark").enable("table").disable(["inline", "tex
 
 
 def read(path: Path, name: str, folder: Path) -> Iterable[Part]:
-    text = decode(path)
+    text = read_text(path)
     yield from tables(text)
     yield Text(text, list(_passages(text)))
 

@@ -7,7 +7,7 @@ import unicodedata
 from collections.abc import Collection, Sequence
 from pathlib import PurePosixPath
 
-from analyst.tools.catalog import RAW_SUFFIX, Attachment, Table
+from analyst.tools.catalog import RAW_SUFFIX, Attachment, Link, Table
 from analyst.tools.readers.parts import HIDDEN
 
 
@@ -29,6 +29,9 @@ class Names:
 
     def __init__(self, taken: Collection[str]) -> None:
         self._taken = {name.lower() for name in taken}
+
+    def is_free(self, name: str) -> bool:
+        return name not in self._taken
 
     def claim(self, wanted: str) -> str:
         name, repeat = wanted, 1
@@ -61,6 +64,7 @@ def name_tables(files: Sequence[tuple[Attachment, list[Table]]], taken: Collecti
             if label:
                 aliases += [(table, f"{stem}_{label}") for stem in stems]
                 bare.append((table, label))
+        _resolve_links(tables, labels)
         if tables:
             bare += [(max(tables, key=_prominence), stem) for stem in stems]
     for table, alias in aliases + bare:
@@ -70,17 +74,46 @@ def name_tables(files: Sequence[tuple[Attachment, list[Table]]], taken: Collecti
             names.reach_raw(table)
 
 
+def name_family(table: Table, wanted: str, others: Sequence[Table], taken: Collection[str]) -> None:
+    """A family is named last, so that every other table has the names that it would have without it."""
+    used = [name for other in others for name in (other.name, other.raw_name, *other.aliases)]
+    names = Names([*taken, *used, "pasted"])
+    table.name = names.claim(wanted if names.is_free(wanted) else f"{wanted}_all")
+    names.reach_raw(table)
+
+
+def _resolve_links(tables: Sequence[Table], labels: Sequence[str]) -> None:
+    """Point declared keys at the final names of tables and columns. A key to something that is not there is dropped."""
+    labelled = dict(zip(labels, tables, strict=True))
+    for table in tables:
+        table.primary_key = _columns(table, table.primary_key)
+    for table in tables:
+        links, table.links = table.links, []
+        for link in links:
+            if target := labelled.get(slug(link.table)):
+                columns, to = _columns(table, link.columns), _columns(target, link.to or target.primary_key)
+                if columns and len(columns) == len(to):
+                    table.links.append(Link(columns=columns, table=target.name, to=to, declared=True))
+
+
+def _columns(table: Table, names: Sequence[str]) -> list[str]:
+    known = {column.name.lower(): column.name for column in table.columns}
+    return [known[name.lower()] for name in names] if all(name.lower() in known for name in names) else []
+
+
 def _prominence(table: Table) -> tuple[bool, int]:
     return all(note.text != HIDDEN for note in table.notes), table.rows
 
 
 def name_page_tables(tables: Sequence[Table], prefix: str) -> None:
     names = Names([f"{prefix}_table{number}" for number in range(1, len(tables) + 1)])
+    labels = [slug(table.name) for table in tables]
     for number, table in enumerate(tables, 1):
         label, table.name = table.name, f"{prefix}_table{number}"
         if label:
             table.caption = table.caption or label
             names.alias(table, f"{prefix}_{slug(label)}")
+    _resolve_links(tables, labels)
 
 
 def _suffixes(labels: Sequence[str]) -> list[str]:

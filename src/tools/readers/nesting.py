@@ -9,6 +9,7 @@ from __future__ import annotations
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass, field
+from itertools import islice
 from typing import Any
 
 from analyst.tools.catalog import Note
@@ -43,6 +44,39 @@ def tables_in(value: Any) -> list[Records]:
     if tables and found.loose:
         tables.append(_records([found.loose], "info"))
     return tables
+
+
+def shape_of(value: Any, depth: int = 0) -> str:
+    """How the data is nested, in a few words. Keys that are data, and not names of fields, are not shown.
+
+    >>> shape_of({"a1": {"title": "x", "cast": [{"name": "y"}]}, "b2": {"title": "z", "cast": []}})
+    'an object keyed by name or id, each {title, cast: a list of {name}}'
+    """
+    if isinstance(value, list):
+        objects = [item for item in value[:200] if isinstance(item, dict)]
+        first = _merged(objects) if objects else next(iter(value), None)
+        return f"a list of {shape_of(first, depth + 1) or 'values'}" if depth < 4 else "a list"
+    if not isinstance(value, dict):
+        return ""
+    items = list(value.values())
+    if len(items) > 1 and depth < 4:
+        if all(isinstance(item, dict) and item for item in items) and _are_alike(items):
+            return f"an object keyed by name or id, each {shape_of(_merged(items[:200]), depth + 1)}"
+        if _are_figures(items) and (not depth or len(items) > 20):
+            return "an object keyed by name or id, each a number"
+        if not depth and all(isinstance(item, list) and _are_plain(item) for item in items):
+            return "an object of lists of values"
+    inner = {key: shape_of(item, depth + 1) if depth < 4 else "" for key, item in islice(value.items(), 12)}
+    fields = [f"{key}: {shape}" if shape else key for key, shape in inner.items()] + ["…"] * (len(value) > 12)
+    return "{" + ", ".join(fields) + "}"
+
+
+def _merged(objects: list[dict[str, Any]]) -> dict[str, Any]:
+    """Every field that any of them has, with its first value that is not empty."""
+    merged: dict[str, Any] = {}
+    for each in objects:
+        merged |= {key: item for key, item in each.items() if not merged.get(key)}
+    return merged
 
 
 def _search(value: Any, keys: _Keys, found: _Found) -> None:

@@ -3,61 +3,73 @@
 from __future__ import annotations
 
 import hashlib
-import re
-import shutil
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from functools import cached_property
-from pathlib import Path
 from typing import Any
 
 import duckdb
 
-from analyst.tools.catalog import Attachment, Document, Picture, Problem
+from analyst.tools.catalog import Attachment, Document, Note, Picture, Problem
 from analyst.tools.errors import ToolError
+from analyst.tools.readers.decoding import detect
 from analyst.tools.readers.formats import identify
 from analyst.tools.readers.limits import MAX_TABLES
-from analyst.tools.readers.messages import Reply, Request
+from analyst.tools.readers.messages import Parsed, ParseRequest, cause_of
 from analyst.tools.readers.parts import Member, Part, Scan, TablePart, Text
 from analyst.tools.readers.pasted import pasted_tables
 from analyst.tools.readers.tables import make_tables
-from analyst.tools.sql.engine import connect
+from analyst.tools.sql.engine import connect, quote_text
+
+detect(b"warm")  # Loads chardet's models in the fork server, and not again in each worker.
 
 
 def read_file(payload: Any) -> Any:
-    request = Request.model_validate(payload)
-    file = request.file
-    if re.search(r"[*?\[]", str(file.path)):  # DuckDB would take the path for a pattern.
-        file.path = Path(shutil.copyfile(file.path, request.folder / "source"))
-    format_ = identify(file.path, file.name, request.content_type)
-    return _Collector(request).collect(format_.name, format_.read(file.path, file.name, request.folder))
+    request = ParseRequest.model_validate(payload)
+    return _Collector(request).collect_file()
 
 
 def read_pasted(payload: Any) -> Any:
-    request = Request.model_validate(payload)
+    request = ParseRequest.model_validate(payload)
     return _Collector(request).collect("a table", pasted_tables(request.question))
 
 
 class _Collector:
-    def __init__(self, request: Request) -> None:
+    def __init__(self, request: ParseRequest) -> None:
         self._request = request
         self._name = request.file.name
-        self._reply = Reply()
+        self._parsed = Parsed()
 
-    def collect(self, format_name: str, parts: Iterable[Part]) -> Any:
-        """What was read before a failure is kept."""
+    def collect_file(self) -> Any:
+        request, file = self._request, self._request.file
+        try:
+            found = identify(file, request.folder, request.content_type)
+        except OSError as error:
+            raise ToolError(cause_of(error)) from None
+        if zone := file.options.timezone:
+            _check_zone(self._connection, zone)
+        parts = found.format.read(found.path, file.name, request.folder, file.options)
+        return self.collect(found.format.name, parts, found.notes)
+
+    def collect(self, format_name: str, parts: Iterable[Part], notes: Sequence[Note] = ()) -> Any:
+        """The tables that were read before a failure are kept, and marked as incomplete."""
+        cause = ""
         try:
             for part in parts:
                 self._add(part)
         except ToolError as error:
-            self._report(str(error))
+            cause = str(error)
         except MemoryError:
             raise
         except Exception as error:  # Parsers raise all kinds of errors on a damaged file.
-            self._report(f"it could not be read as {format_name}, and may be corrupt: {_brief(error)}")
-        return self._reply.model_dump(mode="json")
+            cause = cause_of(error, f"it could not be read as {format_name}, and may be corrupt: ")
+        if cause:
+            self._report(cause)
+        for table in self._parsed.catalog.tables:
+            table.notes, table.incomplete = [*notes, *table.notes], cause
+        return self._parsed.model_dump(mode="json")
 
     def _add(self, part: Part) -> None:
-        catalog = self._reply.catalog
+        catalog = self._parsed.catalog
         match part:
             case Text():
                 path = self._request.folder / f"text{len(catalog.documents)}.txt"
@@ -70,24 +82,29 @@ class _Collector:
                 )
                 catalog.pictures.append(picture)
             case Member():
-                self._reply.members.append(Attachment(name=part.name, path=part.path))
-                self._reply.unpacked_bytes += part.path.stat().st_size
+                self._parsed.members.append(
+                    Attachment(name=part.name, path=part.path, options=self._request.file.options)
+                )
+                self._parsed.unpacked_bytes += part.path.stat().st_size
             case Problem():
                 catalog.problems.append(part)
             case _:
                 self._add_tables(part)
 
     def _add_tables(self, part: TablePart) -> None:
-        request, tables = self._request, self._reply.catalog.tables
+        request, tables = self._request, self._parsed.catalog.tables
         if len(tables) >= MAX_TABLES:
             raise ToolError(f"it holds more than {MAX_TABLES:,} tables, and the rest were not read")
         try:
-            tables += make_tables(self._connection, part, self._name, request.folder, request.question)
+            tables += make_tables(
+                self._connection, part, self._name, request.folder, request.question, request.file.options
+            )
         except (ToolError, duckdb.Error) as error:
-            self._report(f"table {getattr(part, 'label', '') or len(tables) + 1} could not be read: {_brief(error)}")
+            label = getattr(part, "label", "") or len(tables) + 1
+            self._report(cause_of(error, f"table {label} could not be read: "))
 
     def _report(self, cause: str) -> None:
-        self._reply.catalog.problems.append(Problem(source=self._name, cause=cause))
+        self._parsed.catalog.problems.append(Problem(source=self._name, cause=cause))
 
     @cached_property
     def _connection(self) -> duckdb.DuckDBPyConnection:
@@ -99,6 +116,6 @@ class _Collector:
             return hashlib.file_digest(file, "sha256").hexdigest()
 
 
-def _brief(error: Exception) -> str:
-    """Its first line, without the paths of the run's private files."""
-    return re.sub(r"(?<![\w:])/(?:[^\s/'\"]+/)+", "", str(error).partition("\n")[0])[:200] or type(error).__name__
+def _check_zone(con: duckdb.DuckDBPyConnection, zone: str) -> None:
+    if not con.execute(f"SELECT 1 FROM pg_timezone_names() WHERE lower(name) = lower({quote_text(zone)})").fetchall():
+        raise ToolError(f'there is no time zone "{zone}"; give one such as Europe/London or UTC')

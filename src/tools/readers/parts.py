@@ -1,8 +1,8 @@
 """What a reader finds in a file.
 
 A reader is `def read(path: Path, name: str, folder: Path) -> Iterable[Part]`. It runs in a worker, may write under
-`folder`, and raises `ToolError` with the cause if it cannot read the file. Parts that it has already yielded are kept.
-It yields a `Problem` for a piece that it cannot read, and goes on.
+`folder`, and raises `ToolError` with the cause if it cannot read the file. Tables that it has already yielded are kept,
+marked as incomplete. Text is in UTF-8 by then. It yields a `Problem` for a piece that it cannot read, and goes on.
 """
 
 from __future__ import annotations
@@ -12,7 +12,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
-from analyst.tools.catalog import Note, Passage, Problem
+from analyst.tools.catalog import Link, Note, Passage, Problem
 
 HIDDEN = "the sheet is hidden in the workbook"
 
@@ -32,6 +32,8 @@ class Grid:
     """Columns that the format itself stores as numbers, so that a point in them is always a decimal point."""
     semicolons: bool = False
     """Whether semicolons parted the cells, which hints at decimal commas."""
+    single: bool = False
+    """Whether it is known to hold one table."""
 
 
 @dataclass
@@ -47,6 +49,14 @@ class LongGrid:
 
 
 @dataclass
+class Keys:
+    """As a database declares them. A link names its table by label, and no columns there if it means the key."""
+
+    primary: list[str] = field(default_factory=list)
+    links: list[Link] = field(default_factory=list)
+
+
+@dataclass
 class Records:
     """Rows of Python values under known names, as a database holds them. Every row is data."""
 
@@ -57,6 +67,7 @@ class Records:
     notes: list[Note] = field(default_factory=list)
     all_text: bool = False
     """Whether the format has no numbers. Where it has, an id that is stored as text stays text."""
+    keys: Keys = field(default_factory=Keys)
 
 
 @dataclass
@@ -68,6 +79,7 @@ class Query:
     label: str = ""
     caption: str = ""
     notes: list[Note] = field(default_factory=list)
+    keys: Keys = field(default_factory=Keys)
 
 
 @dataclass

@@ -14,8 +14,8 @@ from analyst.tools.catalog import Passage
 from analyst.tools.errors import ToolError
 from analyst.tools.readers.image import LONGEST_SIDE, MAX_SCANS, save_scan
 from analyst.tools.readers.parts import Part
+from analyst.tools.readers.passages import assemble
 from analyst.tools.readers.pdf_tables import read_tables
-from analyst.tools.readers.text import assemble
 
 MAX_PAGES = 5000
 _STAMP = 100

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import csv
 import json
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from dataclasses import replace
 from itertools import islice
 from pathlib import Path
@@ -13,10 +13,10 @@ from typing import Any
 from duckdb import DuckDBPyConnection, InvalidInputException
 
 from analyst.tools.catalog import Note
-from analyst.tools.cleaning.cells import BLANKS
 from analyst.tools.cleaning.headers import distinct_names
 from analyst.tools.cleaning.layout import find_tables
 from analyst.tools.cleaning.numbers import ID_NAME
+from analyst.tools.cleaning.readings import BLANKS
 from analyst.tools.cleaning.sheet import Sheet
 from analyst.tools.cleaning.storage import SAMPLE_ROWS, Source
 from analyst.tools.cleaning.totals import ends_with_total
@@ -30,7 +30,7 @@ _LIST_TYPES = {frozenset({int}): "BIGINT", frozenset({float}): "DOUBLE", frozens
 
 def stage_grid(grid: Grid, scratch: Path) -> Iterator[Source]:
     """Each source is good until the next is asked for, since they share `scratch`."""
-    for sheet in find_tables(grid.rows, grid.header_rows):
+    for sheet in find_tables(grid.rows, grid.header_rows, single=grid.single):
         columns = _used_columns(sheet)
         rows = ([*_padded(row.cells, len(sheet.names)), row.line not in sheet.aside] for row in sheet.rows)
         scan = _spool(rows, len(sheet.names) + 1, scratch)
@@ -40,7 +40,7 @@ def stage_grid(grid: Grid, scratch: Path) -> Iterator[Source]:
 def stage_long_grid(con: DuckDBPyConnection, long: LongGrid, scratch: Path, direct: bool) -> Iterator[Source]:
     """`direct` has DuckDB read the file itself. Otherwise Python evens its rows out first."""
     head, odd = long.head, [] if direct else _odd_rows(long)
-    sheets = find_tables(head.rows + odd + long.tail, partial=True)
+    sheets = find_tables(head.rows + odd + long.tail, head.header_rows, partial=True, single=head.single)
     if len(sheets) != 1 or _is_sectioned(sheets[0], len(head.rows)):
         yield from stage_grid(replace(head, rows=list(long.rows())), scratch)
         return
@@ -168,10 +168,11 @@ def _text(value: Any) -> str:
     return str(value)
 
 
-def stage_query(con: DuckDBPyConnection, query: Query) -> Source:
+def stage_query(con: DuckDBPyConnection, query: Query, verbatim: Collection[str] = ()) -> Source:
+    """The text columns named in `verbatim` are not cleaned."""
     described = con.execute(f"DESCRIBE {query.sql}").fetchall()
     _check_width(len(described))
-    native = frozenset(at for at, (_, type_, *_) in enumerate(described) if type_ != "VARCHAR")
+    native = frozenset(at for at, (name, type_, *_) in enumerate(described) if type_ != "VARCHAR" or name in verbatim)
     # By way of text, a 32-bit 19.99 stays 19.99 and does not become 19.9899997711182.
     widened = {"FLOAT": "::VARCHAR::DOUBLE"}
     cells = ", ".join(
@@ -181,7 +182,8 @@ def stage_query(con: DuckDBPyConnection, query: Query) -> Source:
     texts = ", ".join("NULL" if at in native else f"c{at}" for at in range(len(described)))
     sample = con.execute(f"SELECT {texts} FROM ({sql}) LIMIT {SAMPLE_ROWS}").fetchall()
     names = distinct_names([name.strip(BLANKS) for name, *_ in described])
-    return Source(sql, names, sample, query.notes, query.caption, native)
+    zoned = frozenset(at for at, (_, type_, *_) in enumerate(described) if type_ == "TIMESTAMP WITH TIME ZONE")
+    return Source(sql, names, sample, query.notes, query.caption, native, zoned=zoned)
 
 
 def _check_width(width: int) -> None:

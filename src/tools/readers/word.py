@@ -17,7 +17,7 @@ from analyst.tools.errors import ToolError
 from analyst.tools.readers.html_tables import find_tables
 from analyst.tools.readers.html_text import prune
 from analyst.tools.readers.parts import Grid, Part
-from analyst.tools.readers.text import assemble
+from analyst.tools.readers.passages import assemble
 
 MAX_UNPACKED = 500 * 2**20
 _NAMES = {"w": nsmap["w"], "mc": "http://schemas.openxmlformats.org/markup-compatibility/2006"}

@@ -10,19 +10,21 @@ from zipfile import ZipFile
 from python_calamine import CalamineSheet, CalamineWorkbook, PasswordError, SheetTypeEnum, SheetVisibleEnum
 
 from analyst.tools.catalog import Note, Passage, Problem
-from analyst.tools.cleaning.cells import counted
 from analyst.tools.cleaning.dates import is_year
+from analyst.tools.cleaning.readings import counted
 from analyst.tools.errors import ToolError
+from analyst.tools.read_options import ReadOptions
 from analyst.tools.readers.cell_formats import Formats, read_formats
 from analyst.tools.readers.limits import GB, MAX_SHEET_CELLS
 from analyst.tools.readers.parts import HIDDEN, Grid, Part, Text
+from analyst.tools.readers.selection import chosen_sheets
 
 _MAX_UNPACKED_BYTES = GB
 _MAX_REMARKS = 20
 _LOCKED = "it is encrypted; save it again without a password"
 
 
-def read(path: Path, name: str, folder: Path) -> Iterable[Part]:
+def read(path: Path, name: str, folder: Path, options: ReadOptions) -> Iterable[Part]:
     formats = _formats(path)
     try:
         # Given a path, calamine would go by its suffix.
@@ -31,8 +33,9 @@ def read(path: Path, name: str, folder: Path) -> Iterable[Part]:
     except PasswordError:
         raise ToolError(_LOCKED) from None
     remarks: list[Passage] = []
+    wanted = chosen_sheets(workbook.sheet_names, options)
     for about in workbook.sheets_metadata:
-        if about.typ != SheetTypeEnum.WorkSheet:
+        if about.typ != SheetTypeEnum.WorkSheet or about.name not in wanted:
             continue
         sheet = workbook.get_sheet_by_name(about.name)
         if sheet.end and (sheet.end[0] + 1) * (sheet.end[1] + 1) > MAX_SHEET_CELLS:
@@ -42,9 +45,9 @@ def read(path: Path, name: str, folder: Path) -> Iterable[Part]:
         grid = _grid(sheet, formats.get(about.name, Formats()))
         if about.visible != SheetVisibleEnum.Visible:
             grid.notes.append(Note(text=HIDDEN))
-        if len(workbook.sheet_names) > 1 and (lines := _prose(grid)):
+        if len(wanted) > 1 and (lines := _prose(grid)):
             remarks += [Passage(text=line, heading=about.name) for line in lines]
-        else:
+        elif grid.rows:
             yield grid
     if remarks:
         yield Text("\n\n".join(remark.text for remark in remarks), remarks)

@@ -11,24 +11,31 @@ from typing import Any
 from lxml import etree
 
 from analyst.tools.errors import ToolError
+from analyst.tools.read_options import ReadOptions
 from analyst.tools.readers import text as plain_text
+from analyst.tools.readers.decoding import read_text
 from analyst.tools.readers.nesting import tables_in
 from analyst.tools.readers.parts import Grid, Part
+from analyst.tools.readers.selection import chosen_sheets
 
 _SPREADSHEET = "{urn:schemas-microsoft-com:office:spreadsheet}"
 _INSTANCE = "{http://www.w3.org/2001/XMLSchema-instance}"
 
 
-def read(path: Path, name: str, folder: Path) -> Iterable[Part]:
-    parser = etree.XMLParser(resolve_entities=False, no_network=True, remove_comments=True, remove_pis=True)
+def read(path: Path, name: str, folder: Path, options: ReadOptions) -> Iterable[Part]:
+    parser = etree.XMLParser(
+        encoding="utf-8", resolve_entities=False, no_network=True, remove_comments=True, remove_pis=True
+    )
     try:
-        root = etree.fromstring(path.read_bytes().lstrip(b" \t\r\n"), parser)
+        root = etree.fromstring(read_text(path).lstrip().encode(), parser)
     except etree.XMLSyntaxError as error:
         raise ToolError(f"it is not well-formed XML: {error.msg}") from None
     for entity in list(root.iter(etree.Entity)):
         _keep_as_text(entity)
     if root.tag == f"{_SPREADSHEET}Workbook":
-        yield from map(_worksheet, root.iter(f"{_SPREADSHEET}Worksheet"))
+        grids = list(map(_worksheet, root.iter(f"{_SPREADSHEET}Worksheet")))
+        wanted = chosen_sheets([grid.label for grid in grids], options)
+        yield from (grid for grid in grids if grid.label in wanted)
         return
     repeated = {
         (_name(parent.tag), tag)

@@ -1,13 +1,15 @@
-"""The words in which a column is described to the cleaning passes, and in which they answer."""
+"""What the cleaning passes share: a column's sampled cells, a way to read them, and the marks around cells."""
 
 from __future__ import annotations
 
 import re
 from collections import Counter
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
+from typing import Literal
 
 from analyst.tools.catalog import Note
+from analyst.tools.read_options import ReadOptions
 
 BLANKS = " \t\r\n\u00a0\u202f\u2009\u3000\u200b\ufeff"
 NULL_WORDS = frozenset(
@@ -29,6 +31,7 @@ class Habits:
     decimal_comma: bool | None = None
     day_first: bool | None = None
     semicolons: bool = False
+    options: ReadOptions = field(default_factory=ReadOptions)
 
 
 @dataclass(frozen=True)
@@ -45,6 +48,9 @@ class Cells:
     def note(self, text: str, examples: Iterable[str] = ()) -> Note:
         shown = quoted(examples)
         return Note(text=f"{text}: {shown}" if shown else text, column=self.name, shows_cells=bool(shown))
+
+    def doubt(self, text: str, level: Literal["assumption", "warning"] = "assumption") -> Note:
+        return Note(level=level, text=text, column=self.name)
 
 
 @dataclass(frozen=True)
