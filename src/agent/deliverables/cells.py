@@ -60,6 +60,16 @@ def as_text(value: Any) -> str:
     return "" if plain is None else plain if isinstance(plain, str) else json.dumps(plain, ensure_ascii=False)
 
 
+def as_cell(value: Any) -> Any:
+    """What a report's table holds: nothing, a truth value, a finite number, a date, or text."""
+    if isinstance(value, dt.date):
+        return value
+    plain = as_json(value)
+    if isinstance(plain, dict | list):
+        return as_text(value)
+    return value if isinstance(value, Decimal) and plain is not None else plain
+
+
 def as_decimal(value: Any) -> Decimal | None:
     """A finite number, or text that is plainly one."""
     text = as_text(value).strip() if isinstance(value, int | float | Decimal | str) else ""
