@@ -52,7 +52,7 @@ class Services:
         return Web(
             allow_hosts=self.settings.allow_hosts,
             max_bytes=self.settings.max_fetch_mb * 2**20,
-            contact=self.settings.contact,
+            contact=self.settings.web_contact,
             chromium=self.settings.chromium,
         )
 

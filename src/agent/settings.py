@@ -1,5 +1,6 @@
 """Every setting, read from the environment. docs/settings.md is generated from this file."""
 
+import re
 from pathlib import Path
 from typing import Annotated, Any, Literal
 
@@ -8,6 +9,8 @@ from pydantic import Field, SecretStr, field_validator
 from pydantic_settings import BaseSettings, NoDecode, SettingsConfigDict
 
 CommaList = Annotated[list[str], NoDecode]
+
+_PUBLIC_NAME = re.compile(r"([a-z0-9-]+\.)+(?!(local(host|domain)?|internal|lan|home|corp|arpa|test)$)[a-z]{2,}", re.I)
 
 
 def _setting(default: Any, description: str, variable: str | None = None, **bounds: Any) -> Any:
@@ -32,6 +35,9 @@ class Settings(BaseSettings):
     effort: Literal["quick", "auto", "thorough"] = _setting(
         "auto", "`quick` takes no looks and no review, `auto` reviews a plan in doubt, and `thorough` reviews them all."
     )
+    reasoning_effort: Literal["none", "minimal", "low", "medium", "high", "xhigh"] | None = _setting(
+        None, "How long a reasoning model thinks, from `none` to `xhigh`. Unset leaves it to the provider."
+    )
     call_timeout: float = _setting(60, "Seconds after which a model call counts as stalled and is retried.", gt=0)
     vision: bool = _setting(True, "Whether the model can see images.")
     send_values: bool = _setting(True, "`false` withholds cell values, documents and images from the model.")
@@ -40,7 +46,7 @@ class Settings(BaseSettings):
 
     # A run
     deadline: float = _setting(170, "Seconds from a request's arrival to its reply.", gt=0)
-    home: Path = _setting(user_data_path("analyst"), "Where run records and downloaded models are kept.")
+    home: Path = _setting(user_data_path("analyst"), "Where run records, downloads and models' quirks are kept.")
     max_steps: int = _setting(100, "The most steps and checks in a plan.", gt=0)
     max_question_chars: int = _setting(200_000, "The longest question, pasted tables included.", gt=0)
     memory_mb: int = _setting(2048, "Memory for one program, query or file parser.", ge=256)
@@ -49,7 +55,7 @@ class Settings(BaseSettings):
 
     # Fetching
     allow_hosts: CommaList = _setting([], "Private or loopback hosts that may be fetched, as a comma list.")
-    contact: str | None = _setting(None, "An address or URL for the User-Agent, which some sites require.")
+    contact: str | None = _setting(None, "Your email address or URL, for the User-Agent. Wikipedia requires one.")
     max_fetch_mb: int = _setting(200, "The largest download, after decoding.", gt=0)
     s3_endpoint: str | None = _setting(None, "Another S3 endpoint.", "AWS_ENDPOINT_URL")
     s3_buckets: CommaList = _setting([], "Buckets that may use this machine's credentials. Others are anonymous.")
@@ -72,6 +78,13 @@ class Settings(BaseSettings):
     @classmethod
     def _split(cls, value: Any) -> Any:
         return [part.strip() for part in value.split(",") if part.strip()] if isinstance(value, str) else value
+
+    @property
+    def web_contact(self) -> str | None:
+        """What fetched sites are told: the contact that was given, or else the server's own public name."""
+        return self.contact or next(
+            (f"https://{name}/" for name in self.server_names if _PUBLIC_NAME.fullmatch(name)), None
+        )
 
     @property
     def has_model(self) -> bool:

@@ -3,11 +3,11 @@ import os
 import pytest
 
 from analyst.agent.job import Deadline
-from analyst.agent.model import Patience, Provider
+from analyst.agent.model import Backoff, Provider
 from analyst.agent.settings import Settings
 from tests.support.model_server import ScriptedModel
 
-BRIEF = Patience(after_unreachable=(0.01,), after_failure=(0.01, 0.01), after_rate_limit=(0.01, 0.01, 0.01))
+BRIEF = Backoff(after_unreachable=(0.01,), after_failure=(0.01, 0.01), after_rate_limit=(0.01, 0.01, 0.01))
 
 
 @pytest.fixture
@@ -17,14 +17,15 @@ def server():
 
 
 @pytest.fixture
-async def connect(server, monkeypatch):
+async def connect(server, monkeypatch, tmp_path):
     """Makes a warm provider for the scripted server, with brief waits."""
     for name in [name for name in os.environ if name.startswith(("OPENAI_", "AZURE_", "ANALYST_"))]:
         monkeypatch.delenv(name)
     providers = []
 
     async def make(**settings):
-        providers.append(Provider(Settings(**{"openai_base_url": server.url, "model": "first", **settings}), BRIEF))
+        usual = {"openai_base_url": server.url, "model": "first", "home": tmp_path / "home"}
+        providers.append(Provider(Settings(**usual | settings), BRIEF))
         await providers[-1].warm()
         return providers[-1]
 

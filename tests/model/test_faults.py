@@ -49,11 +49,10 @@ async def test_a_reply_is_typed_and_recorded(server, start, calls):
 
 
 @pytest.mark.parametrize("name", SURVIVABLE)
-async def test_a_quirk_costs_the_next_run_nothing(server, connect, calls, name):
+async def test_a_quirk_costs_the_next_process_nothing(server, connect, calls, name):
     server.fault, server.respond = FAULTS[name], lambda _: GOOD
-    provider = await connect()
-    assert await ask(provider.for_run(Deadline(60), [])) == 3
-    assert await ask(provider.for_run(Deadline(60), calls)) == 3
+    assert await ask((await connect()).for_run(Deadline(60), [])) == 3
+    assert await ask((await connect()).for_run(Deadline(60), calls)) == 3
     assert [call.error for call in calls] == [None]
     assert calls[0].prompt_tokens > 0
 
@@ -80,6 +79,8 @@ async def test_a_passing_fault_is_retried(server, start, calls, name):
         ("rate_limit_for_an_hour", 1, True, "rate limited"),
         ("quota", 1, True, "Add credit"),
         ("proxy_budget", 1, True, "no quota left"),
+        ("usage_limit", 1, True, "no quota left"),
+        ("filtered_without_message", 1, False, "declined to answer .content_filter: PROHIBITED_CONTENT"),
         ("payment", 1, True, "no quota left"),
         ("bad_key", 1, True, "OPENAI_API_KEY"),
         ("unknown_model", 1, True, "ANALYST_MODEL"),
@@ -180,7 +181,7 @@ async def test_a_misleading_error_teaches_nothing(server, start):
 
 async def test_a_reply_limit_that_overflows_the_context_is_dropped(server, start):
     message = "The maximum context length is 8192 tokens (20 in the messages, 16000 in the completion)."
-    server.script(GOOD).fault = refusing(lambda request: "max_completion_tokens" in request.body, message)
+    server.script(GOOD).fault = refusing(lambda request: request.limit, message)
     assert await ask(await start()) == 3
 
 
@@ -190,6 +191,9 @@ async def test_an_invalid_reply_is_shown_its_fault(server, start, calls):
     again = server.requests[1]
     assert '{"total": -1}' in again.text and "total: Input should be greater" in again.user
     assert again.format == "json_schema"
+    # Ollama drops the oldest of several user messages to fit its context, and the question with it.
+    assert [message["role"] for message in again.body["messages"]] == ["system", "user"]
+    assert again.user.startswith("Add 1 and 2.")
     assert "greater" in calls[0].error
 
 
@@ -235,7 +239,7 @@ async def test_the_token_limit_bounds_a_run_even_without_usage(server, start):
     first, second = await asyncio.gather(ask(model, LONG), ask(model, LONG), return_exceptions=True)
     assert first == 3 and "ANALYST_MAX_TOKENS" in str(second)
     [request] = server.requests
-    assert request.body["max_completion_tokens"] < 4000
+    assert request.limit < 4000
 
 
 async def test_pictures_are_sent_inline(server, start, picture):

@@ -10,7 +10,7 @@ from pydantic import BaseModel, Field
 
 from analyst.agent.model.faults import Kind, read_fault
 from analyst.agent.model.quirks import Quirk, quirk_in
-from analyst.agent.model.replies import BadReply, Reply, read_reply
+from analyst.agent.model.replies import BadReply, Completion, read_reply
 from analyst.agent.model.schema import strict_schema
 from analyst.tools.charts.spec import ChartSpec
 from tests.support.model_server import error, strict_faults
@@ -78,14 +78,14 @@ WHOLE = json.dumps({"steps": [{"program": "SELECT 1"}, {"program": PROGRAM}]})
     ],
 )
 def test_a_program_comes_through_its_wrapping_unchanged(text):
-    assert read_reply(Reply(text), Draft) == Draft(steps=[Part(program="SELECT 1"), Part(program=PROGRAM)])
+    assert read_reply(Completion(text), Draft) == Draft(steps=[Part(program="SELECT 1"), Part(program=PROGRAM)])
 
 
 def test_no_part_of_a_reply_passes_for_the_whole():
     for end in range(len(WHOLE)):
         for schema in (Draft, Part):
             with pytest.raises(BadReply):
-                read_reply(Reply(WHOLE[:end]), schema)
+                read_reply(Completion(WHOLE[:end]), schema)
 
 
 @pytest.mark.parametrize(
@@ -103,12 +103,12 @@ def test_no_part_of_a_reply_passes_for_the_whole():
 )
 def test_a_doubtful_reply_is_not_guessed_at(text):
     with pytest.raises(BadReply):
-        read_reply(Reply(text), Draft)
+        read_reply(Completion(text), Draft)
 
 
 def test_a_guessed_key_shows_that_the_schema_was_ignored():
     with pytest.raises(BadReply, match=r"steps\.0\.sql") as caught:
-        read_reply(Reply('{"steps": [{"sql": "SELECT 1"}]}'), Draft, exact_keys=True)
+        read_reply(Completion('{"steps": [{"sql": "SELECT 1"}]}'), Draft, exact_keys=True)
     assert caught.value.off_schema
 
 
@@ -157,4 +157,4 @@ def test_quirks_are_read_from_the_wording(status, message, quirk):
 
 def test_a_think_tag_inside_a_program_is_left_alone():
     program = "SELECT '<think>a</think>'"
-    assert read_reply(Reply(json.dumps({"program": program})), Part).program == program
+    assert read_reply(Completion(json.dumps({"program": program})), Part).program == program

@@ -13,6 +13,7 @@ answer when every request meets them, and `PASSING` those that do when only the 
 """
 
 import json
+import re
 import select
 import socket
 import struct
@@ -57,6 +58,15 @@ class Request:
         return self.body.get("response_format", {}).get("type", "text")
 
     @property
+    def limit(self):
+        return self.body.get("max_tokens") or self.body.get("max_completion_tokens")
+
+    @property
+    def unnamed_fields(self):
+        """Those of the schema that the prompt never names. llama.cpp enforces a schema without showing it."""
+        return sorted(name for name in _field_names(self.schema) if not re.search(rf"\b{name}\b", self.text))
+
+    @property
     def schema(self):
         return self.body.get("response_format", {}).get("json_schema", {}).get("schema")
 
@@ -68,6 +78,12 @@ class Request:
             if message["role"] in roles:
                 content = message["content"]
                 yield from content if isinstance(content, list) else [{"type": "text", "text": content}]
+
+
+def _field_names(node):
+    if isinstance(node, list):
+        return set().union(*map(_field_names, node))
+    return {*node.get("required", ()), *_field_names([*node.values()])} if isinstance(node, dict) else set()
 
 
 @dataclass(frozen=True)
@@ -282,7 +298,8 @@ _UNFINISHED = '{"steps": [{"id": "a", "program": "SELECT count(*) FROM t WHERE n
 _SURVIVABLE = {
     "no_temperature": refusing(lambda r: "temperature" in r.body, "Unsupported value: 'temperature' cannot be 0."),
     "old_limit_name": refusing(lambda r: "max_completion_tokens" in r.body, "Unknown field max_completion_tokens", 422),
-    "no_limit": refusing(lambda r: r.body.keys() & {"max_tokens", "max_completion_tokens"}, "max_tokens is too large"),
+    "new_limit_name": refusing(lambda r: "max_tokens" in r.body, "Use 'max_completion_tokens', not 'max_tokens'."),
+    "no_limit": refusing(lambda r: r.limit, "max_tokens is too large"),
     "no_system_role": refusing(lambda r: r.system, "System role not supported"),
     "no_json_schema": refusing(lambda r: r.format == "json_schema", "response_format json_schema is unavailable"),
     "no_response_format": refusing(lambda r: r.format != "text", "Unrecognized argument: response_format"),
@@ -315,6 +332,7 @@ _FINAL = {
     "rate_limit_for_an_hour": status(429, error("Too many requests."), {"Retry-After": "3600"}),
     "quota": status(429, error("You have used your quota.", "insufficient_quota")),
     "proxy_budget": status(429, {"message": "Usage $0.11 / $0.1 in 7 days"}),
+    "usage_limit": status(429, error("No.", "organization_usage_limit_exceeded")),
     "payment": status(402, error("Add credit.")),
     "bad_key": Fault(_echo_key),
     "unknown_model": status(404, error("No such model.", "model_not_found")),
@@ -322,6 +340,7 @@ _FINAL = {
     "context_too_long": status(400, error("The messages are too long.", "context_length_exceeded")),
     "refusal": instead(None, refusal="I cannot help with that."),
     "content_filter": instead(None, finish="content_filter"),
+    "filtered_without_message": status(200, {"choices": [{"finish_reason": "content_filter: PROHIBITED_CONTENT"}]}),
     # These two strike only a prompt of over 1,280 tokens, and a request with pictures.
     "truncated_prompt": dressed(usage={"prompt_tokens": 1024, "completion_tokens": 20}),
     "no_vision": refusing(lambda r: r.images, "This model does not support image input."),

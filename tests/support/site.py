@@ -45,7 +45,7 @@ class Site:
         return self.add(path, status=302, headers={"Location": target})
 
     def route(self, path, respond):
-        """Call `respond(request)`, which uses `request.reply(...)` or writes by itself. Returns the URL."""
+        """Call `respond(request)`, which uses `request.reply(...)` or writes by itself. `*` is any other path."""
         self._routes[path] = respond
         return self.url(path)
 
@@ -71,7 +71,7 @@ class _Handler(BaseHTTPRequestHandler):
         site.hits.append(self.path)
         site.headers.append(self.headers)
         self.body = self.rfile.read(int(self.headers.get("Content-Length", 0)))
-        respond = site._routes.get(self.path) or site._routes.get(self.path.partition("?")[0])
+        respond = site._routes.get(self.path) or site._routes.get(self.path.partition("?")[0]) or site._routes.get("*")
         if respond:
             respond(self)
         else:

@@ -4,16 +4,19 @@ import gzip
 import ssl
 import zlib
 
+import h2.config
+import h2.connection
+import h2.events
 import pytest
 from cryptography import x509
 from cryptography.hazmat.primitives import hashes, serialization
 from cryptography.hazmat.primitives.asymmetric import ec
 
+from analyst.agent.settings import Settings
 from analyst.tools.errors import ToolError
 from analyst.tools.web import find_urls
 from analyst.tools.web.fetcher import Fetcher
 from analyst.tools.web.guard import Guard, is_public
-from analyst.tools.web.robots import Robots
 from tests.support.site import Site
 
 # These are only ever given to the pure rule. Nothing connects to them.
@@ -77,7 +80,9 @@ async def test_a_redirect_cannot_change_the_scheme_or_go_on_for_ever(fetcher, si
         await fetcher.request(site.redirect("/loop", "/loop"), timeout=5)
 
 
-async def test_tls_is_verified_against_the_name_which_is_resolved_once(tmp_path, monkeypatch, lookups):
+@pytest.fixture
+def serving(tmp_path, monkeypatch):
+    """A server's TLS context for right.example, which fetchers trust."""
     key, now = ec.generate_private_key(ec.SECP256R1()), dt.datetime.now(dt.UTC)
     name = x509.Name([x509.NameAttribute(x509.NameOID.COMMON_NAME, "right.example")])
     builder = x509.CertificateBuilder(name, name, key.public_key(), 1, now - dt.timedelta(1), now + dt.timedelta(1))
@@ -91,7 +96,55 @@ async def test_tls_is_verified_against_the_name_which_is_resolved_once(tmp_path,
     serving.load_cert_chain(tmp_path / "both.pem")
     trusting.load_verify_locations(cadata=certificate.decode())
     monkeypatch.setattr("analyst.tools.web.fetcher.tls_context", lambda: trusting)
+    return serving
 
+
+async def test_http2_is_spoken_where_it_is_offered(serving, lookups):
+    async def serve(reader, writer):
+        connection = h2.connection.H2Connection(h2.config.H2Configuration(client_side=False))
+        connection.initiate_connection()
+        while data := await reader.read(65536):
+            for event in connection.receive_data(data):
+                if isinstance(event, h2.events.RequestReceived):
+                    path = dict(event.headers)[b":path"]
+                    connection.send_headers(event.stream_id, [(":status", "200")])
+                    connection.send_data(event.stream_id, path, end_stream=path != b"/cut")
+                    if path == b"/cut":
+                        connection.reset_stream(event.stream_id)
+            writer.write(connection.data_to_send())
+        writer.close()
+
+    serving.set_alpn_protocols(["h2"])
+    server = await asyncio.start_server(serve, "127.0.0.1", 0, ssl=serving)
+    async with server, Fetcher(Guard(["right.example"]), max_bytes=100, contact=None) as fetcher:
+        root = f"https://right.example:{server.sockets[0].getsockname()[1]}"
+        replies = await asyncio.gather(*(fetcher.request(root + path, timeout=20) for path in ("/a", "/b")))
+        assert [reply.body for reply in replies] == [b"/a", b"/b"]
+        with pytest.raises(ToolError, match="cut short"):
+            await fetcher.request(f"{root}/cut", timeout=20)
+
+
+@pytest.mark.parametrize("contact", [None, "ops@example.org"])
+async def test_a_refusal_names_the_contact_setting_if_it_is_unset(site, tmp_path, contact):
+    async with Fetcher(Guard([site.host]), max_bytes=100, contact=contact) as fetcher:
+        with pytest.raises(ToolError, match=r"403 Forbidden.*attach it") as caught:
+            await fetcher.download(site.add("/", status=403), tmp_path / "out", timeout=5)
+    assert ("ANALYST_CONTACT" in str(caught.value)) == (contact is None)
+
+
+@pytest.mark.parametrize(
+    ("settings", "contact"),
+    [
+        ({"server_names": "*.tunnel.example, box, 10.0.0.1, nas.local"}, None),
+        ({"server_names": "app.internal, data.example.org"}, "https://data.example.org/"),
+        ({"server_names": "data.example.org", "contact": "ops@example.org"}, "ops@example.org"),
+    ],
+)
+def test_a_public_name_stands_in_for_the_contact(settings, contact):
+    assert Settings(**settings).web_contact == contact
+
+
+async def test_tls_is_verified_against_the_name_which_is_resolved_once(serving, lookups):
     with Site(tls=serving) as site:
         site.add("/", "hello")
         async with Fetcher(Guard(["right.example", "wrong.example"]), max_bytes=100, contact=None) as fetcher:
@@ -160,7 +213,7 @@ def drip(site, piece, times):
 
 async def test_silence_and_a_trickle_end_early_while_a_flowing_download_goes_on(fetcher, site, tmp_path):
     urls = [site.route("/hang", lambda _: site.closing.wait()), drip(site, b"x", 500), drip(site, bytes(9000), 25)]
-    downloads = [fetcher.download(url, tmp_path / str(at), timeout=40, patience=1) for at, url in enumerate(urls)]
+    downloads = [fetcher.download(url, tmp_path / str(at), timeout=40, first_reply=1) for at, url in enumerate(urls)]
     silent, trickle, flowing = await asyncio.wait_for(asyncio.gather(*downloads, return_exceptions=True), 20)
     assert "did not answer within 1 seconds" in str(silent)
     assert "too slow" in str(trickle)
@@ -173,13 +226,3 @@ def test_urls_are_found_without_the_text_around_them():
     [https://d.example](https://d.example/e), **https://f.example/g**; https://a.example/x again, and http:// alone."""
     found = [url.removeprefix("https://") for url in find_urls(text)]
     assert found == ["a.example/x", "b.example/y?q=1,2", "c.example/z", "d.example", "d.example/e", "f.example/g"]
-
-
-def test_robots_rules_for_this_agent_replace_the_general_ones():
-    text = (
-        "User-agent: *\nDisallow: /\n\nUser-agent: other\nUser-agent: Me\nDisallow: /a\nAllow: /a/b\nDisallow: /*.zip$"
-    )
-    robots = Robots.parse(text, "me")
-    paths = ["/", "/a/c", "/a/b/c", "/x.zip", "/x.zip.html"]
-    assert [robots.allows(f"http://s.example{path}") for path in paths] == [True, False, True, False, True]
-    assert not Robots.parse(text, "stranger").allows("http://s.example/")

@@ -33,7 +33,7 @@ async def test_the_charset_of_the_header_is_used(load, site, rows):
 
 
 async def test_failures_are_problems(load, site, other, monkeypatch):
-    monkeypatch.setattr("analyst.tools.web.loading.PATIENCE", 0.5)
+    monkeypatch.setattr("analyst.tools.web.loading.FIRST_REPLY_SECONDS", 0.5)
     causes = {
         site.url("/gone"): "404 Not Found",
         other.add("/", TABLE): "ANALYST_ALLOW_HOSTS",

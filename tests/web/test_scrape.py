@@ -74,6 +74,14 @@ async def test_stopping_early_is_always_said(scrape, site, other, target, option
     assert other.connections == 0
 
 
+async def test_robots_rules_for_this_agent_are_read_to_the_end_and_literally(scrape, site):
+    rules = "Disallow: /old\n" * 5001 + "Disallow: /%2A\nDisallow: /3$"
+    site.add("/robots.txt", f"User-agent: *\nDisallow: /\n\nUser-agent: Data-Analyst-Agent\n{rules}", type="text/plain")
+    site.add("/2", page(2, link(3)))
+    table, [warning] = await scrape(site.add("/1", page(1, link(2))))
+    assert table.rows == 4 and "robots.txt" in warning and "/3" not in site.hits
+
+
 async def test_the_deadline_keeps_the_pages_so_far(scrape, site):
     site.route("/2", lambda _: site.closing.wait())
     table, warnings = await scrape(site.add("/1", page(1, link(2))), timeout=8)

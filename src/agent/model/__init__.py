@@ -3,6 +3,6 @@
 from analyst.agent.model.errors import ModelError, NoVision
 from analyst.agent.model.model import Model
 from analyst.agent.model.provider import Provider
-from analyst.agent.model.retries import Patience
+from analyst.agent.model.retries import Backoff
 
-__all__ = ["Model", "ModelError", "NoVision", "Patience", "Provider"]
+__all__ = ["Backoff", "Model", "ModelError", "NoVision", "Provider"]

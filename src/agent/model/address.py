@@ -25,6 +25,12 @@ class Address:
     def is_local(self) -> bool:
         return urlsplit(self.url).hostname in ("localhost", "127.0.0.1", "::1")
 
+    @property
+    def limit_names(self) -> tuple[str, str]:
+        """The two names of the reply's limit, the likelier first. Ollama ignores the newer one without a word."""
+        names = "max_completion_tokens", "max_tokens"
+        return names if self.azure or (urlsplit(self.url).hostname or "").endswith(".openai.com") else names[::-1]
+
     def hide(self, text: str) -> str:
         """An error's text without the secrets, whole or masked, that a provider or a library may have echoed."""
         for secret in self._secrets():

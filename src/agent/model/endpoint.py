@@ -6,46 +6,51 @@ from contextlib import suppress
 from importlib import import_module
 from typing import Any
 
+import anyio
 import openai
-from langchain_core.messages import AIMessage
 from langchain_openai import AzureChatOpenAI, ChatOpenAI
 
 from analyst.agent.model.address import Address
 from analyst.agent.model.faults import Fault, Kind, read_fault
-from analyst.agent.model.replies import Reply
+from analyst.agent.model.replies import Completion
 
 # The first request would otherwise import these on the event loop.
-with suppress(ImportError):
-    import_module("anyio._backends._asyncio")
-    import_module("langchain_core.tracers.context")
+anyio.get_available_backends()
+import_module("langchain_core.tracers.context")
+
+_SECONDS_TO_CONNECT = 3
 
 # These log each request's URL, and at debug level its errors.
 _LIBRARY_LOGS = ("httpx2", "openai._base_client")
 
 
 class Endpoint:
-    def __init__(self, address: Address, models: Iterable[str], connect_timeout: float) -> None:
+    def __init__(self, address: Address, models: Iterable[str]) -> None:
         """Blocks, while it loads the certificates."""
         self._address = address
         # The caller bounds the whole request. A read time-out would not: a trickle resets it with every byte.
-        self._timeout = openai.Timeout(None, connect=connect_timeout)
+        self._timeout = openai.Timeout(None, connect=_SECONDS_TO_CONNECT)
         self._http = openai.DefaultAsyncHttpxClient(
             auth=address.login,
             follow_redirects=False,  # the prompt and the key go to the configured host alone
             trust_env=not address.is_local,  # nor does a local model's prompt go to HTTP_PROXY
+            event_hooks={"response": [_require_message]},
         )
         self._chats = {model: self._chat(model) for model in models}
         for name in _LIBRARY_LOGS:
             logging.getLogger(name).addFilter(self._hide_in_log)
 
-    async def send(self, model: str, messages: list[dict[str, Any]], parameters: dict[str, Any]) -> Reply:
+    async def send(self, model: str, messages: list[dict[str, Any]], parameters: dict[str, Any]) -> Completion:
         """Raises `Fault`. Cancelling closes the connection."""
         try:
             # As `extra_body`, parameters are sent as they are: langchain would rename or drop some by the model's
             # name, and would parse the reply itself. No callbacks, as they would be handed errors with keys in them.
             message = await self._chats[model].ainvoke(messages, {"callbacks": []}, extra_body=parameters)
-            return self._read(message)
+            about, refusal = message.response_metadata, message.additional_kwargs.get("refusal")
+            return self._read(message.text, about.get("finish_reason"), about.get("token_usage") or {}, refusal)
         except Exception as error:  # a body that is no chat completion raises almost anything
+            if isinstance(cause := _first_cause(error), _NoMessage):
+                return self._read("", *cause.args)
             fault = _as_fault(error)
         # Raised out here so that the library's error, which may quote the key, is not its context.
         raise Fault(fault.kind, self._address.hide(fault.detail), fault.retry_after)
@@ -75,15 +80,13 @@ class Endpoint:
         headers = {"api-key": address.key} if address.azure else None
         return ChatOpenAI(base_url=address.url, default_headers=headers, **options)
 
-    def _read(self, message: AIMessage) -> Reply:
-        finish = message.response_metadata.get("finish_reason")
+    def _read(self, text: str, finish: str | None, usage: dict[str, Any], refusal: str | None = None) -> Completion:
         if finish == "error":
             raise Fault(Kind.BROKEN, "the provider failed in the middle of its reply")
-        refusal = message.additional_kwargs.get("refusal") or ("content filter" if finish == "content_filter" else "")
-        usage = message.response_metadata.get("token_usage") or {}
+        refusal = refusal or (finish if finish and finish.startswith("content_filter") else "")
         cached = (usage.get("prompt_tokens_details") or {}).get("cached_tokens") or usage.get("cache_read_input_tokens")
-        return Reply(
-            text=self._address.hide_in_reply(message.text),
+        return Completion(
+            text=self._address.hide_in_reply(text),
             cut_off=finish in ("length", "max_tokens"),
             refusal=self._address.hide(refusal) or None,
             prompt_tokens=int(usage.get("prompt_tokens") or 0),
@@ -96,15 +99,34 @@ class Endpoint:
         return True
 
 
+class _NoMessage(Exception):
+    """Holds the finish reason and the usage of a completion that has no message."""
+
+
+async def _require_message(response: Any) -> None:
+    """Gemini leaves the message out when it filters a prompt, and langchain would then fail without the reason."""
+    await response.aread()
+    with suppress(ValueError, LookupError, TypeError, AttributeError):
+        body = response.json()
+        choice = body["choices"][0]
+        if not choice.get("message") and choice["finish_reason"].startswith(("content_filter", "length")):
+            raise _NoMessage(choice["finish_reason"], {**(body.get("usage") or {})})
+
+
+def _first_cause(error: BaseException) -> BaseException:
+    """What the OpenAI client wrapped."""
+    while isinstance(error, openai.APIError) and error.__cause__:
+        error = error.__cause__
+    return error
+
+
 def _as_fault(error: Exception) -> Fault:
     if isinstance(error, Fault):
         return error
     if isinstance(error, openai.APIStatusError):
         return read_fault(error.status_code, error.body, error.response.headers)
     if isinstance(error, openai.APIConnectionError):
-        cause: BaseException = error
-        while isinstance(cause, openai.APIError) and cause.__cause__:
-            cause = cause.__cause__
+        cause = _first_cause(error)
         name = type(cause).__name__
         kind = Kind.UNREACHABLE if name.startswith(("Connect", "Proxy")) else Kind.BROKEN
         return Fault(kind, f"{name}: {str(cause) or 'the connection failed'}")

@@ -27,7 +27,7 @@ class Kind(Enum):
     BLIND = "cannot see images", "Set ANALYST_MODEL to a vision model, or attach the data as a table."
     REFUSED = "declined to answer", "Reword the question, or use another model."
     REJECTED = "rejected the request", "Check that ANALYST_MODEL is a chat model."
-    INVALID = "gave no usable reply in two tries", "Use a stronger model, or ask fewer questions at once."
+    INVALID = "gave no usable reply, even when asked again", "Use a stronger model, or ask fewer questions at once."
 
 
 class Fault(Exception):
@@ -49,7 +49,7 @@ class Fault(Exception):
 # Wording comes before status: a spent budget arrives as a 429 or a 400, and a bad key as a 400.
 # "Quota" alone is no sign of a spent one, since Gemini and Azure say it of a limit per minute.
 _BY_WORDING = {
-    Kind.QUOTA: r"insufficient_quota|credit.balance|(spend|spending|hard).limit|usage \$[\d.]+ / \$|budget.exceeded",
+    Kind.QUOTA: r"insufficient_quota|credit.balance|(spend(ing)?|hard|usage).limit|usage \$[\d.]+ / \$|budget.exceeded",
     Kind.KEY: r"invalid.api.key|api.key.(not.valid|invalid|expired)|valid api key",
     Kind.UNKNOWN: r"pricing unknown|model_not_found|DeploymentNotFound|not a valid model|invalid model|unknown model",
     Kind.TOO_LONG: r"context.?(length|window|size)|prompt is too long|input token.{0,40}exceed|request too large",

@@ -5,50 +5,73 @@ from __future__ import annotations
 import asyncio
 import base64
 import time
-from collections.abc import Sequence
+from collections.abc import Awaitable, Callable, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
 from typing import TYPE_CHECKING
 
 from analyst.agent.job import Deadline
+from analyst.agent.model.address import Address
 from analyst.agent.model.errors import ModelError, NoVision
 from analyst.agent.model.faults import Fault, Kind
+from analyst.agent.model.limits import SHORTEST, ReplyLimit
+from analyst.agent.model.memory import QuirkMemory
 from analyst.agent.model.quirks import Prompt, Quirk, quirk_in
-from analyst.agent.model.replies import BadReply, Reply, T, read_reply
-from analyst.agent.model.retries import race
+from analyst.agent.model.replies import BadReply, Completion, T, read_reply
+from analyst.agent.model.retries import Backoff, race
 from analyst.agent.model.schema import strict_schema
 from analyst.agent.record import Call
+from analyst.agent.settings import Settings
 from analyst.tools.catalog import Picture
 from analyst.tools.tokens import count_tokens
 
 if TYPE_CHECKING:
-    from analyst.agent.model.provider import Provider
+    from analyst.agent.model.endpoint import Endpoint
 
-_LONGEST_REPLY = 16_000  # tokens, a reasoning model's thoughts included
-_SHORTEST_REPLY = 100
+_SHORT_PAUSE = 5
 _LONGEST_QUOTE = 12_000  # characters of a bad reply that are shown to the model again
 
 _ENDS_THE_RUN = (Kind.KEY, Kind.QUOTA, Kind.TOKENS)
 _ENDS_THE_MODEL = (Kind.UNKNOWN, Kind.UNREACHABLE, Kind.BROKEN, Kind.RATE, Kind.STALLED)
 
 
+@dataclass(frozen=True)
+class Connection:
+    address: Address
+    endpoint: Endpoint
+    memory: QuirkMemory
+
+
 @dataclass
 class _Exchange:
     """One question to one model."""
 
+    connection: Connection
     model: str
     purpose: str
     prompt: Prompt
     deadline: Deadline
     quirks: set[Quirk]
+    limit: ReplyLimit
+
+    async def remember(self, quirks: set[Quirk]) -> None:
+        if quirks - self.connection.memory.of(self.model):
+            await asyncio.to_thread(self.connection.memory.add, self.model, quirks)
 
 
 class Model:
-    def __init__(self, provider: Provider, deadline: Deadline, calls: list[Call]) -> None:
+    def __init__(
+        self,
+        settings: Settings,
+        connect: Callable[[], Awaitable[Connection]],
+        backoff: Backoff,
+        deadline: Deadline,
+        calls: list[Call],
+    ) -> None:
         self.down: str | None = None
         """Set, to the reason, once asking again in this run is pointless."""
         self.fell_back = False
-        self._provider, self._settings = provider, provider.settings
+        self._settings, self._connect, self._backoff = settings, connect, backoff
         self._deadline, self._calls = deadline, calls
         self._dead: dict[str, Fault] = {}
         self._tokens_in_flight = 0
@@ -66,7 +89,9 @@ class Model:
         """Raises `ModelError`, whose text is the reason to show to the user."""
         if self.down:
             raise ModelError(self.down)
-        prompt = Prompt(system, user, strict_schema(schema), await self._images(pictures))
+        prompt = Prompt(
+            system, user, strict_schema(schema), await self._images(pictures), self._settings.reasoning_effort
+        )
         deadline, models = self._deadline, self._models(repair)
         faults: dict[str, Fault] = {}
         for position, model in enumerate(models):
@@ -75,9 +100,8 @@ class Model:
                 continue
             is_last = set(models[position + 1 :]) <= self._dead.keys()
             share = deadline if is_last else deadline.sooner(0.4 * deadline.left)
-            exchange = _Exchange(model, purpose, prompt, share, set(self._provider.quirks[model]))
             try:
-                answer = await self._converse(exchange, schema)
+                answer = await self._converse(model, purpose, prompt, share, schema)
             except Fault as fault:
                 faults[model] = fault
                 if fault.kind in _ENDS_THE_MODEL:
@@ -114,67 +138,71 @@ class Model:
             )
         return await asyncio.to_thread(lambda: [_data_uri(picture) for picture in pictures])
 
-    async def _converse(self, exchange: _Exchange, schema: type[T]) -> T:
-        """Ask, and if the reply is invalid ask once more, saying what was wrong."""
-        for last_try in (False, True):
-            reply, call = await self._persist(exchange)
-            try:
-                return read_reply(
-                    reply, schema, exact_keys=not last_try and Quirk.NO_JSON_SCHEMA not in exchange.quirks
-                )
-            except BadReply as error:
-                bad = error
-            call.error = f"its reply was unusable ({bad})"
-            if bad.off_schema:
-                exchange.quirks.add(Quirk.NO_JSON_SCHEMA)
-            quote = reply.text if 0 < len(reply.text.strip()) <= _LONGEST_QUOTE and not reply.cut_off else "(omitted)"
-            request = f"That reply could not be used: {bad}. Send the whole JSON object again, corrected."
-            exchange.prompt = replace(exchange.prompt, follow_up=[("assistant", quote), ("user", request)])
-        raise Fault(Kind.INVALID, str(bad))
-
-    async def _persist(self, exchange: _Exchange) -> tuple[Reply, Call]:
-        """Send until a reply comes: at once without what was refused, or after a pause if the fault may pass."""
-        known, has_images = self._provider.quirks[exchange.model], bool(exchange.prompt.images)
-        await self._open(exchange.deadline)
-        retries = 0
-        while not (has_images and Quirk.NO_IMAGES in exchange.quirks):
-            try:
-                answered = await race(partial(self._send, exchange), exchange.deadline, self._settings.call_timeout)
-            except Fault as fault:
-                if quirk := quirk_in(fault, exchange.quirks, has_images=has_images):
-                    exchange.quirks.add(quirk)
-                    continue
-                pause = self._provider.patience.pause(fault, retries, exchange.deadline.left)
-                if pause is None:
-                    raise
-                retries += 1
-                await asyncio.sleep(pause)
-            else:
-                # Remembered only now that it has helped, so that one misleading error cannot spoil later runs.
-                known |= exchange.quirks
-                return answered
-        known.add(Quirk.NO_IMAGES)
-        raise Fault(Kind.BLIND)
-
-    async def _open(self, deadline: Deadline) -> None:
-        """Wait for the libraries apart from the request, whose stall would otherwise include their loading."""
-        try:
-            await asyncio.wait_for(self._provider.endpoint(), deadline.left)
+    async def _converse(self, model: str, purpose: str, prompt: Prompt, deadline: Deadline, schema: type[T]) -> T:
+        """Ask, and ask again: once if the reply is cut off, and once if it is invalid, saying what was wrong."""
+        try:  # apart from the request, which would otherwise seem to stall while the libraries load
+            connection = await asyncio.wait_for(self._connect(), deadline.left)
         except TimeoutError:
             raise Fault(Kind.STALLED, "no time was left to ask it") from None
+        quirks = connection.memory.of(model)
+        thinks = Quirk.THINKS_AT_LENGTH in quirks or prompt.effort in ("high", "xhigh")
+        limit = ReplyLimit.for_purpose(purpose, thinks=thinks)
+        exchange = _Exchange(connection, model, purpose, prompt, deadline, quirks, limit)
+        was_cut_off = was_invalid = False
+        while True:
+            reply, call = await self._persist(exchange)
+            try:
+                answer = read_reply(reply, schema, exact_keys=not was_invalid and Quirk.NO_JSON_SCHEMA not in quirks)
+            except BadReply as error:
+                bad = error
+            else:
+                # Remembered only now that they have helped, so that one misleading error cannot spoil later runs.
+                await exchange.remember(quirks)
+                return answer
+            call.error = f"its reply was unusable ({bad})"
+            if was_cut_off if reply.cut_off else was_invalid:
+                raise Fault(Kind.INVALID, str(bad))
+            was_cut_off, was_invalid = was_cut_off or reply.cut_off, was_invalid or not reply.cut_off
+            if bad.off_schema:
+                quirks.add(Quirk.NO_JSON_SCHEMA)
+            if reply.cut_off and reply.mostly_thought:
+                quirks.add(Quirk.THINKS_AT_LENGTH)
+            if not (reply.cut_off and limit.grow()):
+                exchange.prompt = replace(prompt, user=f"{prompt.user}\n\n{_correction(reply, bad)}")
 
-    async def _send(self, exchange: _Exchange) -> tuple[Reply, Call]:
+    async def _persist(self, exchange: _Exchange) -> tuple[Completion, Call]:
+        """Send until a reply comes: at once without what was refused, or after a pause if the fault may pass."""
+        has_images, retries = bool(exchange.prompt.images), 0
+        while not (has_images and Quirk.NO_IMAGES in exchange.quirks):
+            try:
+                return await race(partial(self._send, exchange), exchange.deadline, self._settings.call_timeout)
+            except Fault as fault:
+                pause = self._backoff.pause(fault, retries, exchange.deadline.left)
+                if exchange.limit.lower(fault):
+                    # A long wait was named for the larger request. The smaller one may fit now.
+                    await asyncio.sleep(pause if pause and pause < _SHORT_PAUSE else 0)
+                elif quirk := quirk_in(fault, exchange.quirks, has_images=has_images):
+                    exchange.quirks.add(quirk)
+                elif pause is not None:
+                    retries += 1
+                    await asyncio.sleep(pause)
+                else:
+                    raise
+        await exchange.remember({Quirk.NO_IMAGES})
+        raise Fault(Kind.BLIND)
+
+    async def _send(self, exchange: _Exchange) -> tuple[Completion, Call]:
         """One request, and its entry in the record."""
-        prompt, quirks = exchange.prompt, exchange.quirks
+        prompt, quirks, connection = exchange.prompt, exchange.quirks, exchange.connection
         sent = prompt.tokens(quirks)
-        parameters = prompt.parameters(quirks, self._room_after(sent))
+        limit = min(exchange.limit.tokens, self._room_after(sent))
+        parameters = prompt.parameters(quirks, limit, connection.address.limit_names)
         call = Call(purpose=exchange.purpose, model=exchange.model, error="abandoned before it replied")
         self._calls.append(call)
         self._tokens_in_flight += sent
         started = time.monotonic()
         try:
-            endpoint = await self._provider.endpoint()
-            reply = await endpoint.send(exchange.model, prompt.messages(quirks), parameters)
+            reply = await connection.endpoint.send(exchange.model, prompt.messages(quirks), parameters)
             call.prompt_tokens = reply.prompt_tokens or sent
             call.completion_tokens = reply.completion_tokens or count_tokens(reply.text)
             if reply.refusal:
@@ -195,9 +223,15 @@ class Model:
         allowed = self._settings.max_tokens
         spent = self._tokens_in_flight + sum(call.prompt_tokens + call.completion_tokens for call in self._calls)
         room = allowed - spent - prompt_tokens
-        if room < _SHORTEST_REPLY:
+        if room < SHORTEST:
             raise Fault(Kind.TOKENS, f"{spent:,} of {allowed:,} are spent, and the prompt takes {prompt_tokens:,}")
-        return min(room, _LONGEST_REPLY)
+        return room
+
+
+def _correction(reply: Completion, bad: BadReply) -> str:
+    quotable = 0 < len(reply.text.strip()) <= _LONGEST_QUOTE and not reply.cut_off
+    quote = f"You replied:\n{reply.text}\n\nThat" if quotable else "Your last"
+    return f"{quote} reply could not be used: {bad}. Send the whole JSON object again, corrected."
 
 
 def _data_uri(picture: Picture) -> str:

@@ -12,15 +12,20 @@ from analyst.tools.tokens import count_tokens
 
 
 class Quirk(Enum):
+    """The names are stored, so they do not change."""
+
     NO_IMAGES = auto()
     NO_TEMPERATURE = auto()
-    OLD_LIMIT_NAME = auto()
+    NO_REASONING_EFFORT = auto()
+    OTHER_LIMIT_NAME = auto()
     NO_LIMIT = auto()
     NO_JSON_SCHEMA = auto()
     NO_JSON_OBJECT = auto()
     NO_SYSTEM_ROLE = auto()
+    THINKS_AT_LENGTH = auto()
 
 
+_LIMIT = r"max.?(new|output|completion)?.?tokens|in the (completion|output)"
 _FORMAT = r"response.?format|json.?(schema|object|mode)|response.?schema|structured.output|grammar"
 
 # The first match that the request did not yet respect is learned, so a repeated wording steps down a ladder.
@@ -31,8 +36,9 @@ _SIGNS = {
         r"|unknown variant .image_url|content.{0,3} must be a string"
     ),
     Quirk.NO_TEMPERATURE: r"temperature",
-    Quirk.OLD_LIMIT_NAME: r"max_completion_tokens",
-    Quirk.NO_LIMIT: r"max.?(new|output)?.?tokens|in the (completion|output)",
+    Quirk.NO_REASONING_EFFORT: r"reasoning.?effort|support (thinking|reasoning)|think(ing)? (value|level)",
+    Quirk.OTHER_LIMIT_NAME: _LIMIT,
+    Quirk.NO_LIMIT: _LIMIT,
     Quirk.NO_JSON_SCHEMA: _FORMAT,
     Quirk.NO_JSON_OBJECT: _FORMAT,
     Quirk.NO_SYSTEM_ROLE: r"system.? (role|message)|role.{0,30}'system'|developer instruction",
@@ -58,25 +64,26 @@ class Prompt:
     schema: dict[str, Any]
     images: Sequence[str] = ()
     """Data URIs."""
-    follow_up: Sequence[tuple[str, str]] = ()
-    """Further turns, as role and text."""
+    effort: str | None = None
 
     def messages(self, quirks: Set[Quirk]) -> list[dict[str, Any]]:
+        """There is only ever one user message, since Ollama silently drops earlier ones to fit its context."""
         system, user = self._system(quirks), self.user
         opening: list[dict[str, Any]] = [{"role": "system", "content": system}]
         if Quirk.NO_SYSTEM_ROLE in quirks:
             opening, user = [], f"{system}\n\n{user}"
         images = [{"type": "image_url", "image_url": {"url": image}} for image in self.images]
         content = [{"type": "text", "text": user}, *images] if images else user
-        later = [{"role": role, "content": text} for role, text in self.follow_up]
-        return [*opening, {"role": "user", "content": content}, *later]
+        return [*opening, {"role": "user", "content": content}]
 
-    def parameters(self, quirks: Set[Quirk], limit: int) -> dict[str, Any]:
+    def parameters(self, quirks: Set[Quirk], limit: int, limit_names: tuple[str, str]) -> dict[str, Any]:
         parameters: dict[str, Any] = {}
         if Quirk.NO_TEMPERATURE not in quirks:
             parameters["temperature"] = 0
+        if self.effort and Quirk.NO_REASONING_EFFORT not in quirks:
+            parameters["reasoning_effort"] = self.effort
         if Quirk.NO_LIMIT not in quirks:
-            parameters["max_tokens" if Quirk.OLD_LIMIT_NAME in quirks else "max_completion_tokens"] = limit
+            parameters[limit_names[Quirk.OTHER_LIMIT_NAME in quirks]] = limit
         if Quirk.NO_JSON_SCHEMA not in quirks:
             declared = {"name": "reply", "strict": True, "schema": self.schema}
             parameters["response_format"] = {"type": "json_schema", "json_schema": declared}
@@ -86,7 +93,7 @@ class Prompt:
 
     def tokens(self, quirks: Set[Quirk]) -> int:
         """Those of the messages' text. Providers differ in what they count for a schema or an image."""
-        return sum(map(count_tokens, (self._system(quirks), self.user, *(text for _, text in self.follow_up))))
+        return count_tokens(self._system(quirks)) + count_tokens(self.user)
 
     def _system(self, quirks: Set[Quirk]) -> str:
         if Quirk.NO_JSON_SCHEMA not in quirks:

@@ -20,7 +20,7 @@ _OFF_SCHEMA = re.compile(r"missing|extra_forbidden|literal_error|enum|\w+_type")
 
 
 @dataclass(frozen=True)
-class Reply:
+class Completion:
     text: str
     cut_off: bool = False
     refusal: str | None = None
@@ -29,13 +29,19 @@ class Reply:
     completion_tokens: int = 0
     cached_tokens: int = 0
 
+    @property
+    def mostly_thought(self) -> bool:
+        """Whether a reasoning model spent most of its tokens before the answer began."""
+        unfinished = self.text.lstrip().startswith("<think")
+        return unfinished or not self.text.strip() or len(self.text) < self.completion_tokens
+
     def missed_part_of(self, sent: int) -> bool:
         """Whether the provider silently cut a prompt of about `sent` tokens.
 
         A low count alone proves little: some providers leave out what they had cached, and some proxies make the
         figure up. A cut prompt fills the context, whose size is a multiple of 1,024.
 
-        >>> [Reply("", prompt_tokens=seen).missed_part_of(6000) for seen in (4096, 2500, 5500, 40, 0)]
+        >>> [Completion("", prompt_tokens=seen).missed_part_of(6000) for seen in (4096, 2500, 5500, 40, 0)]
         [True, True, False, False, False]
         """
         seen = self.prompt_tokens
@@ -53,7 +59,7 @@ class BadReply(Exception):
         self.off_schema = off_schema
 
 
-def read_reply(reply: Reply, schema: type[T], *, exact_keys: bool = False) -> T:
+def read_reply(reply: Completion, schema: type[T], *, exact_keys: bool = False) -> T:
     """`exact_keys` refuses unknown keys. They show that the model never saw the schema, and is guessing at names."""
     if reply.cut_off:
         raise BadReply("it was cut off at the length limit, so be briefer", off_schema=False)

@@ -15,16 +15,15 @@ _PASSING = (Kind.BROKEN, Kind.UNREACHABLE, Kind.RATE)
 
 
 @dataclass(frozen=True)
-class Patience:
+class Backoff:
     """Waits, in seconds. They are short so that a dead provider leaves time for the builtin planner."""
 
-    connect: float = 3
     after_unreachable: tuple[float, ...] = (0.3,)
     after_failure: tuple[float, ...] = (0.4, 1.2)
     after_rate_limit: tuple[float, ...] = (1, 2, 4)
 
     def pause(self, fault: Fault, retries: int, left: float) -> float | None:
-        """The wait before the next try, or None if there should be none."""
+        """The wait before the next try, or None if there should be none. It may take half of the time `left`."""
         pauses = {
             Kind.UNREACHABLE: self.after_unreachable,
             Kind.BROKEN: self.after_failure,

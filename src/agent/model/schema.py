@@ -12,9 +12,9 @@ Schema = dict[str, Any]
 def strict_schema(reply: type[BaseModel]) -> Schema:
     """Titles, defaults, docstrings and bounds are left out. A `Field(description=...)` is kept.
 
-    >>> class Reply(BaseModel):
+    >>> class Answer(BaseModel):
     ...     note: str | None = None
-    >>> strict_schema(Reply)["properties"]
+    >>> strict_schema(Answer)["properties"]
     {'note': {'type': ['string', 'null']}}
     """
     whole = reply.model_json_schema()

@@ -12,6 +12,7 @@ from pydantic import BaseModel
 
 from analyst.agent.job import Deadline
 from analyst.agent.model import ModelError
+from analyst.agent.model.quirks import Quirk
 from analyst.agent.record import Call
 from analyst.agent.services import Services
 from analyst.api.cli.setup import WITHOUT_EMBEDDINGS
@@ -70,7 +71,20 @@ async def check_model(services: Services) -> Finding:
         return Finding("FAILED", str(error), remedy)
     if model.fell_back:
         return Finding("FAILED", f"{settings.model} gave no reply; the fallback model did.", remedy)
-    return Finding("ok", f"{calls[-1].model} replied in {calls[-1].seconds:.1f} s.")
+    text = f"{calls[-1].model} replied in {calls[-1].seconds:.1f} s."
+    quirks = (await services.provider.connect()).memory.of(settings.model)
+    if settings.reasoning_effort and Quirk.NO_REASONING_EFFORT in quirks:
+        remedy = "Change or unset ANALYST_REASONING_EFFORT."
+        return Finding("ok", f"{text} It refuses the reasoning effort {settings.reasoning_effort}.", remedy)
+    return Finding("ok", text)
+
+
+async def check_contact(services: Services) -> Finding:
+    contact = services.settings.web_contact or ""
+    if "@" in contact or "://" in contact:
+        return Finding("ok", f"Sites that are fetched are given {contact}.")
+    text = "Sites that are fetched are given no address or URL, and some, such as Wikipedia, may answer 403."
+    return Finding("absent", text, "Set ANALYST_CONTACT to your email address or URL.")
 
 
 async def check_browser(services: Services) -> Finding:
@@ -153,6 +167,7 @@ async def check_home(services: Services) -> Finding:
 CHECKS: dict[str, Callable[[Services], Awaitable[Finding]]] = {
     "data folder": check_home,
     "model": check_model,
+    "contact": check_contact,
     "sandbox": check_sandbox,
     "browser": check_browser,
     "fonts": check_fonts,

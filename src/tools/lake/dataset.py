@@ -28,6 +28,8 @@ class Access:
     allow_hosts: Sequence[str] = ()
     contact: str | None = None
     max_download: int = 0
+    retry_seconds: float = 0
+    """How long one request is repeated while the server says that it is busy."""
 
 
 @dataclass(frozen=True)

@@ -4,7 +4,9 @@ import asyncio
 import hashlib
 import io
 import threading
+import time
 from concurrent.futures import Executor
+from itertools import count
 from pathlib import Path
 from typing import Any
 
@@ -13,10 +15,11 @@ import pyarrow.dataset as ds
 
 from analyst.tools.errors import ToolError
 from analyst.tools.lake.dataset import Access, File
-from analyst.tools.web.fetcher import Fetcher, Reply, StatusError
+from analyst.tools.web.fetcher import Fetcher, Response, StatusError
 from analyst.tools.web.guard import Guard
 
 _CONNECTIONS = 8
+_ERROR_PAGE_BYTES = 2**20
 _REQUEST_SECONDS = 600
 """The caller's deadline is what really ends a request."""
 
@@ -28,6 +31,7 @@ class WebFile:
         self._url = access.location
         self._copy = folder / f"download-{hashlib.sha256(self._url.encode()).hexdigest()[:16]}.parquet"
         self._fetcher = Fetcher(Guard(access.allow_hosts), max_bytes=access.max_download, contact=access.contact)
+        self._retry_seconds = access.retry_seconds
         self._turns = threading.Semaphore(_CONNECTIONS)
         self._loop = asyncio.new_event_loop()
         threading.Thread(target=self._loop.run_forever, daemon=True).start()
@@ -49,24 +53,31 @@ class WebFile:
         return ds.ParquetFileFormat().make_fragment(self.open(file))
 
     def read(self, start: int, length: int, size: int) -> bytes:
-        reply = self._get(start, start + length - 1, limit=length)
+        reply = self._get(start, start + length - 1, limit=max(length, _ERROR_PAGE_BYTES))
         if reply.status != 206:
             raise ToolError(f"{self._url} cannot be fetched: {StatusError(reply)}.")
-        if reply.headers.get("content-range") != f"bytes {start}-{start + length - 1}/{size}":
+        wanted = f"bytes {start}-{start + length - 1}/{size}"
+        if reply.headers.get("content-range") != wanted or len(reply.body) != length:
             raise ToolError(f"{self._url} changed while it was being read. Ask again.")
         return reply.body
 
-    def _get(self, first: int, last: int, limit: int | None) -> Reply:
+    def _get(self, first: int, last: int, limit: int | None) -> Response:
         headers = {"Range": f"bytes={first}-{last}"}
         with self._turns:
-            request = self._fetcher.request(self._url, headers=headers, timeout=_REQUEST_SECONDS, limit=limit)
-            try:
-                return asyncio.run_coroutine_threadsafe(request, self._loop).result()
-            except ToolError as error:
-                raise ToolError(f"{self._url} cannot be fetched: {error}.") from None
+            end = time.monotonic() + self._retry_seconds
+            for retries in count():
+                request = self._fetcher.request(self._url, headers=headers, timeout=_REQUEST_SECONDS, limit=limit)
+                try:
+                    reply = asyncio.run_coroutine_threadsafe(request, self._loop).result()
+                except ToolError as error:
+                    raise ToolError(f"{self._url} cannot be fetched: {error}.") from None
+                if (pause := reply.pause(retries)) is None or time.monotonic() + pause >= end:
+                    break
+                time.sleep(max(pause, 0.1))
+        return reply
 
 
-def _whole_size(reply: Reply) -> int | None:
+def _whole_size(reply: Response) -> int | None:
     size = reply.headers.get("content-range", "").rpartition("/")[2]
     return int(size) if size.isdecimal() else None
 

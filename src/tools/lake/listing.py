@@ -2,7 +2,6 @@
 
 import re
 from concurrent.futures import Executor
-from contextlib import suppress
 from fnmatch import fnmatchcase
 from functools import partial
 
@@ -28,8 +27,14 @@ def list_files(system: fs.FileSystem, bucket: str, pattern: str, pool: Executor)
     """The Parquet files that `pattern` names, in order of their paths."""
     parts = pattern.split("/") if pattern else []
     if not _GLOB.search(pattern):
-        if parts and (info := system.get_file_info(f"{bucket}/{pattern}")).is_file:
-            return [File(info.path, info.size)]
+        try:
+            if parts and (info := system.get_file_info(f"{bucket}/{pattern}")).is_file:
+                return [File(info.path, info.size)]
+        except OSError as error:
+            # Rights that are limited to "data/*" do not cover asking whether "data" is a file.
+            if is_denied(error) and (inside := list_files(system, bucket, f"{pattern}/**", pool)):
+                return inside
+            raise
         parts.append("**")
     elif parts[-1].endswith("=*"):
         parts.append("**")
@@ -63,9 +68,20 @@ def list_files(system: fs.FileSystem, bucket: str, pattern: str, pool: Executor)
     return files
 
 
+def is_denied(error: Exception) -> bool:
+    return bool(re.search(r"ACCESS_DENIED|HTTP status 403", str(error)))
+
+
+def is_busy(error: Exception) -> bool:
+    return bool(re.search(r"SLOW_DOWN|THROTTLING|SERVICE_UNAVAILABLE|INTERNAL_FAILURE|HTTP status (429|5)", str(error)))
+
+
 def _look_for_iceberg(system: fs.FileSystem, root: str) -> None:
-    with suppress(OSError):  # the right to list may cover the location alone
+    try:
         _entries(system, False, f"{root}/metadata")
+    except OSError as error:  # the right to list may cover the location alone
+        if is_busy(error):
+            raise
 
 
 def _entries(system: fs.FileSystem, deep: bool, folder: str) -> list[fs.FileInfo]:

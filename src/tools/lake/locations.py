@@ -12,8 +12,7 @@ _CANDIDATE = re.compile(r"""\b(?:s3a?|https?)://(?:[^\s'"`<>|()\[\]‘’“”]
 _PARQUET = re.compile(r"\.(parquet|parq|pq)$", re.I)
 _OTHER_FORMAT = re.compile(r"\.(csv|tsv|txt|json|jsonl|ndjson|xml|html|pdf|xlsx?|png|jpe?g|gz|tar|zip|avro|orc)$", re.I)
 _BUCKET = re.compile(r"[a-z0-9][a-z0-9.-]{1,61}[a-z0-9]")
-# The region becomes part of a host name.
-_REGION = re.compile(r"[a-z]{2,4}(-[a-z]+){1,2}-\d{1,2}|auto")
+_REGION = re.compile(r"[A-Za-z][A-Za-z0-9-]{1,30}")
 _OPTIONS = re.compile(r"\?(?=\w+=[^/?]*$|s3_\w+=)")
 
 

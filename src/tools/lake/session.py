@@ -30,6 +30,7 @@ if TYPE_CHECKING:
 
 MAX_WHOLE_BYTES = 100_000_000
 MAX_WHOLE_ROWS = 5_000_000
+RETRY_SECONDS = 30
 
 
 @dataclass(frozen=True)
@@ -71,6 +72,7 @@ class Lake:
         else:
             web = self._web
             access = Access(location, allow_hosts=web.allow_hosts, contact=web.contact, max_download=web.max_bytes)
+        access = dataclasses.replace(access, retry_seconds=min(RETRY_SECONDS, timeout / 2))
         async with _within(timeout, f"{location} was not listed and profiled", "Check it, or narrow its glob."):
             reply = await self._children.call(
                 "analyst.tools.lake.survey:open_dataset",

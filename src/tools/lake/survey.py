@@ -19,7 +19,7 @@ from analyst.tools.errors import ToolError
 from analyst.tools.lake import schemas
 from analyst.tools.lake.dataset import Access, Dataset, File, Key, partitions_of
 from analyst.tools.lake.locations import is_s3
-from analyst.tools.lake.stores import REQUESTS_IN_FLIGHT, Footer, Store, connect, read_footer, reading
+from analyst.tools.lake.stores import REQUESTS_IN_FLIGHT, Footer, Store, advice_on, connect, read_footer, reading
 
 T = TypeVar("T")
 Cells = dict[str, list[str | None]]
@@ -41,9 +41,7 @@ def open_dataset(access: Access, name: str, question: str, folder: Path) -> Data
     try:
         return survey(connect(access, folder), access.location, name, question)
     except OSError as error:
-        advice = "Check the bucket, the path and s3_region."
-        if not access.signed and re.search("ACCESS_DENIED|403", str(error)):
-            advice = "It was asked anonymously; the operator can list the bucket in ANALYST_S3_BUCKETS to sign in."
+        advice = advice_on(error) or "Check the bucket, the path and s3_region."
         raise ToolError(f"{access.location} cannot be listed: {str(error).strip()[:300]} {advice}") from None
 
 

@@ -7,11 +7,11 @@ import time
 from collections.abc import Callable
 from urllib.parse import urljoin
 
+from protego import Protego
+
 from analyst.tools.errors import ToolError
-from analyst.tools.retry_after import seconds_to_wait
-from analyst.tools.web.fetcher import AGENT, PATIENCE, StatusError
+from analyst.tools.web.fetcher import AGENT, FIRST_REPLY_SECONDS, StatusError
 from analyst.tools.web.pages import Page, Survey, Visit
-from analyst.tools.web.robots import Robots
 from analyst.tools.web.urls import site
 
 MAX_PAGES = 500
@@ -19,7 +19,6 @@ AT_ONCE = 3
 DELAY = 0.1
 """Seconds between the starts of two requests, unless robots.txt asks for more."""
 _RETRIES = 2
-_TRANSIENT = (429, 502, 503, 504)
 _ROBOTS_BYTES = 2**20
 _FAILURES_SHOWN = 3
 
@@ -36,7 +35,7 @@ class Crawl:
         self._warnings: list[str] = []
         self._failures: list[str] = []
         self._site = ""
-        self._robots: Robots | None = None
+        self._robots: Protego | None = None
         self._not_before = 0.0
         self._turns = asyncio.Lock()
         self.followed_links = False
@@ -111,7 +110,7 @@ class Crawl:
     ) -> Survey:
         """Keep each view that the page's own controls lead to. Returns the last one's survey."""
         try:
-            await self._visit.web.browser()
+            await self._visit.browser()
         except ToolError as error:
             if not served.unfilled:
                 keep(page, served)
@@ -183,28 +182,29 @@ class Crawl:
             raise ToolError("it is on another site")
         async with self._turns:
             self._robots = self._robots or await self._read_robots(url)
-        if not self._robots.allows(url):
+        if not self._robots.can_fetch(url, AGENT):
             raise ToolError("the site's robots.txt asks programs not to fetch it")
         page = await self._fetch(url)
         if site(page.url) != self._site or not page.is_html:
             raise ToolError("it redirects to another site" if page.is_html else "it is not a web page")
         return page
 
-    async def _read_robots(self, url: str) -> Robots:
-        reply = await self._visit.fetcher.request(urljoin(url, "/robots.txt"), timeout=PATIENCE, limit=_ROBOTS_BYTES)
+    async def _read_robots(self, url: str) -> Protego:
+        reply = await self._visit.fetcher.request(
+            urljoin(url, "/robots.txt"), timeout=FIRST_REPLY_SECONDS, limit=_ROBOTS_BYTES
+        )
         if reply.status >= 500:
             raise ToolError(f"the site's robots.txt could not be read ({reply.status})")
-        return Robots.parse(reply.body.decode("utf-8-sig", "replace") if reply.status == 200 else "", AGENT)
+        text = reply.body.decode("utf-8-sig", "replace") if reply.status == 200 else ""
+        return await asyncio.to_thread(Protego.parse, text)
 
     async def _fetch(self, url: str, attempt: int = 0) -> Page:
         await self._take_turn()
         try:
-            return await self._visit.fetch(url, PATIENCE)
+            return await self._visit.fetch(url, FIRST_REPLY_SECONDS)
         except StatusError as error:
-            if error.reply.status not in _TRANSIENT:
+            if (wait := error.reply.pause(attempt)) is None:
                 raise
-            asked = seconds_to_wait(error.reply.headers.get("retry-after", ""))
-            wait = 0.5 * 2**attempt if asked is None else asked
             self._not_before = max(self._not_before, time.monotonic() + wait)
             if attempt == _RETRIES:
                 raise
@@ -216,4 +216,5 @@ class Crawl:
                 if wait > max(self._visit.left, 1):
                     raise ToolError(f"the site asks for a pause of {wait:.0f} seconds, and there is no time for it")
                 await asyncio.sleep(wait)
-            self._not_before = time.monotonic() + max(DELAY, self._robots.delay if self._robots else 0)
+            asked = self._robots.crawl_delay(AGENT) if self._robots else None
+            self._not_before = time.monotonic() + max(DELAY, asked or 0)

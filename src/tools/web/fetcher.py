@@ -10,43 +10,59 @@ from importlib.metadata import version
 from pathlib import Path
 from typing import Self
 
+import httpcore
 import httpx
+from h2.exceptions import H2Error
 
 from analyst.tools.errors import ToolError
+from analyst.tools.retry_after import seconds_to_wait
 from analyst.tools.web.guard import Guard
 from analyst.tools.web.transport import GuardedTransport, tls_context
 
 AGENT = "data-analyst-agent"
 MAX_REDIRECTS = 10
-PATIENCE = 20.0
+FIRST_REPLY_SECONDS = 20.0
 """Seconds that a server may take to start its reply, or stay silent in the middle of it."""
 SLOWEST = 10_000
 """Bytes a second. Each byte that arrives earns time at this rate, so a flowing download goes on and a trickle ends."""
 _CHUNK = 1 << 20
 _BODY_GRACE = 2.0
+_BUSY = (429, 502, 503, 504)
+_BROKEN = (httpcore.NetworkError, httpcore.ProtocolError, H2Error, httpx.HTTPError, httpx.InvalidURL, zlib.error)
 
 Sink = Callable[[bytes], Awaitable[object]]
 
 
 @dataclass(frozen=True)
-class Reply:
+class Response:
     url: str
     """Where the redirects ended."""
     status: int
     headers: httpx.Headers
     body: bytes = b""
     redirected: bool = False
+    gave_contact: bool = True
 
     @property
     def content_type(self) -> str:
         return str(self.headers.get("content-type", ""))
 
+    def pause(self, retries: int) -> float | None:
+        """The seconds to wait before asking a busy server again. None if it is not busy."""
+        if self.status not in _BUSY:
+            return None
+        asked = seconds_to_wait(self.headers.get("retry-after", ""))
+        return 0.5 * 2.0**retries if asked is None else asked
+
 
 class StatusError(ToolError):
     """The server answered, but not with the page."""
 
-    def __init__(self, reply: Reply) -> None:
-        advice = "; save the page in a browser and attach it" if reply.status in (401, 403) else ""
+    def __init__(self, reply: Response) -> None:
+        remedies = ["save the page in a browser and attach it"] if reply.status in (401, 403) else []
+        if reply.status in (403, 429) and not reply.gave_contact:
+            remedies.insert(0, "set ANALYST_CONTACT to your email address or URL, as sites such as Wikipedia require")
+        advice = f"; {', or '.join(remedies)}" if remedies else ""
         super().__init__(f"the server answered {reply.status} {httpx.codes.get_reason_phrase(reply.status)}{advice}")
         self.reply = reply
 
@@ -56,12 +72,13 @@ class Fetcher:
 
     def __init__(self, guard: Guard, *, max_bytes: int, contact: str | None) -> None:
         self.max_bytes = max_bytes
+        self._has_contact = bool(contact)
         contact = (contact or "no contact given").encode("ascii", "ignore").decode()
         self.user_agent = f"{AGENT}/{version(AGENT)} ({' '.join(contact.split())})"
         self._client = httpx.AsyncClient(
             transport=GuardedTransport(guard, tls_context()),
             headers={"User-Agent": self.user_agent, "Accept-Encoding": "gzip"},
-            timeout=httpx.Timeout(None, read=PATIENCE),
+            timeout=httpx.Timeout(None, read=FIRST_REPLY_SECONDS),
             trust_env=False,
         )
 
@@ -83,7 +100,7 @@ class Fetcher:
         headers: Mapping[str, str] | None = None,
         content: bytes | None = None,
         limit: int | None = None,
-    ) -> Reply:
+    ) -> Response:
         """The reply in memory, whatever its status."""
         sent = httpx.Headers(headers)
         if method == "HEAD" or "range" in sent:
@@ -94,15 +111,19 @@ class Fetcher:
             chunks.append(chunk)
 
         request = self._build(method, url, sent, content)
-        reply = await self._transfer(request, keep, self.max_bytes if limit is None else limit, timeout, PATIENCE)
+        reply = await self._transfer(
+            request, keep, self.max_bytes if limit is None else limit, timeout, FIRST_REPLY_SECONDS
+        )
         return replace(reply, body=b"".join(chunks))
 
-    async def download(self, url: str, path: Path, *, timeout: float, patience: float = PATIENCE) -> Reply:
+    async def download(
+        self, url: str, path: Path, *, timeout: float, first_reply: float = FIRST_REPLY_SECONDS
+    ) -> Response:
         """Stream a successful reply's body to `path`."""
         request = self._build("GET", url, None, None)
         with await asyncio.to_thread(path.open, "wb") as file:
             reply = await self._transfer(
-                request, lambda chunk: asyncio.to_thread(file.write, chunk), self.max_bytes, timeout, patience
+                request, lambda chunk: asyncio.to_thread(file.write, chunk), self.max_bytes, timeout, first_reply
             )
         if not httpx.codes.is_success(reply.status):
             raise StatusError(reply)
@@ -114,15 +135,17 @@ class Fetcher:
         except (httpx.InvalidURL, ValueError) as error:
             raise ToolError(f"the URL is not valid: {error}") from None
 
-    async def _transfer(self, request: httpx.Request, sink: Sink, limit: int, timeout: float, patience: float) -> Reply:
+    async def _transfer(
+        self, request: httpx.Request, sink: Sink, limit: int, timeout: float, first_reply: float
+    ) -> Response:
         now = asyncio.get_running_loop().time
         end = now() + timeout
-        late = f"the server did not answer within {min(patience, timeout):.3g} seconds"
+        late = f"the server did not answer within {min(first_reply, timeout):.3g} seconds"
         try:
-            async with asyncio.timeout(min(patience, timeout)) as timer:
+            async with asyncio.timeout(min(first_reply, timeout)) as timer:
                 response = await self._send(request)
                 late = "the download was too slow to finish in time; attach the file instead"
-                grace, size = now() + max(patience, _BODY_GRACE), 0
+                grace, size = now() + max(first_reply, _BODY_GRACE), 0
                 try:
                     timer.reschedule(min(end, grace))
                     if request.method != "HEAD":
@@ -134,15 +157,14 @@ class Fetcher:
                         await sink(chunk)
                 finally:
                     await response.aclose()
-        except (TimeoutError, httpx.TimeoutException):
+        except (TimeoutError, httpcore.TimeoutException):
             raise ToolError(late) from None
-        except httpx.ConnectError as error:
+        except httpcore.ConnectError as error:
             raise ToolError(f"could not connect to the server: {error}") from None
-        except (httpx.HTTPError, httpx.InvalidURL, zlib.error, OSError, UnicodeError) as error:
+        except (*_BROKEN, OSError, UnicodeError) as error:
             raise ToolError(f"the reply was broken or cut short: {error or type(error).__name__}") from None
-        return Reply(
-            str(response.url), response.status_code, response.headers, redirected=response.request is not request
-        )
+        moved = response.request is not request
+        return Response(str(response.url), response.status_code, response.headers, b"", moved, self._has_contact)
 
     async def _send(self, request: httpx.Request) -> httpx.Response:
         # httpx would read each redirect's body into memory, however large.

@@ -9,13 +9,13 @@ from analyst.tools.catalog import Attachment, Catalog, Document, Note, Problem, 
 from analyst.tools.errors import ToolError
 from analyst.tools.web.pages import Page, Survey, Visit
 
-PATIENCE = 4.0
+FIRST_REPLY_SECONDS = 4.0
 """Seconds for a first reply. The URL may be only mentioned, and a scrape step waits longer for one that is wanted."""
 _SECONDS_TO_RENDER = 30.0
 
 
 async def load(visit: Visit, url: str, prefix: str, question: str) -> Catalog:
-    page = await visit.fetch(url, PATIENCE)
+    page = await visit.fetch(url, FIRST_REPLY_SECONDS)
     catalog, survey = await asyncio.gather(read(visit, page, url, prefix, question), _survey(visit, page))
     warnings: list[str] = []
     if survey.unfilled:

@@ -6,7 +6,7 @@ import asyncio
 import codecs
 import re
 import time
-from collections.abc import AsyncIterator
+from collections.abc import AsyncIterator, Awaitable, Callable
 from contextlib import asynccontextmanager, suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -16,8 +16,8 @@ from uuid import uuid4
 from pydantic import BaseModel
 
 if TYPE_CHECKING:
-    from analyst.tools.web.fetcher import Fetcher, Reply
-    from analyst.tools.web.service import Web
+    from analyst.tools.web.browser import Browser
+    from analyst.tools.web.fetcher import Fetcher, Response
     from analyst.tools.web.tab import Tab
     from analyst.tools.workers import Workers
 
@@ -43,7 +43,7 @@ class Page:
     path: Path
     content_type: str
     is_html: bool
-    reply: Reply | None = None
+    reply: Response | None = None
     """None for a page that the browser rendered."""
 
 
@@ -51,19 +51,20 @@ class Page:
 class Visit:
     """What one load or scrape works with. `end` is on the monotonic clock."""
 
-    web: Web
     workers: Workers
     fetcher: Fetcher
     folder: Path
     end: float
+    browser: Callable[[], Awaitable[Browser]]
+    fetcher_for_page: Callable[[str], Awaitable[Fetcher]]
 
     @property
     def left(self) -> float:
         return max(self.end - time.monotonic(), 0)
 
-    async def fetch(self, url: str, patience: float) -> Page:
+    async def fetch(self, url: str, first_reply: float) -> Page:
         path = self._new_path()
-        reply = await self.fetcher.download(url, path, timeout=self.left, patience=patience)
+        reply = await self.fetcher.download(url, path, timeout=self.left, first_reply=first_reply)
         is_html = await asyncio.to_thread(_settle_markup, path, reply.content_type)
         return Page(reply.url, path, "text/html" if is_html else reply.content_type, is_html, reply)
 
@@ -80,10 +81,10 @@ class Visit:
     @asynccontextmanager
     async def render(self, page: Page) -> AsyncIterator[Tab]:
         """A browser tab that shows a fetched page."""
-        browser = await self.web.browser()
+        browser = await self.browser()
         body = await asyncio.to_thread(page.path.read_bytes)
         fetched = page.reply and replace(page.reply, body=body, redirected=False)
-        async with await self.web.fetcher(for_page=page.url) as fetcher, browser.tab(fetcher) as tab:
+        async with await self.fetcher_for_page(page.url) as fetcher, browser.tab(fetcher) as tab:
             await tab.open(page.url, fetched)
             yield tab
 

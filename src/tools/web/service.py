@@ -41,7 +41,9 @@ class Web:
         end = time.monotonic() + timeout
         try:
             async with await self.fetcher() as fetcher:
-                return await load(Visit(self, workers, fetcher, folder, end), url, prefix, question)
+                return await load(
+                    Visit(workers, fetcher, folder, end, self.browser, self.fetcher), url, prefix, question
+                )
         except ToolError as error:
             return Catalog(problems=[Problem(source=url, cause=str(error))])
 
@@ -66,7 +68,7 @@ class Web:
             async with await self.fetcher() as fetcher:
                 from analyst.tools.web.scraping import scrape  # light, now that the fetcher has loaded httpx
 
-                return await scrape(Visit(self, workers, fetcher, folder, end), url, wanted)
+                return await scrape(Visit(workers, fetcher, folder, end, self.browser, self.fetcher), url, wanted)
         except ToolError as error:
             raise ToolError(f"Could not scrape {url}: {error}") from None
 

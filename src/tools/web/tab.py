@@ -14,7 +14,7 @@ from urllib.parse import urldefrag, urlsplit
 from playwright import async_api as playwright
 
 from analyst.tools.errors import ToolError
-from analyst.tools.web.fetcher import Fetcher, Reply, StatusError
+from analyst.tools.web.fetcher import Fetcher, Response, StatusError
 from analyst.tools.web.urls import NEXT_LABEL
 
 MAX_REQUESTS = 300
@@ -55,19 +55,19 @@ class Tab:
         self._page = page
         self._fetcher = fetcher
         self._slots = asyncio.Semaphore(_AT_ONCE)
-        self._fetching: set[asyncio.Task[Reply]] = set()
+        self._fetching: set[asyncio.Task[Response]] = set()
         self._stopped = False
         self._requests = self._bytes = 0
         self._last_reply = 0.0
-        self._json: list[Reply] = []
-        self._held: Reply | None = None
+        self._json: list[Response] = []
+        self._held: Response | None = None
         self._failure: ToolError | None = None
 
     @property
     def url(self) -> str:
         return self._page.url
 
-    async def open(self, url: str, fetched: Reply | None = None) -> None:
+    async def open(self, url: str, fetched: Response | None = None) -> None:
         """Go to a page, which need not be fetched again if the caller has it, and wait for its data."""
         self._begin()
         self._held = fetched
@@ -129,7 +129,7 @@ class Tab:
         if text not in self.warnings and len(self.warnings) < 3:
             self.warnings.append(text)
 
-    async def _fetch(self, request: playwright.Request) -> Reply:
+    async def _fetch(self, request: playwright.Request) -> Response:
         if self._held and request.is_navigation_request() and request.url == urldefrag(self._held.url).url:
             held, self._held = self._held, None
             return held
@@ -152,7 +152,7 @@ class Tab:
         self._bytes += len(reply.body)
         return reply
 
-    async def _deliver(self, route: playwright.Route, reply: Reply, *, whole_page: bool) -> None:
+    async def _deliver(self, route: playwright.Route, reply: Response, *, whole_page: bool) -> None:
         request = route.request
         if whole_page and reply.status >= 400:
             raise StatusError(reply)
@@ -195,7 +195,7 @@ class Tab:
         return seen
 
 
-def _write(path: Path, parts: list[str], fetched: list[Reply]) -> None:
+def _write(path: Path, parts: list[str], fetched: list[Response]) -> None:
     for reply in fetched:
         data = reply.body.decode("utf-8-sig", "replace").replace("<", "\\u003c")
         parts.append(f'<script type="application/json" id="{html.escape(urlsplit(reply.url).path)}">{data}</script>')

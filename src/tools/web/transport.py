@@ -5,7 +5,7 @@ from __future__ import annotations
 import functools
 import os
 import ssl
-from collections.abc import Iterable
+from collections.abc import AsyncIterator, Iterable
 
 import httpcore
 import httpx
@@ -23,14 +23,38 @@ def tls_context() -> ssl.SSLContext:
     return ssl.create_default_context() if own_roots else httpx.create_ssl_context(trust_env=False)
 
 
-class GuardedTransport(httpx.AsyncHTTPTransport):
-    """The check sits where sockets are opened, so no redirect can miss it, and TLS still verifies the URL's name."""
+class GuardedTransport(httpx.AsyncBaseTransport):
+    """The check sits where sockets are opened, so no redirect can miss it, and TLS still verifies the URL's name.
+
+    httpx's own transport takes no network backend. The errors of this one are httpcore's.
+    """
 
     def __init__(self, guard: Guard, tls: ssl.SSLContext) -> None:
-        # httpx has no argument for the network backend; the pool is all that its own constructor sets.
         self._pool = httpcore.AsyncConnectionPool(
-            ssl_context=tls, max_connections=_CONNECTIONS, keepalive_expiry=5, network_backend=_Backend(guard)
+            tls, max_connections=_CONNECTIONS, keepalive_expiry=5, http2=True, network_backend=_Backend(guard)
         )
+
+    async def handle_async_request(self, request: httpx.Request) -> httpx.Response:
+        url, headers, body = request.url, request.headers.raw, await request.aread()
+        target = httpcore.URL(scheme=url.raw_scheme, host=url.raw_host, port=url.port, target=url.raw_path)
+        response = await self._pool.handle_async_request(
+            httpcore.Request(request.method, target, headers=headers, content=body, extensions=request.extensions)
+        )
+        return httpx.Response(response.status, headers=response.headers, stream=_Body(response))
+
+    async def aclose(self) -> None:
+        await self._pool.aclose()
+
+
+class _Body(httpx.AsyncByteStream):
+    def __init__(self, response: httpcore.Response) -> None:
+        self._response = response
+
+    def __aiter__(self) -> AsyncIterator[bytes]:
+        return self._response.aiter_stream()
+
+    async def aclose(self) -> None:
+        await self._response.aclose()
 
 
 class _Backend(httpcore.AsyncNetworkBackend):
