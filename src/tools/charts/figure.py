@@ -128,7 +128,8 @@ def _axis(axis: Axis, *, outer: bool, upright: bool) -> Json:
         result["tickvals"] = _values([place for place, _ in axis.ticks], axis)
         result["ticktext"] = [_text(text) for _, text in axis.ticks]
     if axis.scale == "category" and not upright:
-        result["tickangle"] = -axis.angle
+        # The page draws the figure at other widths, where plotly takes the first angle at which the labels fit.
+        result["autotickangles"] = [-angle for angle in (0, 45, 90) if angle >= axis.angle]
     if axis.limits:
         result["range"] = list(axis.limits)
     return result
