@@ -1,8 +1,8 @@
-"""What a task says about a file that it wants. The contract reads these rules, and a plan may state them."""
+"""What a task says about a file that it wants. A plan states these rules; else the contract reads some of them."""
 
-from typing import Literal, get_args
+from typing import Annotated, Literal, get_args
 
-from pydantic import BaseModel
+from pydantic import BaseModel, Field
 
 FileFormat = Literal["csv", "tsv", "json", "jsonl", "md", "txt", "xlsx", "png", "jpeg", "webp", "source", "binary"]
 """`source` is any other text, such as YAML, HTML or SQL, which a step spells out. `binary` cannot be written."""
@@ -24,11 +24,11 @@ class FileRule(BaseModel):
     format: FileFormat
     columns: list[str] = []
     """The exact header, in order."""
-    separator: str = ""
+    separator: str = Field(default="", pattern=r'^[^"\r\n]?$')
     """Between a CSV's cells, where the task names one."""
     headerless: bool = False
     sort: list[tuple[str, Literal["asc", "desc"]]] = []
-    decimals: dict[str, int] = {}
+    decimals: dict[str, Annotated[int, Field(ge=0, le=20)]] = {}
     """Columns whose numbers have an exact count of decimals."""
     keys: list[str] = []
     """Keys that a JSON file has at its top level."""

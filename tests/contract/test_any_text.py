@@ -33,15 +33,15 @@ PIECES = [
         "out/c.md ",
         "in/a.csv ",
         "columns: a, b",
-        "\nSort by a ",
-        "then b ",
+        "Hi ",
+        "Thanks",
+        "Columns:\n",
         "keys: ",
     ),
     *(
         "a with two decimals",
         "a must be one of: ",
         "Each entry has ",
-        'mention "x"',
         "do not use ",
         "under 9 kB base64",
     ),
@@ -54,11 +54,13 @@ def test_no_text_raises():
         contract = read_contract("".join(chance.choices(PIECES, k=chance.randint(0, 30))))
         bound, plan = bind(contract, declined_plan(contract, "none"), saved=False)
         compile_schema(bound)
+        assert bind(bound, plan, saved=False) == bind(contract, plan, saved=False) == (bound, plan)
         assert [slot.name for slot in bound.slots] == [output.name for output in plan.outputs] != []
 
 
 @pytest.mark.parametrize(
-    "piece", [" ", "a", "\n", "{", "\n1. a?", "a, ", "out/a.csv ", "Return JSON with keys:\n- a\n"]
+    "piece",
+    [" ", "a", "\n", "{", "\nin a", 'keys "a" ', "\n1. a?", "a, ", "out/a.csv ", "Return JSON with keys:\n- a\n"],
 )
 def test_long_text_takes_linear_time(piece):
     """Quadratic work on this much text takes minutes."""

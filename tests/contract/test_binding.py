@@ -2,10 +2,12 @@ import pytest
 
 from analyst.agent.contract.binding import bind
 from analyst.agent.contract.reading import read_contract
+from analyst.agent.file_rules import FileRule
 from analyst.agent.plan import Output, Plan
+from analyst.agent.validator.files import file_faults
 
 KEYED = "Return JSON with keys total_fare, top."
-NUMBERED = "1. How many?\n2. Which?\n3. When?"
+NUMBERED = "Respond with a JSON array.\n1. How many?\n2. Which?\n3. When?"
 SCHEMA = {"type": "object", "properties": {"low": {}, "high": {}}}
 
 
@@ -54,3 +56,56 @@ def test_a_saved_plan_s_keys_are_not_renamed_by_position():
 )
 def test_a_stated_shape_holds_without_slots(request_text, shape, output_type, expected):
     assert bound(request_text, shape, ["a"], output_type=output_type)[0] == expected
+
+
+@pytest.mark.parametrize(
+    ("request_text", "shape", "outputs"),
+    [
+        ("1. How many trips?\n2. Which town leads?\nPut both in a two-line memo.", "text", {"memo": "string"}),
+        ('Give the top two towns as JSON like {"town": "X", "kg": 1}, repeated for each.', "value", {"top": "json"}),
+        (
+            "Return JSON with keys total and top_city. Actually, call the second one best_city.",
+            "object",
+            {"total": "number", "best_city": "string"},
+        ),
+        ("Write out/a.csv. If there are gaps, write out/gaps.csv.", "files", {"a.csv": "file"}),
+    ],
+)
+def test_a_guess_does_not_overrule_the_plan(request_text, shape, outputs):
+    plan = Plan(shape=shape, steps=[], outputs=[Output(name=n, type=kind, step="a") for n, kind in outputs.items()])
+    contract, bound_plan = bind(read_contract(request_text), plan, saved=False)
+    assert bound_plan == plan
+    assert [(slot.name, slot.wants_mapping or slot.wants_object) for slot in contract.slots] == [
+        (name, False) for name in outputs
+    ]
+
+
+def test_a_plan_that_leads_still_gets_each_question_and_image_limit():
+    request = read_contract("How many trips?\nPlot the fares as a WebP data URI under 30 kB.\nBe brief in the answers.")
+    outputs = [Output(name="n", type="integer", reason="No.", suggestions=["Why?"]), Output(name="p", type="data_uri")]
+    plan = Plan(shape="array", steps=[], outputs=outputs)
+    before = request.model_copy(deep=True), plan.model_copy(deep=True)
+    contract, bound_plan = bind(request, plan, saved=False)
+    count, picture = contract.slots
+    assert (count.question, picture.image_format, picture.max_chars) == ("How many trips?", "webp", 30_000)
+    assert (request, plan) == before and bound_plan == plan and not request.binds
+    assert bind(contract, bound_plan, saved=False) == (contract, bound_plan)
+
+
+@pytest.mark.parametrize("saved", [False, True])
+def test_a_plan_s_rule_replaces_the_request_s(saved):
+    request = read_contract("Write out/a.csv with columns x, y. Write out/b.csv with columns p, q.")
+    stated = FileRule(format="txt", columns=["y"], sort=[("y", "desc")])
+    outputs = [Output(name="a.csv", type="file", rule=stated), Output(name="b.csv", type="file")]
+    contract, plan = bind(request, Plan(shape="files", steps=[], outputs=outputs), saved=saved)
+    a, b = (slot.file for slot in contract.slots)
+    assert (a, b.columns) == (FileRule(format="csv", columns=["y"], sort=[("y", "desc")]), ["p", "q"])
+    assert plan.outputs == outputs and request.slots[0].file.columns == ["x", "y"]
+
+
+def test_rules_hold_for_a_file_with_no_header_and_for_json_lines():
+    rule = FileRule(format="csv", columns=["id", "state"], headerless=True, allowed={"state": ["open"]})
+    assert file_faults(rule, b"1,open\n") == ([], [])
+    assert "'shut'" in file_faults(rule, b"1,shut\n2,open\n")[0][0]
+    lines = FileRule(format="jsonl", entry_keys=["id"])
+    assert file_faults(lines, b'{"id": 1}\n') == ([], []) != file_faults(lines, b'{"id": 1}\n{"n": 2}\n')

@@ -1,6 +1,6 @@
 """Requests and what is read from them. The cases in cases/ are model-written.
 
-A case is a request, then one or more lines that start with "=> ".
+A case is a request, then one or more lines that start with "=> ". In questions.txt, "all: " marks the context.
 """
 
 import re
@@ -33,7 +33,7 @@ def file_summary(slot):
             return value
         if isinstance(value, dict):
             return ",".join(f"{key}:{'|'.join(v) if isinstance(v, list) else v}" for key, v in value.items())
-        return ",".join(":".join(item) if isinstance(item, tuple) else item for item in value)
+        return ",".join(value)
 
     rule = slot.file.model_dump(exclude_defaults=True, exclude={"format"})
     return " ".join([slot.name, *(f"{name}={spelled(value)}" for name, value in rule.items())])
@@ -52,7 +52,14 @@ def test_shape_slots_and_rules(text, expected):
 
 @pytest.mark.parametrize(("text", "expected"), list(cases("questions.txt")))
 def test_questions(text, expected):
-    assert read_contract(text).questions == expected
+    contract = read_contract(text)
+    assert contract.questions == [line for line in expected if not line.startswith("all: ")]
+    assert [f"all: {line}" for line in contract.context.splitlines()] == expected[len(contract.questions) :]
+
+
+@pytest.mark.parametrize(("text", "expected"), list(cases("certainty.txt")))
+def test_only_a_form_beyond_doubt_binds(text, expected):
+    assert ["binds" if read_contract(text, INPUTS).binds else "guess"] == expected
 
 
 @pytest.mark.parametrize(("text", "expected"), list(cases("network.txt")))

@@ -28,6 +28,9 @@ def slots(contract):
             'Answer in this format:\n```json\n{"rows": <integer>, "pic": "data:image/webp:base64,..."}\n```',
             [("rows", "integer"), ("pic", "data_uri")],
         ),
+        ('Keys for the json\n"rows", "best city"\n\nHow many?', [("rows", None), ("best city", None)]),
+        ('How many?\nKeys for the json:\n"rows"\n"best"', [("rows", None), ("best", None)]),
+        ('Keys for the JSON output:\n["rows", "best"]', [("rows", None), ("best", None)]),
         ('Return {"by_city": {"<city>": 1}}', [("by_city", "json")]),
     ],
 )
@@ -56,11 +59,6 @@ def test_numbered_questions_are_positions_and_rules_are_not():
     assert (contract.shape, slots(contract)) == ("array", [("q1", None), ("q2", "data_uri")])
     assert (contract.slots[1].image_format, contract.slots[1].max_chars) == ("jpeg", 50_000)
     assert "Ignore tips" in contract.context
-
-
-def test_a_request_with_a_form_of_its_own_is_left_to_the_planner():
-    assert read_contract("Is it skewed? By how much? Format: skew=<value>").shape is None
-    assert read_contract("1. What is the mean?\n2. What is the mode?\nAnswer in two sentences.").slots == []
 
 
 def test_bare_base64_is_not_a_data_uri():
@@ -109,12 +107,10 @@ Deliver:
 
 gaps.csv has to have this header:
 depot,item,gap_amount,gap_pct,line_count,state
-Sort by gap_amount descending, then depot.
 
 General:
 1. Write money fields with two decimals, and gap_pct with 1 decimal.
 2. `state` must be one of: short, over, even.
-3. note.md must mention "stock gap".
 
 ids.json:
 - A JSON object with keys: short_ids, over_ids.
@@ -123,18 +119,12 @@ ids.json:
 
 def test_the_rules_of_each_file():
     contract = read_contract(TASK, ["stock.csv"])
-    gaps, ids, note = (slot.file for slot in contract.slots)
+    gaps, ids, _ = (slot.file for slot in contract.slots)
     assert [slot.name for slot in contract.slots] == ["gaps.csv", "audit/ids.json", "note.md"]
     assert gaps.columns == ["depot", "item", "gap_amount", "gap_pct", "line_count", "state"]
-    assert gaps.sort == [("gap_amount", "desc"), ("depot", "asc")]
     assert gaps.decimals == {"gap_amount": 2, "gap_pct": 1}
     assert gaps.allowed == {"state": ["short", "over", "even"]}
-    assert (ids.keys, note.mentions, contract.offline) == (["short_ids", "over_ids"], ["stock gap"], True)
-
-
-def test_a_sort_that_is_not_understood_is_not_enforced():
-    task = "Write out/a.csv with columns: risk, name\nSort by risk, highest first."
-    assert read_contract(task).slots[0].file.sort == []
+    assert (ids.keys, contract.offline) == (["short_ids", "over_ids"], True)
 
 
 def test_an_input_is_not_a_file_to_write():

@@ -2,6 +2,7 @@
 
 import re
 from collections import Counter
+from collections.abc import Sequence
 
 from analyst.agent.contract.terms import Contract, Slot
 from analyst.agent.contract.wording import image_terms, likely_type, with_image_terms
@@ -12,20 +13,24 @@ OVERLOOKED = "The plan has no output of this name."
 
 
 def bind(contract: Contract, plan: Plan, *, saved: bool) -> tuple[Contract, Plan]:
-    """The shape comes from the caller's schema, else a saved plan, else the question, else the planner."""
-    plan = plan.model_copy(deep=True)
-    leads = contract.slots and (contract.json_schema is not None or not saved)
-    if leads:
+    """The shape comes from the caller's schema, else a saved plan, else a form stated beyond doubt, else the plan.
+
+    The arguments are not changed, and binding the result again changes nothing.
+    """
+    binds = contract.json_schema is not None or (contract.binds and not saved)
+    found: Sequence[Output | None]
+    if leads := binds and bool(contract.slots):
         shape, slots = contract.shape or plan.shape, contract.slots
         found = _match([slot.name for slot in slots], plan, shape, saved=saved)
     else:
-        shape, found = plan.shape if saved else _open_shape(contract, plan), list(plan.outputs)
-        slots = _slots_of(plan, contract)
-        if shape == "value" and contract.shape == "array":
+        shape, found = plan.shape if saved else _open_shape(contract, plan), plan.outputs
+        slots = _slots_of(plan, contract, saved=saved)
+        if shape == "value" and contract.shape == "array" and [output.type for output in plan.outputs] == ["json"]:
             slots[0].hint = slots[0].hint or _array_words(contract)
     outputs = [_fitted(slot, output, is_file=shape == "files") for slot, output in zip(slots, found, strict=True)]
+    slots = [_with_rule(slot, output) for slot, output in zip(slots, outputs, strict=True)]
     return (
-        contract.model_copy(update={"shape": shape, "slots": slots}),
+        contract.model_copy(update={"shape": shape, "binds": leads, "slots": slots}),
         plan.model_copy(update={"shape": shape, "outputs": outputs}),
     )
 
@@ -43,15 +48,13 @@ def declined_plan(contract: Contract, reason: str) -> Plan:
 
 
 def _open_shape(contract: Contract, plan: Plan) -> Shape:
-    """The shape, where the request names no slots. It may still ask for an array or an object."""
-    one_structure = [output.type for output in plan.outputs] == ["json"]
-    if one_structure and plan.shape in ("array", "value"):
+    """The plan's shape, unless the request asks beyond doubt for an array or an object with no stated slots."""
+    if plan.shape in ("text", "files") or (contract.slots and contract.shape == "array"):
+        return plan.shape
+    stated = contract.shape if contract.binds else None
+    if [output.type for output in plan.outputs] == ["json"] and (plan.shape != "object" or stated == "array"):
         return "value"  # "A JSON array of names" is one list, not a list within a list.
-    if one_structure and contract.shape == "array" and plan.shape == "object":
-        return "value"
-    if contract.shape in ("array", "object") and plan.shape in ("array", "object", "value"):
-        return contract.shape
-    return plan.shape
+    return stated or plan.shape
 
 
 def _array_words(contract: Contract) -> str:
@@ -84,21 +87,36 @@ def _loosely(name: str) -> str:
     return re.sub(r"^(?:q|question|answer)(?=\d+$)", "", re.sub(r"[\W_]", "", name.lower().removeprefix("out/")))
 
 
-def _slots_of(plan: Plan, contract: Contract) -> list[Slot]:
+def _slots_of(plan: Plan, contract: Contract, *, saved: bool) -> list[Slot]:
     """Slots for the plan's own outputs, with whatever the request says about each."""
     worded = {slot.name: slot for slot in contract.slots}
-    in_step = len(plan.outputs) == len(contract.questions) and (plan.shape == "array" or len(plan.outputs) == 1)
-    usual = image_terms("\n".join([contract.context, *contract.questions]))
+    count, questions = len(plan.outputs), contract.questions
+    ordered = plan.shape == "array" or count == 1
+    names = [output.name for output in plan.outputs]
+    if contract.shape in ("array", "value") and list(worded) != names:
+        # These slots are positions, so they describe the outputs only if the plan has as many, in order.
+        in_step = ordered and len(worded) == count and not saved
+        worded = dict(zip(names, contract.slots, strict=True)) if in_step else {}
+    usual = None
     slots = []
     for position, output in enumerate(plan.outputs):
         name = output.name.removeprefix("out/") if plan.shape == "files" else output.name
-        slot = worded.get(name) or Slot(name=name, question=contract.questions[position] if in_step else "")
-        if name not in worded:
-            slot = with_image_terms(slot, usual)
-        rule = slot.file or FileRule(format=file_format(name))
+        if not (slot := worded.get(name)):
+            usual = usual or image_terms("\n".join([contract.context, *questions]))
+            question = questions[position] if ordered and count == len(questions) else ""
+            slot = with_image_terms(Slot(name=name, question=question), usual).model_copy(update={"type": None})
         is_file = output.type == "file" or plan.shape == "files"
-        slots.append(slot.model_copy(update={"type": None, "file": rule if is_file else None}))
+        rule = (slot.file or FileRule(format=file_format(name))) if is_file else None
+        agreed = slot.type if slot.type == output.type else None
+        slots.append(slot.model_copy(update={"name": name, "type": agreed, "file": rule}))
     return slots
+
+
+def _with_rule(slot: Slot, output: Output) -> Slot:
+    """The plan's rule for a file replaces the one that was read from the request."""
+    if not (slot.file and output.rule):
+        return slot
+    return slot.model_copy(update={"file": output.rule.model_copy(update={"format": file_format(slot.name)})})
 
 
 def _fitted(slot: Slot, output: Output | None, *, is_file: bool) -> Output:

@@ -1,5 +1,6 @@
-"""What a task says about each file that it wants.
+"""What a task says about each file, for a plan that states no rule: one made with no model, or an older saved one.
 
+Only what changes a file's bytes or a documents step's layout is read.
 A rule that is read wrongly would reject or reformat a right file. So a statement counts only if every word of it that
 could change its meaning is known, and a rule is dropped when another statement may qualify it.
 """
@@ -7,7 +8,7 @@ could change its meaning is known, and a rule is dropped when another statement 
 import re
 from collections.abc import Iterable, Sequence
 from itertools import islice, takewhile
-from typing import Literal, TypeVar
+from typing import TypeVar
 
 from analyst.agent.contract.decimals import read_decimals
 from analyst.agent.contract.lists import find_lists
@@ -46,17 +47,8 @@ _SEPARATED = re.compile(
     r"|(?:use|using|with) (?:an? )?(NAME)s? as (?:the |its )?delimiter".replace("NAME", "|".join(_SEPARATORS)),
     re.I,
 )
-_TOTAL_ROW = re.compile(r"\b(?:totals?|subtotal|summary|footer|last|final)\W? row\b", re.I)
 _TITLE = re.compile(r"[A-Z][\w%#/-]*+(?: [\w%#/()-]++|(?: [A-Z(][\w%#/()-]*+){2,3})?")
 _NEGATION = re.compile(r"\b(?:not|no|never|don't)\b", re.I)
-
-_SORT = re.compile(r"\b(?:sort|order)(?:ed)?((?: \w++){0,4}?) by (.+)", re.I)
-_OF_SORT = _PLAIN | vocabulary("rows all them results csv keep")
-_SORT_KEY = re.compile(r"`?([\w ]+?)`?,?(?: \(?(?:in )?(asc|desc)(?:ending)?(?: order)?\)?)?", re.I)
-_NEXT_KEY = re.compile(r"((?:[,;]? (?:and )?then(?: by)?|,(?! \(?(?:in )?(?:a|de)sc)| and) )")
-_ORDER_WORDS = re.compile(
-    r"\b(?:first|last|\w+est|order|(?:a|de)sc(?:ending)?|revers\w*|alphab\w*|high|low|recent|before)\b|[<>]", re.I
-)
 
 _KEYS = re.compile(r"\b(?:keys|fields)\b(?: (?:are|must be))?:? ?", re.I)
 _ENTRY = re.compile(
@@ -75,12 +67,7 @@ _ALLOWED = re.compile(
     r"(?:In FILE, )?(?:The )?`?(\w++)`?(?: column| field)? (?:must be|is) "
     r"(?:(?:exactly )?(one of)|exactly|either)\b:? ?"
 )
-_BLANK = re.compile(r"\b(?:blank|empty|null|n/a|otherwise|except|unless|also|other values?)\b", re.I)
-
-_MENTIONS = re.compile(r"\b(?:mention|include|contain|name|state)s?\b(.*)", re.I)
-_HEDGE = re.compile(
-    r"\b(?:not|never|no|if|when|unless|any|each|every|or|such as|like|example|e\.g|whose|where)\b", re.I
-)
+_WIDENS = re.compile(r"\b(?:blank|empty|n/a|otherwise|other values?|(?:totals?|last)\W? row)\b", re.I)
 
 
 def file_slots(task: str, paths: list[str], inputs: Sequence[str]) -> list[Slot]:
@@ -96,20 +83,12 @@ def file_slots(task: str, paths: list[str], inputs: Sequence[str]) -> list[Slot]
         if path in tables:
             about_csv = [statement for statement in general if tables == [path] and "CSV" in statement.text]
             rule.columns = _columns(own + about_csv)
-            rule.sort = _sort(own, rule.columns)
             if rule.format != "xlsx":
                 _read_layout([statement.text for statement in own + about_csv if not statement.nested], rule)
         elif rule.format == "json":
             rule.keys, rule.entry_keys = _keys(own), _entry_keys(own)
-        elif rule.format in ("md", "txt"):
-            rule.mentions = _mentions(own)
     read_decimals(said, rules)
     _read_allowed(said, rules)
-    # A row of totals is out of order, and has no value in most columns.
-    with_totals = {statement.owner for statement in said if _TOTAL_ROW.search(statement.text)}
-    for path in tables:
-        if with_totals & {path, ANY}:
-            rules[path].sort, rules[path].allowed = [], {}
     return [Slot(name=path, type="file", file=rule) for path, rule in rules.items()]
 
 
@@ -148,34 +127,6 @@ def _header(listed: str, below: list[str]) -> list[str]:
     names = _names(listed, [])
     # Brackets after a name may be a remark, or part of it, as in "weight (kg)".
     return [] if any(name.words and not name.is_code for name in names) else [name.text for name in names]
-
-
-def _sort(said: list[Statement], columns: list[str]) -> list[tuple[str, Literal["asc", "desc"]]]:
-    orders = []
-    for position, statement in enumerate(said):
-        if not (cue := _SORT.search(statement.text)):
-            continue
-        lead = re.split(rf"{FILE}|[,;] (?=(?:and )?(?:sorted|ordered))", statement.text[: cue.end(1)])[-1]
-        after = "".join(other.text for other in said[position + 1 : position + 2] if not _COLUMNS.search(other.text))
-        plain = only_words(lead, _OF_SORT | {"sort", "sorted", "ordered"}) and not statement.nested
-        orders.append(_sort_keys(cue[2], columns, qualified=bool(_ORDER_WORDS.search(after))) if plain else [])
-    return _agreed(orders)
-
-
-def _sort_keys(clause: str, columns: list[str], *, qualified: bool) -> list[tuple[str, Literal["asc", "desc"]]]:
-    parts = _NEXT_KEY.split(clause.rstrip(". "))
-    found = list(takewhile(lambda key: key and key[1] in columns, map(_SORT_KEY.fullmatch, parts[::2])))
-    keys = [(key[1], (key[2] or "").lower()) for key in found if key]
-    rest = "".join(parts[2 * len(keys) :])
-    # "By a and b descending" may be about both.
-    if keys[1:] and keys[-1][1] == "desc" and not keys[-2][1] and "then" not in parts[2 * len(keys) - 3]:
-        return []
-    # What follows may qualify the last key, as in "by risk, highest first".
-    if keys and not keys[-1][1] and (qualified or _ORDER_WORDS.search(rest)):
-        keys.pop()
-    if re.search(r"\b(?:within|except|total|both|all)\b", rest):
-        return []
-    return [(column, "desc" if direction == "desc" else "asc") for column, direction in keys]
 
 
 def _keys(said: list[Statement]) -> list[str]:
@@ -221,28 +172,14 @@ def _read_allowed(said: list[Statement], rules: dict[str, FileRule]) -> None:
             continue
         values = ["" if name.text in ("blank", "empty", "null") and not name.quoted else name.text for name in names]
         values += [""] if "null" in values else []
-        near = [other for other in said if other is not statement and other.owner in (statement.owner, ANY)]
-        following = said[said.index(statement) + 1 :][:1]
-        if any(_widens(other.text, column, values, follows=other in following) for other in near):
+        near = [other.text for other in said if other is not statement and other.owner in (statement.owner, ANY)]
+        given = re.findall(rf"\b{column}`? ?(?:to|=|is|must be|as) [`\"']?([\w/]+)", " ".join(near))
+        if any(map(_WIDENS.search, near)) or not set(given) <= set(values):
             continue
         having = [path for path, rule in rules.items() if column in (*rule.columns, *rule.keys, *rule.entry_keys)]
         path = having[0] if statement.owner == ANY and len(having) == 1 else statement.owner
         if path in rules and rules[path].format in (*_TABULAR, "json"):
             rules[path].allowed[column] = values
-
-
-def _widens(text: str, column: str, values: list[str], *, follows: bool) -> bool:
-    """Whether this other statement may allow a value beyond `values`."""
-    if column not in text:
-        return follows and bool(_BLANK.search(text) and re.match(r"(?:it|leave|use|otherwise)\b", text, re.I))
-    given = re.findall(rf"\b{column}`? ?(?:to|=|is|must be|as) [`\"']?([\w/]+)", text)
-    return bool(_BLANK.search(text.replace("otherwise", ""))) or not set(given) <= set(values)
-
-
-def _mentions(said: list[Statement]) -> list[str]:
-    cues = (_MENTIONS.search(one.text) for one in said if not one.nested and not _HEDGE.search(one.text))
-    terms = (term for cue in cues if cue for term in re.findall(r"[\"“]([^\"”]*)[\"”]", cue[1]))
-    return [term for term in terms if 2 <= len(term) <= 60 and not re.search(r"[<{\[]|\.\.\.|\b[NXY]\b", term)]
 
 
 def _names(listed: str, below: list[str], *, choices: bool = False) -> list[Name]:

@@ -4,7 +4,7 @@ import re
 from itertools import groupby
 from typing import NamedTuple
 
-from analyst.agent.contract.lists import ListBlock, find_lists
+from analyst.agent.contract.lists import find_lists
 from analyst.agent.contract.prose import Name, defined_name, is_placeholder, name_run, sentences
 from analyst.agent.contract.terms import Slot
 from analyst.agent.contract.wording import ANSWERING, describes_input, is_negated, stated_type
@@ -16,13 +16,12 @@ _OTHER_LIST = re.compile(
     r"\b(?:(?:omit|exclude|ignore|join|primary|foreign) (?:these |the )?keys|rules|notes?|^where)\b", re.I
 )
 _INLINE_CUE = re.compile(
-    r"\b(?:keys?|fields?|properties)(?P<verb> are| named| called| must be| should be)?(?:, in (?:this )?order)?:?\s++",
+    r"\b(?:keys?|fields?|properties)(?: (?:for|of|in) (?:the |your )?json(?: output| object| answer| response)?)?"
+    r"(?P<verb> are| named| called| must be| should be)?(?:, in (?:this )?order)?(?: ?:\s*+|\s++)",
     re.I,
 )
-_MORE_KEYS = re.compile(
-    r"\b(?:also|plus|in addition|(?<!not )add)\b(?: (?:include|return|add|an?|the|one|more))*+ (?:key\b|field\b|`)",
-    re.I,
-)
+_QUOTED = r"[`\"'“]([^`\"'”\n]{1,300})[`\"'”]"
+_QUOTED_LINES = re.compile(rf"\[?(?:\s*+(?:{_QUOTED}[, ]*+)++\]?\.?$)+(?:\s*+\])?", re.M)
 _SPACED_KEY = re.compile(r"\**+(\w++(?: \w++){1,3})\**+:\**+ (.*)")
 _KEY_COLUMN = re.compile(r"\W*+(?:json )?(?:key|field|property|name)", re.I)
 _MOST_CUES = 50
@@ -46,17 +45,7 @@ def find_keys(lines: list[str]) -> Keys | None:
     # A later list may describe the inside of one key. Otherwise it may add to the first, or replace it.
     if any(names.isdisjoint(re.findall(r"\w+", other.intro)) for other in found[1:]):
         return None
-    if _MORE_KEYS.search("\n".join(lines)) or any(_goes_on(block, names) for block in find_lists(keys.rest)):
-        return None
     return None if any(is_placeholder(name) or re.fullmatch(r"\w+(?:\[\])?\.\w+", name) for name in names) else keys
-
-
-def _goes_on(block: ListBlock, names: set[str]) -> bool:
-    """Whether it may be more of the keys, as under a second heading such as "Charts:"."""
-    if describes_input(block.intro) or not names.isdisjoint(re.findall(r"\w+", block.intro)):
-        return False
-    defined = (defined_name(entry[0]) for entry in block.entries)
-    return all(name and name.is_code and name.text not in names and stated_type(name.words) for name in defined)
 
 
 def _in_lists(lines: list[str]) -> list[Keys]:
@@ -111,6 +100,8 @@ def _in_sentences(lines: list[str]) -> list[Keys]:
         if not (_JSON.search(intro) and _introduces_keys(intro)):
             continue
         names, end = name_run(text, cue.end())
+        if (quoted := _QUOTED_LINES.match(text, cue.end())) and quoted.end() > end:
+            names, end = [Name(name, True) for name in re.findall(_QUOTED, quoted[0])], quoted.end()
         # "Whose keys are cities" says what the keys stand for.
         if names and (len(names) > 1 or names[0].is_code or not cue["verb"]):
             rest = (text[: cue.end()].rstrip() + text[end:]).split("\n")

@@ -6,7 +6,8 @@ from dataclasses import dataclass, field
 from analyst.agent.contract.prose import sentences
 
 _ITEM = re.compile(
-    r"\s*+(?:#{1,6} )?(?:\*{0,2}(?:Q(?:uestion)? ?)?[(\[]?(?P<number>\d{1,5})(?:[.):\]]\*{0,2}\s|[、．）])|[-*+•]\s)"
+    r"\s*+(?:#{1,6} )?(?:\*{0,2}(?:Q(?:uestion)? ?)?[(\[]?(?P<number>\d{1,5})"
+    r"(?:[.):\]]\*{0,2}\s|[、．）]|(?<!\d{3})(?:[.)](?=[a-z]{2,} )| [-–] | (?=(?:wh\w+|how) .*\?)))|[-*+•]\s)"
     r"\s*+(?P<text>\S.*)",
     re.I,
 )
@@ -53,7 +54,6 @@ def fenced(lines: list[str]) -> set[int]:
 
 
 def find_lists(lines: list[str]) -> list[ListBlock]:
-    """A numbered list goes on past other text, but not a new heading, for as long as its numbers do."""
     blocks: list[ListBlock] = []
     block: ListBlock | None = None
     intro, code = "", fenced(lines)
@@ -69,9 +69,6 @@ def find_lists(lines: list[str]) -> list[ListBlock]:
             count = int(item["number"] or 0)
             numbered = item["number"] is not None
             if not block or block.numbered != numbered:
-                recent = [] if intro.endswith(":") else blocks[:-4:-1]
-                block = next((old for old in recent if old.numbered and count == old.last_number + 1), None)
-            if not block:
                 block = ListBlock(intro, numbered, indent)
                 blocks.append(block)
             block.entries.append([item["text"].strip()])

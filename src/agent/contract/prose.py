@@ -8,7 +8,8 @@ from typing import NamedTuple
 
 # A stop after a title, an initial or a common abbreviation ends no sentence, and nor does a wrapped line.
 _SENTENCE_END = re.compile(
-    r"(?<=[.!])(?<!\b[A-Z]\.)(?<!\b(?:Dr|Mr|Ms|St|Mt|No|no|vs|Co)\.)(?<!\b(?:Mrs|Inc|Ltd|avg|e\.g|i\.e)\.)\s++(?![a-z\d])"
+    r"(?<=[.!])(?<!\b[A-Zv]\.)(?<!\b(?:Dr|Mr|Ms|St|Mt|No|no|vs|Co)\.)(?<!\b(?:Mrs|Rev|Inc|Ltd|avg|e\.g|i\.e)\.)"
+    r"\s++(?![a-z\d])"
     r"|(?<=\?)\s+|(?<=[？。])\s*|(?<=\.) *+\n\s*|(?<![\w,])\n+|\n{2,}|\n(?![a-z])"
 )
 _QUOTED = r"`(?P<ticked>[^`\n]{1,300})`|[\"“](?P<double>[^\"”\n]{1,300})[\"”]|'(?P<single>[^'\n]{1,300})'"

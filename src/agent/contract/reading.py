@@ -1,18 +1,20 @@
 """Read the contract from a request's own words, so that the shape is known even if no planner ever answers.
 
-A wrong shape spoils every answer, and an open one is left to the planner. So what is in doubt is left open.
+The reading is a guess, unless `certainty` finds the form stated beyond doubt.
 """
 
 import re
 from collections.abc import Sequence
 from typing import Any
 
+from analyst.agent.contract.certainty import files_are_certain, form_is_certain, speaks_of_form
 from analyst.agent.contract.files import file_slots
 from analyst.agent.contract.keys import find_keys
-from analyst.agent.contract.lists import find_lists, split_lines
+from analyst.agent.contract.lines import is_query
+from analyst.agent.contract.lists import split_lines
 from analyst.agent.contract.paths import wanted_paths
 from analyst.agent.contract.prose import sentences, sentences_with
-from analyst.agent.contract.questions import find_questions
+from analyst.agent.contract.questions import Asked, find_questions
 from analyst.agent.contract.schema import schema_slots
 from analyst.agent.contract.templates import Template, find_template, template_slot
 from analyst.agent.contract.terms import Contract, Slot
@@ -31,43 +33,23 @@ _LONGEST_ORDER = 2000
 
 _FORM = re.compile(
     r"(?<![\w.])(?:json[ -]|(?:return|(?:respond|reply) with|answers? (?:as|in|with)) an? (?:single )?(?!list))"
-    r"(?:(?P<array>array|list)|object|dict)"
-    r"|\b(?P<foreign>array|arreglo|tableau|lista) json|(?P<cjk>json ?(?:数组|配列))",
+    r"(?:(?P<array>array|list)|object|dict)",
     re.I,
 )
 _NEGATED = re.compile(r"\b(?:not|never|don't|no|than|instead of)(?: \w++){0,3} $", re.I)
-# An array of cities is one answer. An array of strings, or of answers, has a place for each question.
-_OF_A_THING = re.compile(
-    r"(?:array|list) (?:of|containing|with) (?!(?:(?:the|your|all|exactly|only|just|raw|json|\d+) ){0,4}(?:\w++ )?"
-    r"(?:answer|result|string|number|float|integer|value|element|item|entry|entrie|response|length)s?\b)",
-    re.I,
-)
 _OF_OBJECTS = re.compile(r"\b(?:array|list) of (?:\w+ ){0,2}(?:objects|dict|records)", re.I)
 # Keys that are those of each entry, or of an inner object, are not the answer's own.
 _OF_A_PART = re.compile(
     r"\b(?:for (?:each|every)|(?:objects?|one|entry|line) per|each \w+ (?:is|has|must|should)|inside|nested)\b", re.I
 )
-_KEY_FOR_EACH = re.compile(r"\b(?:one|a) key (?:per|for each)\b", re.I)
 _MAPPING = re.compile(
     r"\b(?:object|dict(?:ionary)?|json),? (?:(?:that|which) )?(?:mapping|maps|keyed by)\b"
     r"|\b(?:whose|where the|where each) keys? (?:are|is)\b(?!:)",
     re.I,
 )
-_OTHER_FORM = re.compile(
-    r"(?<![\w./?&=])(?:json|format|plain text|markdown|sentences?|paragraphs?|prose|per line|csv text|yaml|xml"
-    r"|an? (?:\w+ )?(?:summary|report)|final answer"
-    r"|single (?:number|value|word)|only the|as (?:an? )?(?:table|csv)|comma.separated)",
-    re.I,
-)
 _AS_EXAMPLE = re.compile(r"\b(?:example|e\.g|like|such as|for instance)\b", re.I)
 _GROUPED = re.compile(r"\b(?:per|each|every|by)\b", re.I)
 _LABELLED = re.compile(r"`?([a-z]\w*)`?: (.+\?)", re.S)
-_NUMBERS = ("two", "three", "four", "five", "six", "seven", "eight", "nine", "ten")
-_COUNT = re.compile(
-    rf"\b(\d{{1,3}}|{'|'.join(_NUMBERS)})[- ](?:element|item|value|answer|entrie|string|number)s?\b", re.I
-)
-_FOR_EACH_PART = re.compile(r"\b(?:each|every|per) (?:sub-?)?(?:part|sub-?question)\b", re.I)
-_TAGGED_FORM = re.compile(r"(?<!\w)@\w++\[")
 
 
 def read_contract(request: str, inputs: Sequence[str] = (), json_schema: dict[str, Any] | None = None) -> Contract:
@@ -82,7 +64,8 @@ def read_contract(request: str, inputs: Sequence[str] = (), json_schema: dict[st
     if paths is None:
         contract = _read_answers(text)
     else:
-        contract = Contract(shape="files", slots=file_slots(text, paths, inputs), context=request)
+        binds = files_are_certain(text, paths, inputs)
+        contract = Contract(shape="files", binds=binds, slots=file_slots(text, paths, inputs), context=request)
     if max(len(contract.slots), len(contract.questions)) > MOST_ANSWERS:
         contract = Contract(questions=[request])  # So long a list is pasted data.
     if json_schema is not None:
@@ -94,6 +77,8 @@ def read_contract(request: str, inputs: Sequence[str] = (), json_schema: dict[st
 
 def _read_answers(request: str) -> Contract:
     template = find_template(request)
+    if template and isinstance(template.value, list) and re.search(r"\bkeys\b.*\s*$", template.intro, re.I):
+        template = None  # It lists the keys.
     lines = split_lines(request[: template.start] + request[template.end :] if template else request)
     shape, order = _stated_form("\n".join(lines))
     slots, intro = (_template_slots(template), template.intro) if template else ([], "")
@@ -102,33 +87,32 @@ def _read_answers(request: str) -> Contract:
         # A template beside a key list is an example of it, unless it wraps the listed keys or has more.
         if not slots or {slot.name for slot in slots} <= {slot.name for slot in keys.slots}:
             slots, intro = keys.slots, keys.intro
-    of_things = bool(_OF_A_THING.search(order)) or bool(template and _shows_rows(template))
-    asked = find_questions(
-        lines, find_lists(lines), wants_answers=shape == "array" and not of_things, keyed=bool(slots)
-    )
-    in_keys = [slot.question for slot in slots if slot.question]
-    questions = in_keys if in_keys and not asked.listed else asked.questions
-    context = "\n".join([asked.context, *asked.questions]) if questions is in_keys else asked.context
-    contract = Contract(shape=shape, questions=questions, context=re.sub(r"(?m)^ *```.*\n?", "", context).strip())
+    asked = find_questions(lines)
+    if (in_keys := [slot.question for slot in slots if slot.question]) and not (
+        asked.listed and any(map(is_query, asked.questions))
+    ):
+        asked = Asked(in_keys, [*asked.questions, *asked.notes], listed=False, certain=True)
+    elif not (asked.questions or slots):
+        asked = Asked([" ".join(asked.notes) or request.strip()], [], listed=False, certain=False)
+    questions = asked.questions
+    contract = Contract(shape=shape, questions=questions, context="\n".join(asked.notes))
 
-    if _TAGGED_FORM.search(request) and "json" not in order.lower():
-        return contract.model_copy(update={"shape": None})
-    several = asked.listed and len(questions) > 1
     if whole := _one_structure(template, slots, shape, f"{order} {intro}", "\n".join(lines)):
-        return contract if several else contract.model_copy(update={"shape": "value", "slots": [whole]})
-    of_a_part = _OF_A_PART.search("".join(sentences(intro)[-1:])) or (template and _KEY_FOR_EACH.search(request))
-    if slots and (shape == "array" or (of_a_part and not in_keys)):
+        whole.question = questions[0] if len(questions) == 1 else ""
+        return contract if len(questions) > 1 else contract.model_copy(update={"shape": "value", "slots": [whole]})
+    if slots and (shape == "array" or (_OF_A_PART.search("".join(sentences(intro)[-1:])) and not in_keys)):
         return contract.model_copy(update={"shape": None})
-    if not slots and shape == "object":
-        slots = _labelled_questions(questions)
-    if slots:
+    # A template that is not the source of the keys is a second statement of the form.
+    sole = not template or bool(template.slots and not keys)
+    contract.binds = bool(shape or slots) and sole and form_is_certain(request, asked, len(slots))
+    if slots := slots or (_labelled_questions(questions) if shape == "object" else []):
         if len(slots) == len(questions) == 1:
             slots[0].question = questions[0]
         return contract.model_copy(update={"shape": "object", "slots": slots})
-    unstated = shape is None and several and not _OTHER_FORM.search(context)
-    shown = template is not None and isinstance(template.value, list) and len(template.value) == len(questions)
-    counted = asked.counted and not _wants_another_count(template, order, len(questions))
-    if counted and not of_things and (shape == "array" or shown or (unstated and not template)):
+    # Orders with no question mark, beside a form of the request's own, may be the steps to one answer.
+    in_lines = shape == "array" and sum(map(bool, lines)) > len(questions)
+    separate = in_lines or all(map(is_query, questions)) or not any(map(speaks_of_form, asked.notes))
+    if shape != "object" and separate and (len(questions) > 1 or (shape and asked.listed)):
         positions = [Slot(name=f"q{number}", question=question) for number, question in enumerate(questions, 1)]
         return contract.model_copy(update={"shape": "array", "slots": positions})
     return contract
@@ -156,23 +140,11 @@ def _template_slots(template: Template) -> list[Slot]:
     return [Slot(name=name, type=stated_type(str(part.get("type")))) for name, part in parts if isinstance(part, dict)]
 
 
-def _shows_rows(template: Template) -> bool:
-    return isinstance(template.value, list) and isinstance(template.value[0], dict | list)
-
-
 def _labelled_questions(questions: list[str]) -> list[Slot]:
     """Keys that stand before their questions, as in `row_count: How many rows are there?`."""
     found = [labelled for question in questions if (labelled := _LABELLED.fullmatch(question))]
     slots = {name: Slot(name=name, question=question) for name, question in (each.groups() for each in found)}
     return list(slots.values()) if len(slots) == len(questions) > 1 else []
-
-
-def _wants_another_count(template: Template | None, order: str, questions: int) -> bool:
-    """Whether the array is said or shown to have other places than one for each question."""
-    shown = [item for item in template.value if item != "..."] if template and isinstance(template.value, list) else []
-    stated = _COUNT.search(order)
-    count = stated and (int(stated[1]) if stated[1].isdecimal() else _NUMBERS.index(stated[1].lower()) + 2)
-    return len(shown) > questions or count not in (None, questions) or bool(_FOR_EACH_PART.search(order))
 
 
 def _shows_sample_keys(template: Template, request: str) -> bool:
@@ -190,7 +162,7 @@ def _one_structure(
     template: Template | None, slots: list[Slot], shape: Shape | None, words: str, request: str
 ) -> Slot | None:
     """The one slot of an answer whose length or keys come from the data: a list of rows, or a mapping."""
-    if template and _shows_rows(template):
+    if template and isinstance(template.value, list) and isinstance(template.value[0], dict | list):
         return template_slot("answer", template.value)
     if slots and shape != "object" and _OF_OBJECTS.search(words):
         return Slot(name="answer", type="json", hint=f"objects with {', '.join(slot.name for slot in slots)}")
@@ -214,4 +186,4 @@ def _under_schema(contract: Contract, json_schema: dict[str, Any]) -> Contract:
     if len(slots) == len(contract.questions) and (shape != "object" or len(slots) == 1):
         for slot, question in zip(slots, contract.questions, strict=True):
             slot.question = question
-    return contract.model_copy(update={"shape": shape, "slots": slots, "json_schema": json_schema})
+    return contract.model_copy(update={"shape": shape, "binds": True, "slots": slots, "json_schema": json_schema})

@@ -5,8 +5,9 @@ from collections.abc import Callable
 from typing import Any
 from urllib.parse import unquote
 
+from analyst.agent.contract.lines import is_query
 from analyst.agent.contract.terms import Contract, Slot
-from analyst.agent.contract.wording import image_encoding
+from analyst.agent.contract.wording import asks_for_drawing, image_encoding
 from analyst.agent.errors import BadRequest
 from analyst.agent.plan import IMAGE_TYPES, OutputType, Shape
 
@@ -58,18 +59,19 @@ def parse_schema(text: str | bytes) -> Schema:
 
 
 def schema_slots(schema: Schema, worded: Contract) -> tuple[Shape, list[Slot]]:
-    """Where the schema names no keys or positions, those of the request's own words stand."""
+    """Where the schema names no keys or positions, those that the request states beyond doubt stand."""
     top = _resolved(schema, schema)
     kinds = _kinds(top, schema)
     parts = _named(top, "properties")
     parts |= {name: {} for name in _required(top) if name not in parts}
-    if not parts and worded.shape == "object" and kinds <= {"object"} and "patternProperties" not in top:
+    stated = worded.shape if worded.binds and worded.slots else None
+    if not parts and stated == "object" and kinds <= {"object"} and "patternProperties" not in top:
         parts = {slot.name: top.get("additionalProperties", {}) for slot in worded.slots}
     if parts := {name: part for name, part in parts.items() if part is not False}:
         return "object", [_slot(name, part, schema) for name, part in parts.items()]
     items = top.get("prefixItems") or top.get("items", {})
     count = len(worded.questions)
-    counted = (worded.shape == "array" and worded.slots) or all(text.endswith("?") for text in worded.questions)
+    counted = stated == "array" or all(is_query(text) or asks_for_drawing(text) for text in worded.questions)
     least, most = top.get("minItems", 0), top.get("maxItems", count)
     fits = isinstance(least, int) and isinstance(most, int) and least <= count <= most
     if not isinstance(items, list) and kinds == {"array"} and count > 1 and counted and fits:

@@ -2,7 +2,6 @@
 
 import json
 import re
-from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any
 
@@ -12,18 +11,17 @@ from analyst.agent.contract.terms import Slot
 from analyst.agent.contract.wording import ANSWERING, DATA, describes_input, is_negated, stated_type
 from analyst.agent.plan import OutputType
 
-_FORM = re.compile(r"\b(?:format\w*|form|shape\w*|template|structure|schema|layout|like|as|results?|exactly)\b", re.I)
+_FORM = re.compile(
+    r"\b(?:format\w*|form|shape\w*|template|structure|schema|layout|like|as|results?|exactly|json|object|array"
+    r"|example|(?:answers?|output|with|this|following|below)(?=\W*$))\b",
+    re.I,
+)
 # Within a line, these lead into a template. Other words, as in "where tags = [...]", lead into a value.
 _LEAD_IN = re.compile(
     r"(?:[:：(]|\b(?:like|as|form|format|shape|json|object|array|with|return|output|only|exactly|example|e\.g\.)),?$",
     re.I,
 )
-_LABEL = re.compile(
-    rf"(?:{ANSWERING.pattern}|json|object|array|keys|fields|example|e\.g|with|this|following|follows|below|only|prose|else|text)\W*$",
-    re.I,
-)
-_EXAMPLE = re.compile(r"\W*+(?:for )?(?:example|e\.g|like this|such as)\W*$", re.I)
-_WRONG = re.compile(r"\W*+(?:wrong|bad|incorrect|if|otherwise|on (?:error|failure))\b", re.I)
+_EXAMPLE = re.compile(r"^\W*+(?:for )?(?:example|e\.g|like this|such as)\W*\Z", re.I | re.M)
 _OPENER = re.compile(r"(?<![\w\]])(?:\{\s*+(?:[\"'“<]|//|\w++\s*+:)|\[\s*+(?:[\[{\"<\d]|\w++\s*+,))")
 _MOST_TRIED = 50
 
@@ -47,18 +45,17 @@ class Template:
 
 
 def find_template(request: str) -> Template | None:
-    """The JSON value that the words before it introduce as the answer's form.
-
-    Of several it is the last, unless that only shows the inside of a key of the one before.
-    """
-    found: Template | None = None
-    for template, inline in _candidates(request):
-        cue = "".join(sentences(template.intro)[-1:])
-        inside = found and not set(re.findall(r"\w+", cue)).isdisjoint(k for k in found.value if isinstance(k, str))
-        is_part = inside and re.search(r"\b(?:each|every|where)\b", cue, re.I)
-        if not is_part and (not inline or _LEAD_IN.search(cue[-20:])) and _introduces(cue, template.intro):
-            found = template
-    return found
+    """The first JSON value that the words before it introduce as the answer's form."""
+    at = 0
+    for _ in range(_MOST_TRIED):
+        if not (opener := _OPENER.search(request, at)):
+            break
+        before = re.sub(r"```\w*|`$", "", request[max(at, opener.start() - 600) : opener.start()])
+        value, at, goes_on = read_sketch(request, opener.start())
+        intro = "\n".join(before.rstrip().split("\n\n")[-2 if _EXAMPLE.search(before[-30:]) else -1 :])
+        if value and _introduces(intro, inline=bool(before.rpartition("\n")[2].strip())):
+            return Template(value, opener.start(), at, intro, goes_on)
+    return None
 
 
 def template_slot(name: str, placeholder: Any) -> Slot:
@@ -68,20 +65,15 @@ def template_slot(name: str, placeholder: Any) -> Slot:
     return Slot(name=name, type=_placeholder_type(placeholder), hint=hint, question=name if asks else "")
 
 
-def _introduces(cue: str, paragraph: str) -> bool:
-    data = [found.end() for found in DATA.finditer(cue)]
-    after_data = cue[max(data, default=0) :]
-    if describes_input(cue) or is_negated(cue) or _WRONG.match(cue):
+def _introduces(intro: str, *, inline: bool) -> bool:
+    cue = "".join(sentences(intro)[-1:])
+    if describes_input(cue) or is_negated(cue) or (inline and not _LEAD_IN.search(cue[-20:])):
         return False
-    if _FORM.search(after_data):
-        return bool(ANSWERING.search(paragraph)) or not re.search(r"\b(?:like|as)\b", cue, re.I)
-    if data and not ANSWERING.search(after_data):
-        return False
-    foreign = "JSON" in cue and not cue.isascii()
-    # A remark between the order and its template changes nothing. A label, such as "Use these rates:", does.
-    if cue.endswith(":") and not _LABEL.search(cue[-40:]):
-        return foreign
-    return foreign or bool(ANSWERING.search(paragraph))
+    # A label such as "Use these rates:" introduces data, even in a paragraph about the answer.
+    about = DATA.split(cue)[-1]
+    if ANSWERING.search(intro):
+        return bool(_FORM.search(about)) or (about == cue and not (cue.endswith(":") and len(cue.split()) > 1))
+    return bool(_FORM.search(about)) and not re.search(r"\b(?:like|as)\b", cue, re.I)
 
 
 def _placeholder_type(placeholder: Any) -> OutputType | None:
@@ -95,20 +87,3 @@ def _placeholder_type(placeholder: Any) -> OutputType | None:
         case str():
             return stated_type(placeholder)
     return None
-
-
-def _candidates(request: str) -> Iterator[tuple[Template, bool]]:
-    """Each JSON value, and whether words stand before it on its line."""
-    at = previous_end = 0
-    for _ in range(_MOST_TRIED):
-        if not (opener := _OPENER.search(request, at)):
-            return
-        start = opener.start()
-        value, at, goes_on = read_sketch(request, start)
-        if value:
-            before = re.sub(r"```\w*|`$", "", request[max(previous_end, start - 600) : start])
-            earlier, _, intro = before.rstrip().rpartition("\n\n")
-            if _EXAMPLE.match(intro):
-                intro = earlier.rpartition("\n\n")[2] + "\n" + intro
-            yield Template(value, start, at, intro, goes_on), bool(before.rpartition("\n")[2].strip())
-            previous_end = at

@@ -57,14 +57,14 @@ class Slot(BaseModel):
 class Contract(BaseModel):
     shape: Shape | None = None
     """None where the request does not say, which leaves it to the planner."""
-    binds: bool = True
+    binds: bool = False
     """Whether `shape` and `slots` are beyond doubt. Else they are a hint to the model, and the shape of last resort."""
     slots: list[Slot] = []
     """Empty where the request does not say how many answers there are."""
     questions: list[str] = []
     """The questions one by one, without their numbers. With a key list, their order may differ from the keys'."""
     context: str = ""
-    """The rest of the request: what is neither a question nor a key list or template. It may qualify every question."""
+    """The instructions and descriptions that may qualify every question, one a line. It never holds a question."""
     offline: bool = False
     """The task forbids the network."""
     json_schema: dict[str, Any] | None = None

@@ -27,14 +27,19 @@ def file_faults(rule: FileRule, data: bytes) -> tuple[list[str], list[str]]:
     """The faults that make the file useless, and those that a warning can stand beside."""
     match rule.format:
         case "csv" | "tsv" | "xlsx":
-            header, *rows = _grid(rule, data) or [[]]
-            if rule.columns and header != [inert(name) if rule.format != "xlsx" else name for name in rule.columns]:
+            wanted = [inert(name) if rule.format != "xlsx" else name for name in rule.columns]
+            unwritten = [wanted] if rule.headerless and rule.format != "xlsx" else []
+            header, *rows = unwritten + _grid(rule, data) or [[]]
+            if wanted and header != wanted:
                 return [f"Its header is {','.join(header)}; the task asks for {','.join(rule.columns)}."], []
             records = [dict(zip(header, row, strict=False)) for row in rows]
             return list(_disallowed(rule, records)), list(_unsorted(rule, records))
         case "json":
             value = json.loads(data)
             return [*_missing_keys(rule, value), *_disallowed(rule, value)], []
+        case "jsonl":
+            entries = [json.loads(line) for line in data.splitlines()]
+            return [*_missing_keys(rule.model_copy(update={"keys": []}), entries), *_disallowed(rule, entries)], []
         case "md" | "txt":
             text = data.decode().lower()
             unsaid = [f"It does not mention {term!r}." for term in rule.mentions if term.lower() not in text]
