@@ -50,7 +50,7 @@ def test_a_saved_plan_s_keys_are_not_renamed_by_position():
         ("How many? Respond with a JSON array.", "value", "number", "array"),
         ("How many? Respond with a JSON object.", "value", "number", "object"),
         ("Return a JSON array of cities.", "array", "json", "value"),
-        ("Return a JSON array of cities.", "object", "json", "value"),
+        ("Which cities? Return a JSON array.", "object", "json", "value"),
         ("How many?", "text", "string", "text"),
     ],
 )

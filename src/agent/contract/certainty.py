@@ -54,12 +54,8 @@ def form_is_certain(request: str, asked: Asked, keys: int) -> bool:
 
 def files_are_certain(task: str, paths: list[str], inputs: Sequence[str]) -> bool:
     """Each is named under out/ with no condition, and every other file that the task names is an input."""
-    placed = {
-        mention.path
-        for sentence in sentences(task)
-        for mention in mentions(sentence)
-        if mention.under_out and not _HEDGE.search(sentence)
-    }
+    plain = [sentence for sentence in sentences(task) if not _HEDGE.search(sentence)]
+    placed = {mention.path for sentence in plain for mention in mentions(sentence) if mention.under_out}
     known = {base_name(name) for name in (*paths, *inputs)}
     others = [m.path for m in mentions(task) if base_name(m.path) not in known and not m.path.startswith("in/")]
     return bool(paths) and placed == set(paths) and not others and not _REVISES.search(task)

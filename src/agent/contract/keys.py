@@ -20,6 +20,9 @@ _INLINE_CUE = re.compile(
     r"(?P<verb> are| named| called| must be| should be)?(?:, in (?:this )?order)?(?: ?:\s*+|\s++)",
     re.I,
 )
+_MORE_KEYS = re.compile(
+    r"\b(?:also|plus|(?<!not )add)\b(?: (?:include|return|add|an?|the))*+ (?:key\b|field\b|`)", re.I
+)
 _QUOTED = r"[`\"'“]([^`\"'”\n]{1,300})[`\"'”]"
 _QUOTED_LINES = re.compile(rf"\[?(?:\s*+(?:{_QUOTED}[, ]*+)++\]?\.?$)+(?:\s*+\])?", re.M)
 _SPACED_KEY = re.compile(r"\**+(\w++(?: \w++){1,3})\**+:\**+ (.*)")
@@ -44,6 +47,8 @@ def find_keys(lines: list[str]) -> Keys | None:
     names = {slot.name for slot in keys.slots}
     # A later list may describe the inside of one key. Otherwise it may add to the first, or replace it.
     if any(names.isdisjoint(re.findall(r"\w+", other.intro)) for other in found[1:]):
+        return None
+    if _MORE_KEYS.search("\n".join(lines)):
         return None
     return None if any(is_placeholder(name) or re.fullmatch(r"\w+(?:\[\])?\.\w+", name) for name in names) else keys
 

@@ -21,7 +21,7 @@ _ORDERS = (
     r"(?:exclude|ignore|skip|omit|drop|remove|filter|keep|include|consider|restrict|only|use|treat|assume|express"
     r"|respond|reply|analy[sz]e|scrape|fetch|look at|see|remember|do not|don't|never|always|make sure|ensure|count only"
     r"|(?:without|(?:ex|in)cluding|using)(?![^,]{0,80},)"
-    r"|(?:leave|limit|no(?!\.)|round|format|answer|output|load|read|note|stay)"
+    r"|(?:leave|limit|no(?!\.)|round|format|answer|output|load|read|note|stay|be)"
     r"(?=.{0,200}[.:]$| (?:the|an?|all|to|as|in|with|out|off|it|them|each|that|from|only|answers|results|everything)\b)"
     r")\b(?! (?:of|rates?|by|per)\b)"
 )

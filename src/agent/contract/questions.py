@@ -55,12 +55,9 @@ def find_questions(request: list[str]) -> Asked:
     (['Total fare', 'Fares in May'], ['Exclude refunds.'])
     """
     lines = list(read_lines(request))
-    kinds = [{kind_of(sentence) for sentence in sentences(line.text)} for line in lines]
-    asking = [
-        at
-        for at, (_, role) in enumerate(lines)
-        if role == "item" or (role == "prose" and kinds[at] & {"question", "phrase"})
-    ] or [len(lines)]
+    kinds = [set(map(kind_of, sentences(text) if role == "prose" else [])) for text, role in lines]
+    asking = [at for at, line in enumerate(lines) if line.role == "item" or kinds[at] & {"question", "phrase"}]
+    asking = asking or [len(lines)]
     first_item = next((at for at, line in enumerate(lines) if line.role == "item"), -1)
     # One heading above all the questions holds for all. With another among them, each holds for its own.
     sections = any(role == "heading" for _, role in lines[asking[0] : asking[-1]])
@@ -71,7 +68,7 @@ def find_questions(request: list[str]) -> Asked:
         under_rules &= "question" not in kinds[at]
         if role == "item":
             found.ask(text, certain=not _PARTS.search(text))
-        elif role == "options" and at - 1 in asking:
+        elif role == "options" and at and kinds[at - 1] & {"question", "phrase"}:
             found.add_to_last(text)
         elif role == "heading":
             kind = kind_of(text.rstrip(":"))
@@ -105,7 +102,7 @@ def _read_prose(line: str, found: _Found, *, alone: bool) -> None:
     lead = ""
     for at, (text, kind) in enumerate(said):
         own = len(asking) == 1 and not alone and not is_for_all(text)
-        if at in asking:
+        if kind == "question":
             found.ask(lead + text, certain=not lead and (is_query(text) or asks_for_drawing(text)))
         elif own and at < asking[0] and found.questions:
             lead += f"{text} "
