@@ -5,8 +5,7 @@ import logging
 from typing import Literal
 
 from analyst.agent.deliverables.tables import csv_bytes
-from analyst.agent.record import Record
-from analyst.agent.run import Run
+from analyst.agent.state import State
 from analyst.tools.results import Result
 
 log = logging.getLogger("analyst.run")
@@ -27,10 +26,12 @@ def artefact_names(step_id: str, result: Result) -> dict[Kind, str]:
     return names
 
 
-def collect_artefacts(run: Run) -> dict[str, bytes]:
+def collect_artefacts(state: State) -> dict[str, bytes]:
     """Blocks on the disk. Deliverables are kept under `out/`."""
-    kept = {f"out/{path}": data for path, data in written_files(run).items()}
-    for step_id, result in run.results.items():
+    kept = {f"out/{path}": data for path, data in written_files(state).items()}
+    state = state.updated(state.at_its_best())
+    results = {} if state.is_look else {name: each.result for name, each in state.outcomes.items() if each.result}
+    for step_id, result in results.items():
         names = artefact_names(step_id, result)
         if result.image:
             kept[names["image"]] = result.image.data
@@ -40,11 +41,12 @@ def collect_artefacts(run: Run) -> dict[str, bytes]:
             try:
                 kept[names["table"]] = csv_bytes(result.frame.columns, result.frame.all_rows(MOST_ROWS))
             except Exception:
-                log.exception("the table of step %s was not kept", step_id, extra={"run": run.id})
+                log.exception("the table of step %s was not kept", step_id, extra={"run": state.id})
     return kept
 
 
-def written_files(run: Run, record: Record | None = None) -> dict[str, bytes]:
-    """The deliverables that passed validation, by their path under out/: the final record's, or an earlier one's."""
-    answered = [answer.name for answer in (record or run.record).answers if answer.answered and answer.type == "file"]
-    return {name: run.verdicts[name].data or b"" for name in answered}
+def written_files(state: State) -> dict[str, bytes]:
+    """The deliverables that have passed validation, by their path under out/."""
+    state = state.updated(state.at_its_best())
+    verdicts = {output.name: state.verdict(output) for output in state.current.outputs if output.type == "file"}
+    return {name: verdict.data or b"" for name, verdict in verdicts.items() if verdict and verdict.reason is None}

@@ -1,91 +1,177 @@
-"""Put the reply together from whatever is finished. It never waits, so the deadline can call it."""
+"""The run record, and the reply in it, derived from the state. It never waits, so the deadline can call it."""
 
 import re
+from dataclasses import replace
 from typing import Any
 
-from analyst.agent.contract.binding import bind, declined_plan
+from analyst.agent.contract.binding import declined_plan
 from analyst.agent.contract.schema import compile_schema
 from analyst.agent.contract.terms import Slot
 from analyst.agent.deliverables.cells import as_text
 from analyst.agent.job import Missing
-from analyst.agent.plan import Output, OutputType, Shape
-from analyst.agent.planners.saved import expectations
-from analyst.agent.record import AnswerRecord, Record, StepRecord
-from analyst.agent.run import Run
+from analyst.agent.plan import Output, OutputType, Plan, Shape
+from analyst.agent.planners.saved import worth_saving
+from analyst.agent.record import AnswerRecord, Record, SourceRecord, Status, StepRecord
+from analyst.agent.state import State, look_id
 from analyst.tools.catalog import Note
 
 _EMPTY: dict[OutputType, Any] = {"integer": 0, "number": 0, "boolean": False}
 
 
-def conclude(run: Run, stopped: str | None = None) -> None:
-    """End the run: its record becomes final."""
-    if run.record.status != "running":
-        return
-    for entry in run.record.steps:
-        if entry.status in ("waiting", "running"):
-            entry.status, entry.error = ("done", None) if entry.id in run.results else ("failed", stopped)
-    if run.record.plan and run.record.planner != "saved":
-        run.plan.made_for = expectations(run.plan, run.catalog)
-    run.record = assemble(run, run.job.missing, stopped)
-    run.tell("done")
-
-
-def assemble(run: Run, missing: Missing, stopped: str | None = None) -> Record:
-    """A copy of the record, with the reply as it stands now. `stopped` is the reason for what is unfinished."""
-    contract, plan = run.contract, run.plan
-    if not plan.outputs:
-        unplanned = run.job.plan or declined_plan(contract, f"No answer: {stopped}.")
-        contract, plan = bind(contract, unplanned, saved=run.job.plan is not None)
-    answers = [_answer(run, slot, output, stopped) for slot, output in zip(contract.slots, plan.outputs, strict=True)]
-    values = [
-        run.verdicts[slot.name].value if answer.answered else _empty(slot, answer.type, missing)
-        for slot, answer in zip(contract.slots, answers, strict=True)
-    ]
-    problems = [f"{problem.source}: {problem.cause}" for problem in run.catalog.problems]
-    for answer in answers:
-        if problems and not answer.answered:
-            answer.reason = f"{answer.reason} Not read: {'; '.join(problems[:3])}"
-    answered = sum(answer.answered for answer in answers)
-    notes = [note for entry in run.record.steps for note in _notes(run, entry, "assumption")]
-    return run.record.model_copy(
-        update={
-            "status": "complete" if answered == len(answers) else "partial" if answered else "failed",
-            "shape": plan.shape,
-            "json_schema": compile_schema(contract),
-            "answers": answers,
-            "answer": _body(plan.shape, [slot.name for slot in contract.slots], values),
-            "assumptions": list(dict.fromkeys([*plan.assumptions, *notes])),
-            "problems": list(run.catalog.problems),
-            "warnings": list(dict.fromkeys([*run.record.warnings, *problems])),
-            "seconds": round(run.deadline.elapsed, 3),
-        }
+def record_of(state: State, *, final: bool = False, missing: Missing | None = None) -> Record:
+    """With `final`, the record as if the run ended now, and `state.stopped` is the reason for what is unfinished."""
+    final = final or state.status != "running"
+    looks = _looks(state)
+    state = state.updated(state.at_its_best()) if final or state.is_look else state
+    plan = None if state.plan is None or state.is_look else state.current
+    entries = (
+        [outcome.entry if (outcome := state.outcome(step)) else state.new_entry(step) for step in plan.steps]
+        if plan
+        else []
     )
+    record = Record(
+        id=state.id,
+        created=state.created,
+        question=state.question,
+        after=state.job.after,
+        files=[file.name for file in state.attachments],
+        deadline=state.deadline,
+        offline=state.job.offline,
+        planner=state.planner,
+        reused_plan=state.job.reused,
+        shape=plan.shape if plan else None,
+        sources=_sources(state),
+        problems=state.catalog.problems,
+        plan=plan,
+        parameters=state.parameters,
+        steps=[_ended(entry, state.stopped) if final else entry for entry in [*entries, *looks]],
+        reviews=[
+            [f"{step}: {doubt}" for step, doubt in draft.concerns] for draft in state.drafts if draft.plan.outputs
+        ],
+        warnings=list(dict.fromkeys(state.warnings)),
+        calls=state.calls,
+        timings=state.timings,
+        seconds=state.seconds,
+    )
+    if final:
+        record.plan = plan and worth_saving(_with_real_types(plan, state), state)
+        _add_reply(record, state if plan else _unplanned(state), missing or state.job.missing)
+    return record
 
 
-def _answer(run: Run, slot: Slot, output: Output, stopped: str | None) -> AnswerRecord:
-    answer = AnswerRecord(name=slot.name, type=output.type, question=slot.question, answered=False)
-    if output.step not in run.finished or output.step is None:
-        answer.reason, answer.planner = output.reason or f"No answer: {stopped}.", run.record.planner
+def _unplanned(state: State) -> State:
+    """A run that ended before it had a plan still gives the shape that was asked for."""
+    outputs = state.job.plan or declined_plan(state.contract, f"No answer: {state.stopped}.")
+    planner = "saved" if state.job.plan else state.planner
+    return replace(state, plan=outputs, planner=planner, outcomes={})
+
+
+def _add_reply(record: Record, state: State, missing: Missing) -> None:
+    slots, plan = state.bound[0].slots, state.current
+    entries = {entry.id: entry for entry in record.steps}
+    answers = [_answer(state, entries, slot, output) for slot, output in zip(slots, plan.outputs, strict=True)]
+    values = [
+        verdict.value if answer.answered and (verdict := state.verdict(output)) else _empty(slot, answer.type, missing)
+        for slot, output, answer in zip(slots, plan.outputs, answers, strict=True)
+    ]
+    problems = [f"{problem.source}: {problem.cause}" for problem in state.catalog.problems]
+    partly_read = {
+        table.name: f"{table.source}: {table.incomplete}" for table in state.catalog.tables if table.incomplete
+    }
+    whole = 0
+    for answer in answers:
+        if not answer.answered:
+            unread = [text for text in problems[:3] if text not in (answer.reason or "")]
+            answer.reason = f"{answer.reason} Not read: {'; '.join(unread)}" if unread else answer.reason
+        elif parts := [partly_read[name] for name in entries[answer.step or ""].sources if name in partly_read]:
+            answer.warnings.append(f"It is from only a part of the data. {parts[0]}")
+        else:
+            whole += 1
+    status: Status = (
+        "complete" if whole == len(answers) else "partial" if any(each.answered for each in answers) else "failed"
+    )
+    notes = [note for entry in record.steps if not entry.look for note in _notes(state, entry, "assumption")]
+    record.status = "interrupted" if state.status == "interrupted" else status
+    record.shape, record.json_schema = plan.shape, compile_schema(state.bound[0])
+    record.answers, record.answer = answers, _body(plan.shape, [slot.name for slot in slots], values)
+    record.assumptions = list(dict.fromkeys([*plan.assumptions, *notes]))
+    record.warnings = list(dict.fromkeys([*record.warnings, *problems]))
+
+
+def _answer(state: State, entries: dict[str, StepRecord], slot: Slot, output: Output) -> AnswerRecord:
+    verdict, unfinished = state.verdict(output), f"No answer: {state.stopped}."
+    answer = AnswerRecord(
+        name=slot.name, type=(verdict and verdict.type) or output.type, question=slot.question, answered=False
+    )
+    if output.step is None or output.step not in entries:
+        answer.reason, answer.planner, answer.suggestions = (
+            output.reason or unfinished,
+            state.planner,
+            output.suggestions,
+        )
         return answer
-    lineage, verdict = run.lineage(output.step), run.verdicts.get(slot.name)
+    lineage = [entries[step_id] for step_id in state.current.lineage(output.step)]
     entry = lineage[0]
     answer.step, answer.planner, answer.reading = entry.id, entry.planner, entry.reading
-    warnings = [text for step in lineage for text in [*step.warnings, *_notes(run, step, "warning")]]
-    if result := run.results.get(entry.id):
+    warnings = [text for step in lineage for text in [*step.warnings, *_notes(state, step, "warning")]]
+    if result := state.result(entry.id):
         elsewhere = result.warnings_on_others(slot.name)
         warnings = [text for text in warnings if text not in elsewhere]
     if verdict is None:
-        answer.reason = entry.error or f"No answer: {stopped}."
+        answer.reason = entry.error or unfinished
     else:
         answer.answered, answer.reason = verdict.reason is None, verdict.reason
         warnings += verdict.warnings
-    if answer.answered and not run.checked and any(check.step == entry.id for check in run.plan.checks):
-        warnings.append(f"The plan's checks on it were not run: {stopped}.")
+    checked = state.final or any(draft.plan is state.plan for draft in state.drafts)
+    if answer.answered and not checked and any(check.step == entry.id for check in state.current.checks):
+        warnings.append(f"The plan's checks on it were not run: {state.stopped}.")
     answer.warnings = [text for text in dict.fromkeys(warnings) if text not in (answer.reason or "")]
     return answer
 
 
-def _notes(run: Run, entry: StepRecord, level: str) -> list[str]:
+def _looks(state: State) -> list[StepRecord]:
+    """The steps of every look, under ids of their own."""
+    rounds = [(draft.plan, draft.outcomes) for draft in state.drafts]
+    rounds += [(state.plan, state.outcomes)] if state.plan and not state.sent_back else []
+    looks = []
+    for number, (plan, outcomes) in enumerate(rounds):
+        for step in [] if plan.outputs else plan.steps:
+            entry = outcomes[step.id].entry if step.id in outcomes else state.new_entry(step)
+            needs = [look_id(number, need) for need in entry.needs]
+            changes = {"id": look_id(number, step.id), "needs": needs, "look": True, "artefacts": {}}
+            looks.append(entry.model_copy(update=changes))
+    return looks
+
+
+def _ended(entry: StepRecord, stopped: str) -> StepRecord:
+    if entry.status in ("done", "failed"):
+        return entry
+    has_result = entry.table is not None or entry.value is not None or bool(entry.artefacts)
+    return entry.model_copy(update={"status": "done"} if has_result else {"status": "failed", "error": stopped or None})
+
+
+def _sources(state: State) -> list[SourceRecord]:
+    catalog = state.catalog
+    pictures = dict.fromkeys(picture.source for picture in catalog.pictures)
+    return [
+        *map(SourceRecord.of, catalog.tables),
+        *(SourceRecord(kind="document", name=item.source, source=item.source) for item in catalog.documents),
+        *(SourceRecord(kind="picture", name=name, source=name) for name in pictures),
+        *(outcome.source for outcome in state.outcomes.values() if outcome.source),
+    ]
+
+
+def _with_real_types(plan: Plan, state: State) -> Plan:
+    outputs = [
+        output.model_copy(update={"type": verdict.type})
+        if (verdict := state.verdict(output)) and verdict.type
+        else output
+        for output in plan.outputs
+    ]
+    return plan.model_copy(update={"outputs": outputs})
+
+
+def _notes(state: State, entry: StepRecord, level: str) -> list[str]:
     """What reading the step's sources noted, about a whole table or a column that the program may use."""
 
     def bears(note: Note) -> bool:
@@ -93,8 +179,8 @@ def _notes(run: Run, entry: StepRecord, level: str) -> list[str]:
         return note.column is None or note.column.lower() in program or bool(everything)
 
     program = entry.program.lower()
-    named = run.plan.step(entry.id).names() | {entry.id}
-    tables = [table for table in run.catalog.tables if named & {table.name, *table.aliases}]
+    named = state.current.step(entry.id).names() | {entry.id}
+    tables = [table for table in state.catalog.tables if named & {table.name, *table.aliases}]
     return [
         f"{table.name}{f' ({note.column})' if note.column and note.column not in note.text else ''}: {note.text}"
         for table in tables

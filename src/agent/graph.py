@@ -1,73 +1,125 @@
 """The whole product on one screen.
 
-intake ──► fetch ×N ──► plan ──► scrape | sql | stats | chart | documents | image ──► validate ──► answer
-                                   ▲                 (in parallel)                       │
-                                   └───────────────────── repair ────────────────────────┘
+intake ─► fetch ─► plan ─► scrape | sql | stats | chart | documents | image | look ─► validate ─► write ─► answer
+                    ▲                          (in parallel)                             │
+                    └──────────────────── results of a look, doubts, faults ─────────────┘
 """
 
 import asyncio
-from collections.abc import Awaitable, Callable
+import time
+from collections.abc import AsyncIterator, Callable, Coroutine, Iterator
+from contextlib import AsyncExitStack, aclosing
+from functools import partial
 from typing import Any
 
 from langgraph.graph import END, START, StateGraph
 from langgraph.graph.state import CompiledStateGraph
 from langgraph.runtime import Runtime
-from langgraph.types import Send
+from langgraph.types import Checkpointer
 
+from analyst.agent.context import Context
 from analyst.agent.nodes.answer import answer
-from analyst.agent.nodes.fetch import fetch
-from analyst.agent.nodes.intake import intake
+from analyst.agent.nodes.intake import fetch, intake
 from analyst.agent.nodes.plan import plan
-from analyst.agent.nodes.specialist import specialist
+from analyst.agent.nodes.steps import run_steps
 from analyst.agent.nodes.validate import validate
-from analyst.agent.run import Run
-from analyst.agent.specialists import SPECIALISTS
-from analyst.agent.state import Context, Location, Question, State, Task
+from analyst.agent.services import Services
+from analyst.agent.specialists import NAMES, specialist
+from analyst.agent.state import Question, State, Update
 
-Graph = CompiledStateGraph[State, Context, Question, State]
-FindRun = Callable[[Any, Runtime[Context]], Awaitable[Run]]
+Node = Callable[[State, Context], Coroutine[Any, Any, Update]]
 
-
-async def run_in_context(_: Any, runtime: Runtime[Context]) -> Run:
-    run: Run = runtime.context.run
-    return run
+_SPECIALISTS = [name for name in NAMES if not specialist(name).late]
 
 
-def build_graph(find_run: FindRun = run_in_context) -> Graph:
-    graph = StateGraph(State, context_schema=Context, input_schema=Question)
+def build_graph(checkpointer: Checkpointer = None) -> "Graph":
+    graph = StateGraph(State, input_schema=Question)
 
-    def add(name: str, node: Callable[[Run, Any], Awaitable[dict[str, Any]]], takes: type = State) -> None:
-        async def timed(state: Any, runtime: Runtime[Context]) -> dict[str, Any]:
-            run, clock = await find_run(state, runtime), asyncio.get_running_loop().time
-            started = clock()
-            update = await node(run, state)
-            run.record.timings[name] = max(run.record.timings.get(name, 0), round(clock() - started, 3))
-            return update
-
-        graph.add_node(name, timed, input_schema=takes)
-
-    add("intake", intake)
-    add("fetch", fetch, Location)
-    add("plan", plan)
-    for name in SPECIALISTS:
-        add(name, specialist, Task)
-        graph.add_edge(name, "validate")
-    add("validate", validate)
-    add("answer", answer)
+    def add(name: str, node: Node, route: Callable[[State, Context], Any] | str, *targets: str) -> None:
+        graph.add_node(name, _timed(name, node))
+        if isinstance(route, str):
+            graph.add_edge(name, route)
+        else:
+            graph.add_conditional_edges(name, _unless_stopped(route), [*targets, "answer"])
 
     graph.add_edge(START, "intake")
-    graph.add_conditional_edges("intake", _fetch_each, ["fetch", "plan"])
-    graph.add_edge("fetch", "plan")
-    graph.add_conditional_edges("plan", lambda state: _send_due(state) or "validate", [*SPECIALISTS, "validate"])
-    graph.add_conditional_edges("validate", lambda state: _send_due(state) or "answer", [*SPECIALISTS, "answer"])
-    graph.add_edge("answer", END)
-    return graph.compile(name="analyst")
+    add("intake", intake, _after_intake, "fetch", "plan")
+    add("fetch", _in_time(fetch), lambda *_: "plan", "plan")
+    add("plan", _in_time(plan), lambda state, _: _due(state) or "validate", *_SPECIALISTS, "validate")
+    for name in _SPECIALISTS:
+        add(name, partial(run_steps, name), "validate")
+    add("validate", _in_time(validate), _after_validate, "plan", *_SPECIALISTS, "write")
+    add("write", partial(run_steps, None), "answer")
+    add("answer", answer, END)
+
+    compiled = graph.compile(checkpointer, name="analyst")
+    compiled.__class__ = Graph  # `compile` has no way to build a subclass
+    assert isinstance(compiled, Graph)
+    return compiled
 
 
-def _fetch_each(state: State) -> list[Send] | str:
-    return [Send("fetch", location) for location in state["locations"]] or "plan"
+def _after_intake(state: State, context: Context) -> str:
+    return "fetch" if any(source.locations(state) for source in context.sources.values()) else "plan"
 
 
-def _send_due(state: State) -> list[Send]:
-    """All at once: each step waits for the steps that it needs, and for no others."""
-    return [Send(task["specialist"], task) for task in state["due"]]
+def _after_validate(state: State, _: Context) -> list[str] | str:
+    return "plan" if state.sent_back else _due(state) or ("write" if state.due else "answer")
+
+
+def _due(state: State) -> list[str]:
+    """The specialists that have work. They start together, and each step waits only for the steps that it needs."""
+    return sorted({step.specialist for step in state.due if not state.current.is_late(step.id)})
+
+
+def _unless_stopped(route: Callable[[State, Context], Any]) -> Callable[..., Any]:
+    def routed(state: State, runtime: Runtime[Any]) -> Any:
+        return "answer" if state.stopped else route(state, runtime.context)
+
+    return routed
+
+
+def _in_time(node: Node) -> Node:
+    async def bounded(state: State, context: Context) -> Update:
+        return {} if state.stopped else await context.in_time(state, node(state, context))
+
+    return bounded
+
+
+def _timed(name: str, node: Node) -> Any:
+    async def timed(state: State, runtime: Runtime[Any]) -> Update:
+        context, started = runtime.context, time.monotonic()
+        update = await node(state, context)
+        seconds = round(state.timings.get(name, 0) + time.monotonic() - started, 3)
+        return {"timings": {name: seconds}} | ({"calls": list(context.calls)} if context.calls else {}) | update
+
+    return timed
+
+
+class Graph(CompiledStateGraph[State, Any, Question, State]):
+    """Invoked with no context, as by Studio or a user's own code, it starts its own services and ends them."""
+
+    async def astream(self, *arguments: Any, context: Any = None, **options: Any) -> AsyncIterator[Any]:
+        async with AsyncExitStack() as stack:
+            if not isinstance(context, Context):
+                services = await stack.enter_async_context(await asyncio.to_thread(Services))
+                context = Context(services)
+                stack.push_async_callback(context.aclose)
+                services.workers.start("data")
+                await asyncio.to_thread(services._load)
+            stream: Any = super().astream(*arguments, context=context, **options)
+            async for chunk in await stack.enter_async_context(aclosing(stream)):
+                yield chunk
+
+    def stream(self, *arguments: Any, **options: Any) -> Iterator[Any]:
+        """The nodes are asynchronous, so `invoke` and `stream` run them on a loop of their own."""
+        stream: Any = self.astream(*arguments, **options)
+        with asyncio.Runner() as runner:
+            try:
+                while (chunk := runner.run(_next(stream))) is not END:
+                    yield chunk
+            finally:
+                runner.get_loop().run_until_complete(stream.aclose())
+
+
+async def _next(stream: AsyncIterator[Any]) -> Any:
+    return await anext(stream, END)

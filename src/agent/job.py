@@ -6,10 +6,12 @@ import time
 from dataclasses import dataclass, field
 from typing import Any, Literal
 
-from analyst.agent.plan import Plan
-from analyst.tools.catalog import Attachment
+from analyst.agent.plan import Parameters, Plan
+from analyst.tools.catalog import Attachment, Metric
+from analyst.tools.read_options import ReadOptions
 
 Missing = Literal["null", "typed"]
+Effort = Literal["quick", "auto", "thorough"]
 
 
 @dataclass(frozen=True)
@@ -42,3 +44,21 @@ class Job:
     missing: Missing = "null"
     use_model: bool = True
     """False keeps a configured model out of this run, repairs included."""
+    effort: Effort | None = None
+    """Without one, the configured effort."""
+    reused: bool = False
+    """Whether `plan` is the one that the model made for an identical request."""
+    parameters: Parameters = field(default_factory=dict)
+    """Values in place of the saved plan's defaults."""
+    after: str | None = None
+    """The run that this one follows up."""
+    keep: bool = False
+    """Whether the data is kept with the record, so that a follow-up need not read it again."""
+    uploaded: bool = False
+    """Whether the attachments are copies that go when the run ends."""
+    databases: dict[str, str] = field(default_factory=dict, repr=False)
+    """URLs by name. They may hold passwords, so they never enter the graph's state."""
+    notes: str = ""
+    metrics: list[Metric] = field(default_factory=list)
+    read_options: dict[str, ReadOptions] = field(default_factory=dict)
+    """By a file's name, or a pattern of names."""

@@ -7,19 +7,21 @@ from collections import Counter
 from graphlib import CycleError, TopologicalSorter
 from typing import Any, Literal
 
-from pydantic import BaseModel, ConfigDict, Field, ValidationError
+from pydantic import BaseModel, ConfigDict, Field, FiniteFloat, TypeAdapter, ValidationError
 
 from analyst.agent.errors import BadRequest
 from analyst.agent.file_rules import FileRule
-from analyst.agent.references import names_in
+from analyst.agent.references import Names, dependencies
+from analyst.agent.specialists import SpecialistName, specialist
 from analyst.tools.charts.spec import ChartSpec
+from analyst.tools.read_options import ReadOptions
 
 PLAN_VERSION = 1
 
 Shape = Literal["array", "object", "value", "text", "files"]
 OutputType = Literal["integer", "number", "string", "boolean", "json", "png_base64", "data_uri", "file"]
-SpecialistName = Literal["scrape", "sql", "stats", "chart", "documents", "image"]
 PlannerName = Literal["model", "builtin", "saved"]
+Parameters = dict[str, str | int | float | bool]
 
 IMAGE_TYPES = ("png_base64", "data_uri")
 
@@ -50,7 +52,7 @@ class Step(_Part):
     id: str = Field(pattern=r"^\w[\w-]{0,63}$")
     specialist: SpecialistName
     program: str = ""
-    """SQL (sql, chart), Python (stats), a URL (scrape), the questions (documents) or pictures' names (image)."""
+    """SQL, Python, a URL, questions, pictures' names or a brief for prose: whatever its specialist takes."""
     needs: list[str] = []
     reading: str = ""
     """How the question was read, in a sentence."""
@@ -59,13 +61,18 @@ class Step(_Part):
     scrape: ScrapeSpec | None = None
     held: Held | None = None
 
+    @property
+    def language(self) -> str | None:
+        """The SQL dialect, if the program is a query."""
+        return self.dialect if specialist(self.specialist).takes_sql else None
+
+    def references(self) -> Names:
+        return specialist(self.specialist).references(self)
+
     def names(self) -> set[str]:
-        """The tables and steps that the program names, in lower case."""
-        if self.specialist == "stats":
-            return names_in(self.program, "python")
-        if self.specialist in ("sql", "chart"):
-            return names_in(self.program, self.dialect)
-        return set()
+        """The tables and steps that the program names, or may name, in lower case."""
+        names = self.references()
+        return set(names.sure | names.possible)
 
 
 class Output(_Part):
@@ -103,19 +110,49 @@ class Plan(_Part):
     outputs: list[Output]
     checks: list[Check] = []
     assumptions: list[str] = []
+    parameters: Parameters = {}
+    """Defaults for SQL's `$name` and Python's `parameters["name"]`."""
+    files: dict[str, ReadOptions] = {}
+    """How to read files, by name or pattern."""
     made_for: dict[str, Expectation] = {}
 
     def step(self, step_id: str) -> Step:
         return next(step for step in self.steps if step.id == step_id)
 
     def needs(self, step: Step) -> list[str]:
-        """The steps that `step` waits for. A step that names itself means the table of that name."""
-        named = step.names() - {step.id.lower()}
-        return [other.id for other in self.steps if other.id.lower() in named or other.id in step.needs]
+        """The steps that `step` waits for. It need not be one of the plan's own."""
+        steps = [step if other.id == step.id else other for other in self.steps]
+        return list(_dependencies(steps if step in steps else [*steps, step])[step.id])
 
-    def verify(self, max_steps: int) -> None:
+    def lineage(self, step_id: str) -> list[str]:
+        """A step, then all the steps that it stands on."""
+        needs, found = _dependencies(self.steps), [step_id]
+        for each in found:
+            found += [need for need in needs[each] if need not in found]
+        return found
+
+    def is_late(self, step_id: str) -> bool:
+        """Whether the step is prose, or stands on some, and so waits until the results are final."""
+        late = {step.id for step in self.steps if specialist(step.specialist).late}
+        return bool(late and late.intersection(self.lineage(step_id)))
+
+    def checked_parameters(self, given: Parameters) -> Parameters:
+        """`given`, each in the type of its default. Raises `BadRequest`."""
+        checked = {}
+        for name, value in given.items():
+            if name not in self.parameters:
+                raise BadRequest(f"The plan has no parameter {name!r}. It has: {', '.join(self.parameters) or 'none'}.")
+            default = self.parameters[name]
+            kind: Any = str if isinstance(default, str) else bool if isinstance(default, bool) else int | FiniteFloat
+            try:
+                checked[name] = TypeAdapter(kind).validate_python(str(value))
+            except ValidationError:
+                raise BadRequest(f"The parameter {name} takes a value like {default!r}, not {value!r}.") from None
+        return checked
+
+    def verify(self, max_steps: int, *, is_look: bool = False) -> None:
         """Raise `BadRequest` unless the steps and outputs fit together."""
-        if not self.outputs:
+        if not (self.outputs or is_look):
             raise BadRequest("The plan has no outputs. List at least one.")
         if len(self.steps) + len(self.checks) > max_steps:
             raise BadRequest(f"The plan has more than {max_steps} steps and checks. Split the request.")
@@ -132,13 +169,12 @@ class Plan(_Part):
         for step in self.steps:
             if unknown := sorted(set(step.needs) - ids):
                 raise BadRequest(f"The plan's step {step.id!r} needs {unknown[0]!r}, which is not a step id.")
-            if step.specialist == "chart" and step.chart is None and step.program:
-                raise BadRequest(f'The plan\'s chart step {step.id!r} has no "chart". Give its kind and columns.')
+            specialist(step.specialist).verify(step)
         for check in self.checks:
             if check.step not in ids:
                 raise BadRequest(f"The plan's check {check.rule!r} is about {check.step!r}, which is not a step id.")
         try:
-            TopologicalSorter({step.id: self.needs(step) for step in self.steps}).prepare()
+            TopologicalSorter(_dependencies(self.steps)).prepare()
         except CycleError as error:
             raise BadRequest(f"The plan's steps form a cycle: {' → '.join(error.args[1])}.") from None
 
@@ -174,6 +210,10 @@ def is_plain_path(name: str) -> bool:
         part not in ("", ".", "..") and part.isprintable() and "\\" not in part and len(part.encode()) <= 200
         for part in name.split("/")
     )
+
+
+def _dependencies(steps: list[Step]) -> dict[str, tuple[str, ...]]:
+    return dependencies(tuple((step.id, tuple(step.needs), step.references()) for step in steps))
 
 
 def _refuse_repeats(what: str, names: list[str]) -> None:

@@ -7,7 +7,8 @@ from typing import Any, Literal, Self
 from pydantic import BaseModel
 
 from analyst.agent.errors import BadRequest
-from analyst.agent.plan import OutputType, Plan, PlannerName, Shape, SpecialistName
+from analyst.agent.plan import OutputType, Parameters, Plan, PlannerName, Shape
+from analyst.agent.specialists import SpecialistName
 from analyst.tools.catalog import Note, Problem, Table
 from analyst.tools.results import Citation
 
@@ -58,6 +59,13 @@ class SourceRecord(BaseModel):
         )
 
 
+class Figure(BaseModel):
+    """A figure in prose, and the step that it comes from."""
+
+    text: str
+    step: str
+
+
 class StepRecord(BaseModel):
     id: str
     specialist: SpecialistName
@@ -75,6 +83,9 @@ class StepRecord(BaseModel):
     error: str | None = None
     warnings: list[str] = []
     model_read: bool = False
+    look: bool = False
+    """Whether the model ran it only to see its result. Such a step is no part of the plan."""
+    figures: list[Figure] = []
     value: Any = None
     table: Preview | None = None
     citations: list[Citation] = []
@@ -94,6 +105,7 @@ class AnswerRecord(BaseModel):
     planner: PlannerName | None = None
     reading: str = ""
     reason: str | None = None
+    suggestions: list[str] = []
     warnings: list[str] = []
 
 
@@ -103,6 +115,8 @@ class Record(BaseModel):
     created: dt.datetime
     status: Status = "running"
     question: str
+    after: str | None = None
+    """The run that this one follows up."""
     files: list[str] = []
     deadline: float
     offline: bool = False
@@ -114,7 +128,11 @@ class Record(BaseModel):
     sources: list[SourceRecord] = []
     problems: list[Problem] = []
     plan: Plan | None = None
+    parameters: Parameters = {}
+    """The values that the plan ran with."""
     steps: list[StepRecord] = []
+    reviews: list[list[str]] = []
+    """For each time that a plan went back to the model, the doubts that it was shown."""
     answers: list[AnswerRecord] = []
     answer: Any = None
     """The reply's body. For files: `{"files": {path: text or data URI}}`."""

@@ -2,21 +2,54 @@
 
 import ast
 import re
+from collections.abc import Sequence
 from functools import lru_cache
+from typing import NamedTuple
 
 _READERS = {"table", "value"}
 _LONGEST_PARSED = 50_000
 
 
-def names_in(program: str, language: str) -> set[str]:
-    """The names that a program reads, in lower case. One that does not parse names nothing, and fails when run.
+class Names(NamedTuple):
+    """In lower case. A program that does not parse names nothing, and fails when it is run."""
 
-    >>> sorted(names_in("WITH t AS (FROM Trips) SELECT 1 AS total FROM t JOIN zones USING (id)", "duckdb"))
-    ['trips', 'zones']
-    >>> names_in("result = table('trips')['fare'].sum()", "python")
-    {'trips'}
+    sure: frozenset[str] = frozenset()
+    possible: frozenset[str] = frozenset()
+    """Where a program computes a name, as in a loop over several steps, any text in it may be one."""
+
+
+@lru_cache(maxsize=256)
+def dependencies(steps: tuple[tuple[str, tuple[str, ...], Names], ...]) -> dict[str, tuple[str, ...]]:
+    """For each step (its id, stated needs and names), those that it waits for. One that names itself means a table.
+
+    A possible name makes no cycle: it is dropped instead, and one of a later step before one of an earlier step.
     """
-    return set(_python_names(program) if language == "python" else _sql_names(program, language))
+    ids = [step_id for step_id, _, _ in steps]
+    needs = {
+        step_id: {other for other in ids if other in stated or (other != step_id and other.lower() in names.sure)}
+        for step_id, stated, names in steps
+    }
+    guesses = [
+        (place > at, step_id, other)
+        for at, (step_id, _, names) in enumerate(steps)
+        for place, other in enumerate(ids)
+        if other.lower() in names.possible
+    ]
+    for _, step_id, other in sorted(guesses):
+        reached = [other]
+        for each in reached:
+            reached += needs[each].difference(reached)
+        if step_id not in reached:
+            needs[step_id].add(other)
+    return {step_id: tuple(other for other in ids if other in needs[step_id]) for step_id in ids}
+
+
+def sql_names(program: str, dialect: str) -> Names:
+    """
+    >>> sorted(sql_names("WITH t AS (FROM Trips) SELECT 1 AS total FROM t JOIN zones USING (id)", "duckdb").sure)
+    ['trips', 'zones']
+    """
+    return Names(_sql_names(program, dialect))
 
 
 @lru_cache(maxsize=512)
@@ -50,14 +83,21 @@ def _words_after_from(program: str) -> frozenset[str]:
 
 
 @lru_cache(maxsize=512)
-def _python_names(program: str) -> frozenset[str]:
+def python_names(program: str) -> Names:
+    """
+    >>> python_names("result = table('trips')['fare'].sum()").sure
+    frozenset({'trips'})
+    """
     try:
         nodes = list(ast.walk(ast.parse(program)))
     except (SyntaxError, ValueError, RecursionError, MemoryError):
-        return frozenset()
+        return Names()
     calls = [node for node in nodes if isinstance(node, ast.Call) and getattr(node.func, "id", None) in _READERS]
     firsts = [call.args[0] if call.args else None for call in calls]
-    # With a computed name, as in a loop over several steps, any text in the program may be one.
-    candidates = firsts if all(isinstance(first, ast.Constant) for first in firsts) else nodes
-    texts = (node.value for node in candidates if isinstance(node, ast.Constant))
-    return frozenset(text.lower() for text in texts if isinstance(text, str))
+    computed = not all(isinstance(first, ast.Constant) for first in firsts)
+    return Names(_texts(firsts), _texts(nodes if computed else []))
+
+
+def _texts(nodes: Sequence[ast.AST | None]) -> frozenset[str]:
+    values = (node.value for node in nodes if isinstance(node, ast.Constant))
+    return frozenset(value.lower() for value in values if isinstance(value, str))

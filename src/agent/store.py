@@ -13,6 +13,8 @@ from typing import Any, Self
 
 from pydantic import BaseModel
 
+from analyst.agent.conversation import Kept
+from analyst.agent.errors import NotKept, UnknownRun
 from analyst.agent.job import Job
 from analyst.agent.record import Record, parse_record
 from analyst.agent.storable import storable
@@ -39,10 +41,7 @@ class Inputs(BaseModel):
         copies = []
         for number, attachment in enumerate(self.attachments, 1):
             copies.append(attachment.model_copy(update={"path": target / f"part{number}"}))
-            try:
-                os.link(source / attachment.path, copies[-1].path)
-            except OSError:
-                shutil.copyfile(source / attachment.path, copies[-1].path)
+            _link(source / attachment.path, copies[-1].path)
         return self.model_copy(update={"attachments": copies})
 
 
@@ -131,6 +130,38 @@ class Store:
         except FileNotFoundError:
             return None
 
+    def keep_data(self, run_id: str, kept: Kept) -> None:
+        """Each turn links the files that it stands on, so that it outlasts the earlier turns at no cost in space."""
+        places: dict[Path, Path] = {}
+        kept = kept.moved(lambda path: places.setdefault(path, Path("data", f"{len(places)}{path.suffix}")))
+        size = sum(path.stat().st_size for path in places)
+        if not (folder := self.run_folder(run_id)) or size > self._keep_bytes * _INPUTS_SHARE:
+            return
+        shutil.rmtree(folder / "data", ignore_errors=True)
+        (folder / "data").mkdir()
+        try:
+            for path, place in places.items():
+                _link(path, folder / place)
+            write_whole(folder / "data.json", storable(kept))
+        except OSError:
+            shutil.rmtree(folder / "data", ignore_errors=True)
+            raise
+
+    def require_data(self, run_id: str) -> Path:
+        """The folder of a run that can be followed up. Raises `UnknownRun` or `NotKept`."""
+        if not (folder := self.run_folder(run_id)):
+            raise UnknownRun("There is no such run to follow up: it was deleted, or has expired. Ask with the files.")
+        if not (folder / "data.json").exists():
+            raise NotKept(
+                "That run's data was not kept: it has not ended, was sent without keep=true, or its data passed a "
+                "quarter of ANALYST_KEEP_MB. Ask with the files."
+            )
+        return folder
+
+    def load_data(self, run_id: str) -> Kept:
+        folder = self.require_data(run_id)
+        return Kept.parse((folder / "data.json").read_bytes()).moved(folder.joinpath)
+
     def delete(self, run_id: str) -> bool:
         if folder := self.run_folder(run_id):
             shutil.rmtree(folder, ignore_errors=True)
@@ -141,10 +172,12 @@ class Store:
         return [folder.name for _, folder in self._by_age()]
 
     def expire(self) -> None:
-        total = 0
+        sizes: dict[int, int] = {}  # by inode, because the turns of a conversation share their files
         for place, (changed, folder) in enumerate(self._by_age()):
             with contextlib.suppress(FileNotFoundError):
-                total += sum(path.stat().st_size for path in folder.rglob("*") if path.is_file())
+                files = [path.stat() for path in folder.rglob("*") if path.is_file()]
+                sizes |= {file.st_ino: file.st_size for file in files}
+                total = sum(sizes.values())
                 expired = time.time() - changed > self._keep_seconds or (total > self._keep_bytes and place > 0)
                 if expired and not _is_locked(folder):
                     shutil.rmtree(folder, ignore_errors=True)
@@ -163,6 +196,13 @@ class Store:
                 if _RUN_ID.fullmatch(folder.name):
                     found.append((folder.stat().st_mtime, folder))
         return sorted(found, reverse=True)
+
+
+def _link(source: Path, target: Path) -> None:
+    try:
+        os.link(source, target)
+    except OSError:
+        shutil.copyfile(source, target)
 
 
 def _is_locked(folder: Path) -> bool:

@@ -11,14 +11,19 @@ from collections.abc import Mapping
 from concurrent.futures import Future
 from os import PathLike
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from analyst._engine import submit
 from analyst._errors import BadRequest
 from analyst._request import make_request
 from analyst._result import Evidence, Result, parse_result
 
-__all__ = ["BadRequest", "Evidence", "Result", "ask", "ask_async"]
+if TYPE_CHECKING:
+    from langgraph.types import Checkpointer
+
+    from analyst.agent.graph import Graph
+
+__all__ = ["BadRequest", "Evidence", "Result", "ask", "ask_async", "graph"]
 
 
 def ask(
@@ -77,3 +82,10 @@ async def ask_async(
             return parse_result(await asyncio.wrap_future(reply))
         finally:
             reply.cancel()
+
+
+def graph(checkpointer: "Checkpointer" = None) -> "Graph":
+    """The compiled LangGraph graph. Its input is `question` and `files` (paths), and its final state has `answer`."""
+    from analyst.agent.graph import build_graph
+
+    return build_graph(checkpointer)

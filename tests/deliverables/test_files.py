@@ -49,7 +49,7 @@ async def test_the_writer_orders_the_columns_and_rounds_half_up(ask):
     run = await ask(report())
     files = run.record.answer["files"]
     assert (files["cities.csv"], json.loads(files["top.json"])) == (WRITTEN, {"city": "Hull", "fare": 31})
-    assert written_files(run)["cities.csv"] == WRITTEN.encode()
+    assert written_files(run.state)["cities.csv"] == WRITTEN.encode()
 
 
 @pytest.mark.parametrize(
@@ -62,8 +62,8 @@ async def test_the_writer_orders_the_columns_and_rounds_half_up(ask):
 )
 async def test_a_file_that_breaks_the_contract_is_not_delivered(ask, change, name, cause):
     run = await ask(report(**change))
-    assert run.record.answer["files"][name] is None and name not in written_files(run)
-    assert len(written_files(run)) == 1
+    assert run.record.answer["files"][name] is None and name not in written_files(run.state)
+    assert len(written_files(run.state)) == 1
     assert cause in next(answer.reason for answer in run.record.answers if answer.name == name)
 
 
@@ -89,7 +89,7 @@ async def test_a_failed_check_withholds_the_file(ask):
 
 async def test_a_failed_check_is_repaired_and_what_stands_on_the_step_runs_again(ask, scripted):
     top = "SELECT city, fare_amount AS fare FROM cities ORDER BY 2 DESC LIMIT 1"
-    scripted.script(report(LOSING, top, checks=[NO_CITY_LOST]), step("cities", CITIES))
+    scripted.script(report(LOSING, top, checks=[NO_CITY_LOST]), report(CITIES, top))
     files = (await ask(None, settings={"openai_base_url": scripted.url})).record.answer["files"]
     assert (files["cities.csv"], json.loads(files["top.json"])["city"]) == (WRITTEN, "Hull")
 
@@ -115,7 +115,7 @@ async def test_binary_files_come_as_data_uris(ask):
     files = run.record.answer["files"]
     assert files["img/bars.png"].startswith("data:image/png;base64,")
     assert "| 2025-03-01 | Leeds | 12.50 | 4 |" in files["all.md"]
-    cell = openpyxl.load_workbook(io.BytesIO(written_files(run)["all.xlsx"])).active["C2"]
+    cell = openpyxl.load_workbook(io.BytesIO(written_files(run.state)["all.xlsx"])).active["C2"]
     assert (cell.value, cell.number_format) == (12.5, "0.00")
 
 

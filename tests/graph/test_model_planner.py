@@ -6,8 +6,6 @@ import json
 import pytest
 from PIL import Image
 
-from analyst.agent.planners.wire import Offer, plan_form
-from analyst.agent.prompts import render
 from analyst.tools.tokens import count_tokens
 from tests.support.model_server import FAULTS
 from tests.support.runs import TRIPS, finished_run, plan_of, step
@@ -58,11 +56,11 @@ async def test_a_failed_step_is_repaired_alone_with_its_real_inputs(ask, scripte
     assert "double" in record.steps[1].attempts[0].error
 
 
-async def test_after_two_repairs_the_builtin_planner_takes_over(ask, scripted):
+async def test_after_two_repairs_and_a_review_the_builtin_planner_takes_over(ask, scripted):
     tries = [step("total_fare", f"SELECT nothing_{n} FROM trips") for n in range(3)]
-    scripted.script(plan_of(tries[0], COUNT), *tries[1:])
+    scripted.script(plan_of(tries[0], COUNT), *tries[1:], {"steps": [], "outputs": []})
     record = await ask()
-    assert (record.answer, len(scripted.requests)) == (RIGHT, 3)
+    assert (record.answer, [call.purpose for call in record.calls]) == (RIGHT, ["plan", "repair", "repair", "review"])
     assert [answer.planner for answer in record.answers] == ["builtin", "model"]
     assert "builtin planner stood in" in record.warnings[0]
 
@@ -184,14 +182,16 @@ async def test_offline_nothing_is_fetched(ask, words, options):
 
 
 @pytest.mark.parametrize(
-    "extra", [{}, {"web": True, "documents": True}, {"lake": True, "spark": True}, {"files": True}]
+    ("question", "files"),
+    [("Plot the fares.", {}), ("Chart it, by memo.md.", {"memo.md": "Fares are net."}), ("Write out/a.csv.", {})],
 )
-def test_the_prompt_and_its_schema_stay_within_the_budget(extra):
-    from analyst.agent.model.schema import strict_schema
-
-    offer = Offer(**{**dict.fromkeys(Offer.__annotations__, False), "python": True, "charts": True, **extra})
-    text = render("planner", offer=offer, whole_plan=True) + json.dumps(strict_schema(plan_form(offer)))
-    assert count_tokens(text) <= 2000
+async def test_the_prompt_names_every_field_and_stays_within_its_budget(ask, scripted, question, files):
+    scripted.respond = lambda _: plan_of(step("no", "", "none"))
+    await ask(question, files={"trips.csv": TRIPS, **files})
+    request = scripted.requests[0]
+    assert count_tokens(request.system + json.dumps(request.schema)) <= 2300
+    forms = [request.schema, *request.schema.get("$defs", {}).values()]
+    assert [name for form in forms for name in form.get("properties", {}) if name not in request.system] == []
 
 
 async def test_outputs_of_other_names_are_asked_for_again_and_not_placed_by_position(ask, scripted):

@@ -15,7 +15,7 @@ async def test_a_run_leaves_its_record_and_no_scratch_folder(make_services, tmp_
     assert services.store.load(run.id) == run.record
     assert services.store.artefact(run.id, "cities.csv").read_text() == "city\nHull\nLeeds\nYork\n"
     assert services.store.artefact(run.id, "../record.json") is None
-    assert not run.folder.exists()
+    assert not run.state.folder.exists()
 
 
 async def test_a_store_that_cannot_be_written_costs_only_the_record(make_services, tmp_path):

@@ -127,7 +127,7 @@ async def test_a_partial_or_fallback_run_is_never_reused(serve_model, scripted, 
 async def test_the_plans_that_are_kept_are_bounded(make_services, scripted, tmp_path):
     scripted.script(PLAN)
     run = await finished_run(make_services(openai_base_url=scripted.url), tmp_path, KEYED)
-    size = len(run.plan.model_dump_json())
+    size = len(run.record.plan.model_dump_json())
     for plans in (Plans(most=2), Plans(most_bytes=2 * size)):
         for key in "abac":
             plans.learn(key, run)

@@ -1,1 +1,1 @@
-"""The graph's nodes. Each takes the run and the state, and returns an update of the state."""
+"""The graph's nodes. Each takes the state and the context, and returns an update of the state."""

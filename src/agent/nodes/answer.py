@@ -1,12 +1,18 @@
-"""Answer: assemble the reply and close the record."""
+"""Answer: assemble the reply from the best plan so far."""
 
-from typing import Any
+import asyncio
 
-from analyst.agent.assembly import conclude
-from analyst.agent.run import Run
-from analyst.agent.state import State
+from analyst.agent.assembly import record_of
+from analyst.agent.context import Context
+from analyst.agent.keeping import begin_record, keep_run
+from analyst.agent.state import State, Update
 
 
-async def answer(run: Run, state: State) -> dict[str, Any]:
-    conclude(run)
-    return {"status": run.record.status, "answer": run.record.answer}
+async def answer(state: State, context: Context) -> Update:
+    update = state.at_its_best() | {"seconds": round(context.deadline.elapsed, 3)}
+    state = state.updated(update)
+    record = record_of(state, final=True)
+    if context.opening is None:
+        await asyncio.to_thread(begin_record, context.services.store, record)
+        await keep_run(context.services, state, record)
+    return update | {"status": record.status, "answer": record.answer}

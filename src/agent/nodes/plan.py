@@ -1,41 +1,64 @@
-"""Plan: have one of the three planners make the plan, and put its steps up for the specialists."""
+"""Plan: the first planner that has something gives a plan, or a look."""
 
-from typing import Any
+from analyst.agent.context import Context
+from analyst.agent.nodes.intake import read_again
+from analyst.agent.plan import Plan, Step
+from analyst.agent.planners import Planner, Proposal, keyless, model, saved
+from analyst.agent.state import Outcome, State, Update, overwrite
 
-from analyst.agent.contract.binding import bind
-from analyst.agent.planners.choice import make_plan
-from analyst.agent.record import SourceRecord
-from analyst.agent.run import Run
-from analyst.agent.state import State, Task
-from analyst.tools.catalog import Catalog
-
-
-async def plan(run: Run, state: State) -> dict[str, Any]:
-    _order_as_asked(run.catalog, [location["url"] for location in state["locations"]])
-    run.record.sources, run.record.problems = _source_records(run.catalog), run.catalog.problems
-    run.tell("sources")
-
-    made, planner = await make_plan(run)
-    run.contract, made = bind(run.contract, made, saved=planner == "saved")
-    run.plan = made.model_copy(update={"steps": []})
-    run.record.planner, run.record.shape = planner, made.shape
-    run.add_steps(made.steps, planner)
-    if any(table.path is None for table in run.catalog.tables):
-        local = [step for step in made.steps if step.specialist in ("sql", "chart") and step.dialect == "duckdb"]
-        run.lake.expect([step.program for step in local])
-    run.tell("plan")
-    return {"due": [Task(step=step.id, specialist=step.specialist, fault=None) for step in made.steps]}
+PLANNERS: tuple[Planner, ...] = (saved.plan, keyless.plan_reading, model.plan, keyless.plan)
 
 
-def _source_records(catalog: Catalog) -> list[SourceRecord]:
-    tables = [SourceRecord.of(table) for table in catalog.tables]
-    documents = [SourceRecord(kind="document", name=item.source, source=item.source) for item in catalog.documents]
-    pictures = dict.fromkeys(picture.source for picture in catalog.pictures)
-    return tables + documents + [SourceRecord(kind="picture", name=name, source=name) for name in pictures]
+async def plan(state: State, context: Context) -> Update:
+    update: Update = {"sent_back": False, "faults": {}}
+    proposal = Proposal()
+    # A look or a doubt goes back to the model. Should it fail, its best plan so far stands.
+    for planner in (model.plan, _best_so_far, keyless.plan) if state.drafts else PLANNERS:
+        proposal = await planner(state.updated(update), context)
+        update["warnings"] = [*update.get("warnings", state.warnings), *proposal.warnings]
+        update["catalog"] = proposal.catalog or update.get("catalog", state.catalog)
+        if proposal.plan:
+            break
+    made = proposal.plan
+    assert made is not None
+    if made.files != (state.plan.files if state.plan else {}) and proposal.planner == "model" and not state.job.reused:
+        update |= await read_again(state.updated(update), context, made.files)
+    reused = _still_valid(made, state) if proposal.planner == "model" else {}
+    chosen = state.planner if state.drafts and made is state.job.plan else proposal.planner
+    if state.planner == "saved" != chosen:
+        update["warnings"] += ["A check of the saved plan failed, and the model changed the plan."]
+    return update | {"plan": made, "planner": chosen, "outcomes": overwrite(reused)}
 
 
-def _order_as_asked(catalog: Catalog, urls: list[str]) -> None:
-    """Fetches finish in any order; the prompt must not depend on it."""
-    place = {url: number for number, url in enumerate(urls, 1)}
-    for items in (catalog.tables, catalog.documents, catalog.pictures, catalog.problems):
-        items.sort(key=lambda item: place.get(item.source, 0))
+async def _best_so_far(state: State, context: Context) -> Proposal:
+    best = state.updated(state.at_its_best())
+    return Proposal(None if best.is_look else best.plan, "model")
+
+
+def _still_valid(plan: Plan, state: State) -> dict[str, Outcome]:
+    """The outcomes of earlier rounds whose steps, and all that those stand on, are unchanged."""
+    valid: dict[str, Outcome] = {}
+    for draft in state.drafts:
+        before = draft.plan.parameters
+        if draft.plan.files != plan.files or any(
+            before.get(name, value) != value for name, value in plan.parameters.items()
+        ):
+            continue
+        same = {
+            step.id: outcome
+            for step in plan.steps
+            # A look that failed has not had its repairs.
+            if (outcome := draft.outcomes.get(step.id)) and (outcome.result or draft.plan.outputs)
+            if _program(step) in (_program(outcome.planned), _program(outcome.step))
+        }
+        for step_id, outcome in same.items():
+            if same.keys() >= {*plan.lineage(step_id), *outcome.entry.needs}:
+                step = plan.step(step_id)
+                reading = {"reading": step.reading or outcome.step.reading}
+                entry, ran = outcome.entry.model_copy(update=reading), outcome.step.model_copy(update=reading)
+                valid[step_id] = outcome.model_copy(update={"planned": step, "step": ran, "entry": entry})
+    return valid
+
+
+def _program(step: Step) -> Step:
+    return step.model_copy(update={"reading": "", "needs": []})

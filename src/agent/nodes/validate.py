@@ -1,40 +1,54 @@
-"""Validate: run the plan's own checks, send faults back, and hand what is still open to the builtin planner.
+"""Validate: send a look's results back, and a plan that is in doubt. Else settle on the best plan so far.
 
-Each output's type, file and image were judged as its step finished (`agent.validator`), so that a repair never
-waits for an unrelated step and the deadline finds every finished answer ready.
+Each output's type, file and image were judged as its step finished (`analyst.agent.validator`), so that a repair
+never waits for an unrelated step and the deadline finds every finished answer ready.
 """
 
-from typing import Any
-
-from analyst.agent.nodes.specialist import can_repair
-from analyst.agent.planners.choice import take_over
-from analyst.agent.run import Run, Verdict
-from analyst.agent.state import State, Task
+from analyst.agent.context import Context
+from analyst.agent.limits import may_review
+from analyst.agent.planners.keyless import stand_in
+from analyst.agent.state import Draft, State, Update
 from analyst.agent.validator.checks import failed_checks
+from analyst.tools.results import Doubt
 
 
-async def validate(run: Run, state: State) -> dict[str, Any]:
-    if not run.checked:
-        faults = await failed_checks(run)
-        repairs = {step_id: fault for step_id, fault in faults.items() if can_repair(run, step_id)}
-        if repairs:
-            return {"due": _send_back(run, repairs)}
-        _withhold(run, faults)
-        run.checked = True
-    return {"due": [Task(step=step.id, specialist=step.specialist, fault=None) for step in await take_over(run)]}
+async def validate(state: State, context: Context) -> Update:
+    context.running = None
+    if state.final:
+        return {}
+    assert state.plan is not None
+    if state.is_look:
+        return {"drafts": [*state.drafts, Draft(plan=state.plan, outcomes=state.outcomes)], "sent_back": True}
+    update = await failed_checks(state, context)
+    state = state.updated(update)
+    concerns = _concerns(state)
+    if _is_worth_a_review(state, concerns) and may_review(state, context):
+        draft = Draft(plan=state.plan, outcomes=state.outcomes, faults=state.faults, concerns=concerns)
+        return update | {"drafts": [*state.drafts, draft], "sent_back": True}
+    update |= state.at_its_best()
+    return update | await stand_in(state.updated(update), context) | {"final": True}
 
 
-def _send_back(run: Run, faults: dict[str, str]) -> list[Task]:
-    """The faulty steps, and the steps that stand on them."""
-    due = [entry for entry in run.record.steps if any(step.id in faults for step in run.lineage(entry.id))]
-    for entry in due:
-        run.finished[entry.id].clear()
-        entry.status = "waiting"
-    return [Task(step=entry.id, specialist=entry.specialist, fault=faults.get(entry.id)) for entry in due]
+def _concerns(state: State) -> list[tuple[str, Doubt]]:
+    """Of the steps that an output stands on. A step that failed only for want of another is no concern of its own."""
+    plan = state.current
+    found = [(step_id, Doubt("A check failed.", fault)) for step_id, fault in state.faults.items()]
+    for step_id in dict.fromkeys(name for output in plan.outputs if output.step for name in plan.lineage(output.step)):
+        if outcome := state.outcomes.get(step_id):
+            found += [(step_id, doubt) for doubt in outcome.doubts]
+            faults = [verdict.fault for verdict in outcome.verdicts.values()]
+            if all(map(state.result, outcome.entry.needs)):
+                found += [(step_id, Doubt("It failed.", fault)) for fault in (outcome.entry.error, *faults) if fault]
+    return found
 
 
-def _withhold(run: Run, faults: dict[str, str]) -> None:
-    for output in run.plan.outputs:
-        for entry in run.lineage(output.step) if output.step else []:
-            if entry.id in faults:
-                run.verdicts[output.name] = Verdict(reason=faults[entry.id])
+def _is_worth_a_review(state: State, concerns: list[tuple[str, Doubt]]) -> bool:
+    if state.job.plan:  # It stands as it was saved, with its doubts as warnings.
+        return bool(state.faults) and not state.drafts
+    if state.planner != "model" or all(call.purpose != "plan" for call in state.calls):
+        return False
+    reviewed = [draft for draft in state.drafts if draft.plan.outputs]
+    seen = {doubt.text for draft in reviewed for _, doubt in draft.concerns}
+    unchanged = bool(reviewed) and reviewed[-1].plan == state.plan
+    is_new = any(doubt.text not in seen for _, doubt in concerns) or bool(state.failures() and concerns)
+    return (is_new and not unchanged) or (state.job.effort == "thorough" and not reviewed)

@@ -1,66 +1,51 @@
 """What the model is told about a run, and the call that tells it."""
 
+import asyncio
 import json
-import re
-from typing import Any, get_args
+from typing import Any
 
-from pydantic import BaseModel
-
+from analyst.agent.context import Context
 from analyst.agent.contract.terms import Slot
-from analyst.agent.model import NoVision
-from analyst.agent.plan import IMAGE_TYPES
-from analyst.agent.planners.wire import Offer
+from analyst.agent.limits import may_look
+from analyst.agent.planners.showing import show_outcomes, show_turns
+from analyst.agent.planners.wire import Offer, plan_form, step_form
 from analyst.agent.prompts import render
-from analyst.agent.run import Run
-from analyst.tools.catalog import Catalog, Document, Problem
+from analyst.agent.specialists import NAMES, specialist
+from analyst.agent.state import State
+from analyst.tools.catalog import Catalog, Document
 from analyst.tools.profile import describe
-from analyst.tools.results import ImageFormat
 from analyst.tools.tokens import count_tokens
-from analyst.tools.web import find_urls
 
 MOST_PICTURES = 20
 _MOST_DOCUMENTS_LISTED = 30
-_ENGLISH = re.compile(r"\b(?:the|what|which|how)\b", re.I)
-_PICTURE_WORDS = re.compile(
-    r"plot|chart|gra(?:ph|f)|draw|visual|diagram|figure|image|picture|histogram|scatter|heat ?map|illustrat|display"
-    r"|\b(?:show|pie|bars?|png|jpe?g|webp|base.?64|uri)\b",
-    re.I,
-)
-
-
-def offer_for(run: Run) -> Offer:
-    catalog = run.catalog
-    lake = any(table.path is None for table in catalog.tables)
-    return Offer(
-        python=run.services.workers.sandbox_problem() is None,
-        charts=_may_want_a_chart(run),
-        web=not run.offline and bool(find_urls(run.job.question)) and not lake,
-        documents=bool(catalog.documents),
-        pictures=bool(catalog.pictures) and run.settings.send_values,
-        files=run.contract.shape == "files",
-        lake=lake,
-        spark=lake and bool(run.settings.spark_url),
-    )
+_LEAST_DOCUMENT_TOKENS = 150
 
 
 def describe_data(catalog: Catalog, question: str, *, budget: int, values: bool) -> str:
-    """The data as the planner sees it: table profiles, small documents whole, and the names of the rest."""
+    """Table profiles, small documents whole, and of longer ones the outline and the sections that bear."""
     parts = [describe(catalog, question, budget=budget, values=values)]
-    room, listed = budget, []
-    for document in sorted(catalog.documents, key=_length):
-        fits = values and "://" not in document.source and _length(document) <= room * 6
-        text = document.path.read_text(encoding="utf-8") if fits else ""
-        if fits and (cost := count_tokens(text)) <= room:
-            room -= cost
-            parts.append(f"document {document.source}, whole:\n{text.strip()}")
+    # A page's prose is seldom what is asked about, and a look can have it.
+    shown = sorted((each for each in catalog.documents if values and "://" not in each.source), key=_length)
+    listed, room = [each for each in catalog.documents if not (values and "://" not in each.source)], budget
+    for place, document in enumerate(shown):
+        from analyst.tools.passages.sight import describe_document
+
+        share = max(
+            room // (len(shown) - place), min(room, _length(document) // 3) if _length(document) < 4 * room else 0
+        )
+        if share < min(_LEAST_DOCUMENT_TOKENS, _length(document) // 3):
+            listed.append(document)
         else:
-            listed.append(f"document {document.source}: {_length(document):,} characters, not shown")
-    parts += listed[:_MOST_DOCUMENTS_LISTED]
+            parts.append(f"document {document.source}:\n{describe_document(document, question, budget=share)}")
+            room -= count_tokens(parts[-1])
+    parts += [
+        f"document {each.source}: {_length(each):,} characters, not shown" for each in listed[:_MOST_DOCUMENTS_LISTED]
+    ]
     if len(listed) > _MOST_DOCUMENTS_LISTED:
         parts.append(f"and {len(listed) - _MOST_DOCUMENTS_LISTED} more documents")
     for picture in catalog.pictures[:MOST_PICTURES]:
-        place = f"{picture.source}, page {picture.page}" if picture.page else picture.source
-        parts.append(f"image {place}: {'attached' if values else 'withheld'}")
+        where = f"{picture.source}, page {picture.page}" if picture.page else picture.source
+        parts.append(f"image {where}: {'attached' if values else 'withheld'}")
     return "\n".join(part for part in parts if part)
 
 
@@ -71,31 +56,56 @@ def describe_slots(slots: list[Slot]) -> str:
     )
 
 
-async def ask(run: Run, task: str, form: type[BaseModel], *, purpose: str, pictures: bool) -> Any:
-    """One call with the planner's instructions. Pictures that the model cannot see become problems of the run."""
-    assert run.model is not None
-    offer = offer_for(run)
-    shown = run.catalog.pictures[:MOST_PICTURES] if pictures and offer.pictures else []
-    if len(run.catalog.pictures) > len(shown) > 0:
-        run.warn(f"The model saw only the first {len(shown)} of {len(run.catalog.pictures)} images and scanned pages.")
-    system = render("planner", offer=offer, whole_plan=purpose == "plan")
-    try:
-        return await run.model.ask(system, task, form, purpose=purpose, pictures=shown, repair=purpose == "repair")
-    except NoVision as error:
-        sources = dict.fromkeys(picture.source for picture in run.catalog.pictures)
-        run.catalog.problems += [Problem(source=source, cause=f"not read: {error}") for source in sources]
-        run.catalog.pictures = []
-        raise
+async def describe_situation(state: State, context: Context, catalog: Catalog, about: str = "") -> str:
+    """What every call is told: the earlier turns, the request, the data and the looks. `about` ranks the data too."""
+    settings = context.settings
+
+    def situation() -> str:
+        words = "\n".join([*(turn.question for turn in state.turns[-1:]), state.question, about]).strip()
+        looks, seen = [], []
+        for draft in state.drafts:
+            new = [each for each in draft.outcomes.values() if each.step not in seen]
+            if not draft.plan.outputs:
+                looks.append(show_outcomes(new, state, context, settings.profile_tokens))
+                seen += [each.step for each in new]
+        return render(
+            "situation",
+            earlier=show_turns(state, context),
+            request=state.question,
+            notes=state.job.notes,
+            data=describe_data(catalog, words, budget=settings.profile_tokens, values=settings.send_values),
+            looks="\n".join(filter(None, looks)),
+        )
+
+    return await asyncio.to_thread(situation)
 
 
-def _may_want_a_chart(run: Run) -> bool:
-    """Charts are a third of the prompt. They are left out only of an English request with no word for a picture."""
-    slots, question = run.contract.slots, run.job.question
-    if any(slot.type in IMAGE_TYPES or (slot.file and slot.file.format in get_args(ImageFormat)) for slot in slots):
-        return True
-    if run.contract.shape == "files":
-        return not slots
-    return not _ENGLISH.search(question) or bool(_PICTURE_WORDS.search(question))
+def instructions(state: State, context: Context, *, whole_plan: bool) -> tuple[str, Offer]:
+    guides = {name: guide for name in NAMES if (guide := specialist(name).guide(state, context))}
+    if not whole_plan:
+        guides = {name: guide for name, guide in guides.items() if name != "look" and not specialist(name).late}
+    lake = any(table.origin == "lake" for table in state.catalog.tables)
+    looks = whole_plan and context.settings.send_values and may_look(state, context)
+    offer = Offer(
+        specialists=tuple(guides),
+        files=state.contract.shape == "files",
+        lake=lake,
+        spark=lake and bool(context.settings.spark_url),
+        looks=looks,
+        rereads=whole_plan and bool(state.drafts and state.attachments),
+    )
+    plain = {name: " ".join(guide.split()) for name, guide in guides.items()}
+    return render("planner", offer=offer, guides=plain, whole_plan=whole_plan), offer
+
+
+async def ask(state: State, context: Context, task: str, *, purpose: str, pictures: bool) -> Any:
+    """One call with the planner's instructions: for a plan, a review, or one step."""
+    model, whole_plan = context.model(state), purpose in ("plan", "review")
+    assert model is not None
+    system, offer = instructions(state, context, whole_plan=whole_plan)
+    shown = state.catalog.pictures[:MOST_PICTURES] if pictures and context.settings.send_values else []
+    form = plan_form(offer) if whole_plan else step_form(offer.specialists)
+    return await model.ask(system, task, form, purpose=purpose, pictures=shown, repair=purpose == "repair")
 
 
 def _length(document: Document) -> int:

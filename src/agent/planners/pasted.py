@@ -4,17 +4,17 @@ from collections.abc import Sequence
 
 from analyst.agent.contract.reading import read_contract
 from analyst.agent.contract.terms import Contract
-from analyst.agent.run import Run
+from analyst.agent.state import State
 from analyst.tools.catalog import Table
 
 _SOURCE = "the question"
 
 
-def contract_without_tables(run: Run) -> Contract:
-    pasted = [table for table in run.catalog.tables if table.source == _SOURCE]
+def contract_without_tables(state: State) -> Contract:
+    pasted = [table for table in state.catalog.tables if table.source == _SOURCE]
     if not pasted:
-        return run.contract
-    return read_contract(_without(run.job.question, pasted), json_schema=run.job.json_schema)
+        return state.contract
+    return read_contract(_without(state.question, pasted), json_schema=state.job.json_schema)
 
 
 def _without(request: str, tables: Sequence[Table]) -> str:

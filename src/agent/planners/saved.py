@@ -3,14 +3,36 @@
 from collections.abc import Iterator
 from difflib import get_close_matches
 
+from analyst.agent.context import Context
 from analyst.agent.plan import Expectation, Plan
+from analyst.agent.planners import Proposal
+from analyst.agent.state import State
 from analyst.tools.catalog import RAW_SUFFIX, Catalog, Column, Table
 
 _MOST_CATEGORIES = 50
 _SHOWN = 5
 
 
-def expectations(plan: Plan, catalog: Catalog) -> dict[str, Expectation]:
+async def plan(state: State, context: Context) -> Proposal:
+    if not (saved := state.job.plan):
+        return Proposal()
+    tables = [table.model_copy(update={"aliases": list(table.aliases)}) for table in state.catalog.tables]
+    catalog = state.catalog.model_copy(update={"tables": tables})
+    warnings = _fit_to_data(saved, catalog)
+    written = {output.name.removeprefix("out/") for output in saved.outputs}
+    if unwritten := [slot.name for slot in state.contract.slots if slot.file and slot.name not in written]:
+        warnings.append(f"The task names {', '.join(unwritten)}, which the saved plan does not write.")
+    return Proposal(saved, "model" if state.job.reused else "saved", warnings, catalog)
+
+
+def worth_saving(plan: Plan, state: State) -> Plan:
+    """A new plan, with what it should remember of the run that it was made for."""
+    if state.planner == "saved":
+        return plan
+    return plan.model_copy(update={"made_for": _expectations(plan, state.catalog)})
+
+
+def _expectations(plan: Plan, catalog: Catalog) -> dict[str, Expectation]:
     """For each table that the plan reads: the columns that it names, and their categories."""
     programs = " ".join(step.program + (step.chart.model_dump_json() if step.chart else "") for step in plan.steps)
     names = {name for step in plan.steps for name in step.names()}
@@ -28,7 +50,7 @@ def expectations(plan: Plan, catalog: Catalog) -> dict[str, Expectation]:
     return found
 
 
-def fit_to_data(plan: Plan, catalog: Catalog) -> list[str]:
+def _fit_to_data(plan: Plan, catalog: Catalog) -> list[str]:
     """Point the plan at today's tables, and say what has drifted."""
     warnings = []
     for name, expected in plan.made_for.items():

@@ -1,71 +1,70 @@
 """The flat, strict form in which the model writes plans and steps. It offers only what the run can use."""
 
+import json
 import re
 from dataclasses import dataclass
 from functools import cache
-from typing import Any, Literal
+from typing import Annotated, Any, Literal
 
-from pydantic import BaseModel, create_model
+from pydantic import BaseModel, BeforeValidator, create_model
 
-from analyst.agent.plan import Check, OutputType, ScrapeSpec, Shape
-from analyst.tools.charts.spec import ChartKind, ChartSpec, LineStyle
+from analyst.agent.file_rules import FileRule, file_format
+from analyst.agent.plan import Check, OutputType, Parameters, Shape
+from analyst.agent.specialists import SpecialistName, specialist
+from analyst.tools.read_options import ReadOptions
 
 DECLINE = "none"
 
 
 @dataclass(frozen=True)
 class Offer:
-    """What this run's prompt and schema cover. Whatever is left out costs no tokens."""
+    """What this call's prompt and schema cover. Whatever is left out costs no tokens."""
 
-    python: bool
-    charts: bool
-    web: bool
-    documents: bool
-    pictures: bool
-    files: bool
-    lake: bool
-    spark: bool
+    specialists: tuple[SpecialistName, ...]
+    files: bool = False
+    lake: bool = False
+    spark: bool = False
+    looks: bool = False
+    rereads: bool = False
 
 
-class Trend(BaseModel):
-    color: str = ""
-    style: LineStyle = "solid"
+def _as_pairs(given: Any) -> Any:
+    return [f"{name}={json.dumps(value)}" for name, value in given.items()] if isinstance(given, dict) else given
 
 
-class Chart(BaseModel):
-    kind: ChartKind
-    x: str = ""
-    y: str = ""
-    series: str = ""
-    color: str = ""
-    title: str = ""
-    options: list[str] = []
-    regression: Trend | None = None
+Pairs = Annotated[list[str], BeforeValidator(_as_pairs)]
+"""`name=value`, because a strict schema cannot hold an object whose keys are free."""
 
-    def to_spec(self) -> ChartSpec:
-        """Rare fields travel as `options`, because a strict schema makes the model write every field every time."""
-        fields: dict[str, Any] = {
-            name: value for name, value in self if value and name not in ("options", "regression")
+
+class Rule(BaseModel):
+    columns: list[str] = []
+    sort: list[str] = []
+    decimals: Pairs = []
+    keys: list[str] = []
+    entry_keys: list[str] = []
+    allowed: list[str] = []
+    mentions: list[str] = []
+    separator: str = ""
+    headerless: bool = False
+
+    def of_file(self, name: str) -> FileRule:
+        orders = [re.split(r" (?=(?i:asc|desc)$)", key.strip()) for key in self.sort]
+        changes = {
+            "format": file_format(name),
+            "sort": [(order[0], order[1].lower() if order[1:] else "asc") for order in orders],
+            "decimals": _split(self.decimals),
+            "allowed": {key: values.split("|") for key, values in _split(self.allowed).items()},
         }
-        for option in self.options:
-            name, _, value = (part.strip() for part in option.partition("="))
-            fields |= (
-                {"line_style": name} if name in ("solid", "dashed", "dotted", "dashdot") else {name: value or True}
-            )
-        if self.regression:
-            trend = self.regression
-            fields |= {"regression": True, "regression_color": trend.color or None, "regression_style": trend.style}
-        return ChartSpec.model_validate(fields)
+        return FileRule.model_validate(dict(self) | changes)
 
 
-class Crawl(BaseModel):
-    follow: Literal["none", "next", "links"] = "none"
-    links: str = ""
-    table: str = ""
-    pages: int = 20
+class Reread(BaseModel):
+    file: str
+    options: Pairs
 
-    def to_spec(self) -> ScrapeSpec:
-        return ScrapeSpec(follow=self.follow, links=self.links, table=self.table, pages=max(1, self.pages))
+    def read_options(self) -> ReadOptions:
+        options: dict[str, Any] = {name: value.strip('"') for name, value in _split(self.options).items()}
+        return ReadOptions(**options | ({"missing": options["missing"].split("|")} if "missing" in options else {}))
 
 
 class Answer(BaseModel):
@@ -74,41 +73,47 @@ class Answer(BaseModel):
     step: str
 
 
+class FileAnswer(Answer):
+    rule: Rule | None = None
+
+
 @cache
-def step_form(offer: Offer) -> type[BaseModel]:
-    optional = {
-        "stats": offer.python,
-        "chart": offer.charts,
-        "scrape": offer.web,
-        "documents": offer.documents,
-        "image": offer.pictures,
-    }
-    specialists = ("sql", *(name for name, offered in optional.items() if offered), DECLINE)
+def step_form(specialists: tuple[SpecialistName, ...]) -> type[BaseModel]:
     fields: dict[str, Any] = {
         "id": (str, ...),
         "reading": (str, ""),
-        "specialist": (Literal[specialists], ...),
+        "specialist": (Literal[(*specialists, DECLINE)], ...),
         "program": (str, ""),
     }
-    if offer.charts:
-        fields["chart"] = (Chart | None, None)
-    if offer.web:
-        fields["scrape"] = (Crawl | None, None)
+    fields |= {name: (form | None, None) for name in specialists if (form := specialist(name).form)}
     return create_model("Step", **fields)
 
 
 @cache
 def plan_form(offer: Offer) -> type[BaseModel]:
-    step: Any = step_form(offer)
+    step: Any = step_form(offer.specialists)
     fields: dict[str, Any] = {
         "assumptions": (list[str], []),
+        "parameters": (Pairs, []),
+        **({"reread": (list[Reread], [])} if offer.rereads else {}),
         "steps": (list[step], ...),
-        "shape": (Shape, ...),
-        "outputs": (list[Answer], ...),
+        "shape": (Shape, "value"),
+        "outputs": (list[FileAnswer] if offer.files else list[Answer], []),
+        **({"checks": (list[Check], [])} if offer.files else {}),
     }
-    if offer.files:
-        fields["checks"] = (list[Check], [])
     return create_model("Plan", **fields)
+
+
+def parameters_of(pairs: list[str]) -> Parameters:
+    """
+    >>> parameters_of(["month=2025-03", "$least = 10.5", "code=007", 'year="2024"'])
+    {'month': '2025-03', 'least': 10.5, 'code': '007', 'year': '2024'}
+    """
+    literal = re.compile(r'-?(?:0|[1-9]\d{0,17})(?:\.\d+)?|true|false|"[^"\\\0-\x1f]*"')
+    return {
+        name.lstrip("$"): json.loads(text) if literal.fullmatch(text) else text.strip("'")
+        for name, text in _split(pairs).items()
+    }
 
 
 def unfenced(program: str) -> str:
@@ -118,3 +123,7 @@ def unfenced(program: str) -> str:
     """
     fenced = re.fullmatch(r"\s*```\w*\n(.*?)\n?```\s*", program, re.S)
     return fenced[1] if fenced else program
+
+
+def _split(pairs: list[str]) -> dict[str, str]:
+    return {name.strip(): value.strip(" ") for name, _, value in (pair.partition("=") for pair in pairs)}

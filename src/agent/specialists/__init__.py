@@ -1,20 +1,17 @@
-"""The specialists. A new one is a module here, a row in this table, and its name in `SpecialistName`."""
+"""The specialists. Each is the one module of its name here, which defines `SPECIALIST`."""
 
-from collections.abc import Awaitable, Callable
+from functools import cache
+from importlib import import_module
+from typing import TYPE_CHECKING, Literal, get_args
 
-from analyst.agent.plan import SpecialistName, Step
-from analyst.agent.run import Run
-from analyst.agent.specialists import chart, documents, image, scrape, sql, stats
-from analyst.tools.results import Result
+if TYPE_CHECKING:
+    from analyst.agent.specialists.base import Specialist
 
-Specialist = Callable[[Run, Step], Awaitable[Result]]
-"""Runs one step whose needs are met. It raises `ToolError` with a cause that the model could mend."""
+SpecialistName = Literal["sql", "stats", "chart", "scrape", "documents", "image", "look", "write"]
+NAMES: tuple[SpecialistName, ...] = get_args(SpecialistName)
 
-SPECIALISTS: dict[SpecialistName, Specialist] = {
-    "scrape": scrape.perform,
-    "sql": sql.perform,
-    "stats": stats.perform,
-    "chart": chart.perform,
-    "documents": documents.perform,
-    "image": image.perform,
-}
+
+@cache
+def specialist(name: str) -> "Specialist":
+    found: Specialist = import_module(f"{__name__}.{name}").SPECIALIST
+    return found

@@ -1,41 +1,61 @@
 """The scrape specialist: one table from a page, its later pages, or the pages that it links to."""
 
-from dataclasses import replace
+from typing import Any, Literal
 
+from pydantic import BaseModel
+
+from analyst.agent.context import Context
 from analyst.agent.plan import ScrapeSpec, Step
-from analyst.agent.record import SourceRecord
-from analyst.agent.run import Run
-from analyst.agent.specialists.inputs import time_allowed
-from analyst.tools.catalog import Table
+from analyst.agent.specialists.base import Specialist, Task
+from analyst.agent.state import State
 from analyst.tools.errors import ToolError
+from analyst.tools.lake import find_locations
 from analyst.tools.results import Result
-from analyst.tools.sql import run_query
+from analyst.tools.web import find_urls
+
+_GUIDE = """only for data beyond the pages profiled, or a page that was too slow to answer. `program` is a URL;
+`scrape` (null on other steps) has follow: none, next (all pages of a listing, this one included) or links (each link
+whose address contains `links`); table: some of the wanted column names; pages: a cap, up to 500. The result is one
+table over all the pages, cleaned like the profiled ones. A step that reads columns you have not seen gets the program
+""; you will write it once they are known."""
 
 
-async def perform(run: Run, step: Step) -> Result:
-    url, spec = step.program.strip(), step.scrape or ScrapeSpec()
-    if run.offline:
-        raise ToolError(f"{url} was not fetched, because this run is offline.")
-    table, warnings = await run.services.web.scrape(
-        run.services.workers,
-        url,
-        run.folder,
-        name=step.id.lower(),
-        follow=spec.follow,
-        links=spec.links,
-        table=spec.table,
-        pages=spec.pages,
-        question=run.job.question,
-        timeout=time_allowed(run),
-    )
-    return await as_result(run, step, table, warnings)
+class Crawl(BaseModel):
+    follow: Literal["none", "next", "links"] = "none"
+    links: str = ""
+    table: str = ""
+    pages: int = 20
 
 
-async def as_result(run: Run, step: Step, table: Table, warnings: list[str]) -> Result:
-    """A table that a step has read becomes that step's result, and one of the record's sources."""
-    assert table.path is not None
-    source = SourceRecord.of(table).model_copy(update={"name": step.id})
-    run.record.sources = [*(other for other in run.record.sources if other.name != step.id), source]
-    result = await run_query(run.services.workers, "FROM t", {"t": table.path}, run.folder, timeout=run.deadline.left)
-    doubts = [f"{step.id}: {note.text}" for note in table.notes if note.level != "change"]
-    return replace(result, warnings=[*warnings, *doubts])
+class Scrape(Specialist):
+    form = Crawl
+
+    def guide(self, state: State, context: Context) -> str | None:
+        asked = "\n".join([*(turn.question for turn in state.turns), state.question])
+        return _GUIDE if not state.job.offline and find_urls(asked) and not find_locations(asked) else None
+
+    def completed(self, step: Step, form: Any, state: State, context: Context) -> Step:
+        step.scrape = ScrapeSpec(**dict(form) | {"pages": max(1, form.pages)}) if form else None
+        return step
+
+    def sources(self, task: Task) -> list[str]:
+        return [task.step.id]
+
+    async def perform(self, task: Task) -> Result:
+        state, step = task.state, task.step
+        url, spec = step.program.strip(), step.scrape or ScrapeSpec()
+        if state.job.offline:
+            raise ToolError(f"{url} was not fetched, because this run is offline.")
+        table, warnings = await task.context.services.web.scrape(
+            task.context.workers,
+            url,
+            state.folder,
+            name=step.id.lower(),
+            question=state.question,
+            timeout=task.timeout,
+            **dict(spec),
+        )
+        return await task.adopt_table(table, warnings)
+
+
+SPECIALIST = Scrape()

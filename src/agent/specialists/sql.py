@@ -1,20 +1,46 @@
-"""The sql specialist: one read-only query, in locked DuckDB, or over a remote data set."""
+"""The sql specialist: one read-only query, answered by the source of the tables that it names."""
 
+from typing import Any
+
+from analyst.agent.context import Context
 from analyst.agent.plan import Step
-from analyst.agent.run import Run
-from analyst.agent.specialists.inputs import local_tables, named_tables, needed_results, time_allowed
+from analyst.agent.references import Names, sql_names
+from analyst.agent.specialists.base import Specialist, Task
+from analyst.agent.state import State
+from analyst.tools.errors import ToolError
+from analyst.tools.lake.locations import address, name_tables
 from analyst.tools.results import Result
-from analyst.tools.sql import run_query
+
+_GUIDE = """(prefer it, unless Python is asked for) one DuckDB SELECT. Give one cell for a single value. Quote odd names
+as "My col". Lambdas are `lambda x: …`; 1/0 is inf. `/` and avg give DOUBLE, so to round a quotient (money above all)
+use div_round(a, b, places): an exact DECIMAL with that many places, half up, NULL if b = 0. Round only when asked."""
 
 
-async def perform(run: Run, step: Step) -> Result:
-    steps = {name.lower(): result.frame.path for name, result in needed_results(run, step).items() if result.frame}
-    tables = local_tables(run, step) | steps
-    remote = [table for table in run.catalog.tables if table.path is None]
-    if step.dialect == "spark" or any(
-        table in named_tables(run, step) or table.source.partition("?")[0] in step.program for table in remote
-    ):
-        named = {name: path for name, path in tables.items() if name in step.names()}
-        # A scan cannot be made faster by rewriting its query, so it gets all the time that there is.
-        return await run.lake.query(step.program, named, dialect=step.dialect, timeout=run.deadline.left * 0.98)
-    return await run_query(run.services.workers, step.program, tables, run.folder, timeout=time_allowed(run))
+class Sql(Specialist):
+    takes_sql = True
+
+    def guide(self, state: State, context: Context) -> str | None:
+        return _GUIDE
+
+    def references(self, step: Step) -> Names:
+        return sql_names(step.program, step.dialect)
+
+    def completed(self, step: Step, form: Any, state: State, context: Context) -> Step:
+        if lakes := {address(table.source): table.name for table in state.catalog.tables if table.origin == "lake"}:
+            step.program = name_tables(step.program, lakes)
+            if context.settings.spark_url and step.names().intersection(lakes.values()):
+                step.dialect = "spark"
+        return step
+
+    async def perform(self, task: Task) -> Result:
+        state, step = task.state, task.step
+        steps = {name.lower(): result.frame.path for name, result in task.needs().items() if result.frame}
+        by_address = [table for table in state.catalog.tables if table.source.partition("?")[0] in step.program]
+        origins = {table.origin for table in [*task.named_tables(), *by_address]} - {"file"}
+        if len(origins) > 1:
+            raise ToolError("One query cannot read both a lake and a database. Aggregate one in a step of its own.")
+        source = task.context.sources["lake" if step.dialect == "spark" else next(iter(origins), "file")]
+        return await source.query(state, step, task.local_tables() | steps, timeout=task.timeout)
+
+
+SPECIALIST = Sql()

@@ -1,27 +1,60 @@
 """The stats specialist: Python in the sandbox."""
 
+import re
+from pathlib import Path, PurePosixPath
+
+from analyst.agent.context import Context
 from analyst.agent.deliverables.cells import data_uri
 from analyst.agent.plan import Step
-from analyst.agent.run import Run
-from analyst.agent.specialists.inputs import local_tables, named_tables, needed_results, time_allowed
+from analyst.agent.references import Names, python_names
+from analyst.agent.specialists.base import Specialist, Task
+from analyst.agent.state import State
 from analyst.tools.results import Result
 from analyst.tools.sandbox import run_python
 
+_GUIDE = """Python that sets `result` to a value, dict, list, text, DataFrame or matplotlib figure. It has pd, np,
+Decimal and div_round, and may import the standard library, scipy, statsmodels, sklearn, networkx, matplotlib.
+table(name) is a DataFrame of a table or step; value(step) is a Python step's result, a 1×1 table's cell, or else a list
+of row dicts; text(name) is a file's text. A step's DECIMALs arrive as Decimal, a table's as float. Row order is kept.
+No other files or network."""
 
-async def perform(run: Run, step: Step) -> Result:
-    tables = local_tables(run, step)
-    for table in named_tables(run, step):
-        if table.path is None:
-            tables[table.name] = await run.lake.fetch(table.name, timeout=time_allowed(run))
-    return await run_python(
-        run.services.workers,
-        step.program,
-        tables=tables,
-        steps={name: _readable(result) for name, result in needed_results(run, step).items()},
-        texts={document.source: document.path for document in run.catalog.documents},
-        folder=run.folder,
-        timeout=time_allowed(run),
-    )
+
+class Stats(Specialist):
+    def guide(self, state: State, context: Context) -> str | None:
+        return None if context.workers.sandbox_problem() else _GUIDE
+
+    def references(self, step: Step) -> Names:
+        return python_names(step.program)
+
+    def sources(self, task: Task) -> list[str]:
+        texts = list(_texts(task))
+        return [name for name in texts if PurePosixPath(name).name in task.step.program] or texts
+
+    def warm(self, context: Context) -> None:
+        context.workers.start("science")
+
+    async def perform(self, task: Task) -> Result:
+        state, tables = task.state, task.local_tables()
+        for table in task.named_tables():
+            if table.name not in tables:
+                tables[table.name] = await task.context.sources[table.origin].whole(state, table, timeout=task.timeout)
+        return await run_python(
+            task.context.workers,
+            task.step.program,
+            tables=tables,
+            steps={name: _readable(result) for name, result in task.needs().items()},
+            texts=_texts(task),
+            folder=state.folder,
+            timeout=task.timeout,
+            parameters=state.parameters,
+        )
+
+
+def _texts(task: Task) -> dict[str, Path]:
+    if not re.search(r"(?<![\w.])text\s*[(,]", task.step.program):
+        return {}
+    files = {file.name: file.path for file in task.state.attachments if file.name not in task.state.changed}
+    return files | {document.source: document.path for document in task.state.catalog.documents}
 
 
 def _readable(result: Result) -> Result:
@@ -29,3 +62,6 @@ def _readable(result: Result) -> Result:
     if result.image is None:
         return result
     return Result("value", value=data_uri(result.image.data, f"image/{result.image.format}"), frame=result.frame)
+
+
+SPECIALIST = Stats()

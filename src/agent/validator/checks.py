@@ -2,32 +2,37 @@
 
 import asyncio
 
+from analyst.agent.context import Context
 from analyst.agent.deliverables.cells import as_text
 from analyst.agent.plan import Check, Step
-from analyst.agent.run import Run
-from analyst.agent.specialists import sql
+from analyst.agent.specialists import specialist
+from analyst.agent.specialists.base import Task
+from analyst.agent.state import State, Update
 from analyst.tools.errors import ToolError
 
 _ROWS_SHOWN = 3
 
 
-async def failed_checks(run: Run) -> dict[str, str]:
-    """The fault of each step that has one."""
-    found = await asyncio.gather(*(_fault(run, check) for check in run.plan.checks))
-    return {check.step: fault for check, fault in zip(run.plan.checks, found, strict=True) if fault}
+async def failed_checks(state: State, context: Context) -> Update:
+    """The fault of each step that has one. A check that cannot be run is a warning."""
+    checks = [check for check in state.current.checks if state.result(check.step)]
+    found = await asyncio.gather(*(_fault(state, context, check) for check in checks), return_exceptions=True)
+    faults, warnings = {}, list(state.warnings)
+    for check, fault in zip(checks, found, strict=True):
+        if isinstance(fault, ToolError):
+            warnings.append(f"The check {check.rule!r} could not be run: {fault}")
+        elif isinstance(fault, BaseException):
+            raise fault
+        elif fault:
+            faults[check.step] = fault
+    return {"faults": faults, "warnings": warnings}
 
 
-async def _fault(run: Run, check: Check) -> str | None:
+async def _fault(state: State, context: Context, check: Check) -> str | None:
     query = Step(id="_check", specialist="sql", program=check.program)
-    if check.step not in run.results:
-        return None
-    try:
-        if failed := [need for need in run.plan.needs(query) if need not in run.results]:
-            raise ToolError(f"the step {failed[0]} failed.")
-        frame = (await sql.perform(run, query)).frame
-    except ToolError as error:
-        run.entry(check.step).warnings.append(f"The check {check.rule!r} could not be run: {error}")
-        return None
+    if failed := [need for need in state.current.needs(query) if not state.result(need)]:
+        raise ToolError(f"the step {failed[0]} has no result.")
+    frame = (await specialist("sql").perform(Task(state, context, query, state.new_entry(query)))).frame
     if frame is None or frame.rows == 0:
         return None
     shown = as_text([dict(zip(frame.columns, row, strict=True)) for row in frame.head[:_ROWS_SHOWN]])[:500]

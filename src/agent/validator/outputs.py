@@ -4,14 +4,16 @@ import asyncio
 import base64
 
 from analyst.agent.contract.terms import Slot
-from analyst.agent.deliverables.cells import data_uri
+from analyst.agent.deliverables.cells import as_text, data_uri
 from analyst.agent.deliverables.rendering import render_file
-from analyst.agent.plan import IMAGE_TYPES, Output, Step
-from analyst.agent.run import Run, Verdict
+from analyst.agent.plan import IMAGE_TYPES, Output
+from analyst.agent.prose import numbers_in
+from analyst.agent.specialists.base import Task
+from analyst.agent.state import Verdict
 from analyst.agent.validator.coercion import NoAnswer, coerce, natural_type, pick
 from analyst.agent.validator.files import file_faults
 from analyst.tools.errors import ToolError
-from analyst.tools.results import Result
+from analyst.tools.results import Doubt, Result
 
 MOST_CELLS = 5_000_000
 
@@ -19,24 +21,27 @@ _NO_DATA = "The program reads no data, so its answer is not computed from any."
 _INSUFFICIENT = "Insufficient evidence"
 
 
-async def judge(run: Run, step: Step, result: Result) -> dict[str, Verdict]:
-    fed, entry = run.fed_by(step.id), run.entry(step.id)
+async def judge(task: Task, result: Result, doubts: list[Doubt]) -> dict[str, Verdict]:
+    fed, planner = task.state.fed_by(task.step.id), task.entry.planner
     verdicts = {}
     for slot, output in fed:
         try:
             own = pick(result, output, shared=len(fed) > 1)
-            if slot.type is None and entry.planner != "saved":
-                output.type = natural_type(own, output.type)
+            if slot.type is None and planner != "saved":
+                output = output.model_copy(update={"type": natural_type(own, output.type)})
             verdict = await asyncio.to_thread(_verdict, slot, output, own)
             if slot.json_schema and verdict.reason is None:
-                await _hold_to_schema(run, slot, verdict)
+                await _hold_to_schema(task, slot, verdict)
         except NoAnswer as nothing:
-            verdict = _no_answer(step, slot, result, str(nothing))
+            verdict = _no_answer(slot, result, str(nothing))
         except ToolError as error:
             fault = f"The output {slot.name} ({output.type}): {error}"
             verdict = Verdict(reason=fault, fault=fault)
-        if not entry.sources and verdict.reason is None:
-            _doubt_constant(run, verdict, by_model=entry.planner == "model", first_try=not entry.attempts)
+        if verdict.reason is None and doubts and planner == "builtin":
+            verdict = Verdict(reason=str(doubts[0]))
+        if verdict.reason is None and not task.entry.sources:
+            _doubt_constant(task, verdict)
+        verdict.type = output.type
         verdicts[slot.name] = verdict
     return verdicts
 
@@ -74,32 +79,36 @@ def _mime(slot: Slot) -> str:
     return f"image/{slot.file.format if slot.file else slot.image_format}"
 
 
-def _no_answer(step: Step, slot: Slot, result: Result, why: str) -> Verdict:
-    """An undefined figure is a fact about the data. No rows, or a suspect filter, is worth another look."""
-    if step.specialist == "documents":
-        own = result.own_warnings.get(slot.name, [])
-        return Verdict(reason=" ".join(text for text in own if text.startswith(_INSUFFICIENT)) or why)
-    suspect = result.warnings or (result.frame is not None and result.frame.rows == 0)
-    reason = " ".join([why, *result.warnings])
+def _no_answer(slot: Slot, result: Result, why: str) -> Verdict:
+    """An undefined figure is a fact about the data. No rows, or a suspect filter, is worth another try."""
+    if own := [text for text in result.own_warnings.get(slot.name, []) if text.startswith(_INSUFFICIENT)]:
+        return Verdict(reason=" ".join(own))
+    suspect = bool(result.doubts) or (result.frame is not None and result.frame.rows == 0)
+    reason = " ".join([why, *map(str, result.doubts)])
     return Verdict(reason=reason, fault=reason if suspect else None)
 
 
-def _doubt_constant(run: Run, verdict: Verdict, *, by_model: bool, first_try: bool) -> None:
-    """With no data at all the question may hold its own figures; with unread data, the model would be guessing."""
-    catalog = run.catalog
-    has_data = bool(catalog.tables or catalog.documents or catalog.pictures)
+def _doubt_constant(task: Task, verdict: Verdict) -> None:
+    """A model's step that reads no data gives no figure, unless it computes one from the request's own."""
+    catalog, question = task.state.catalog, task.state.question
     verdict.warnings.append(_NO_DATA)
-    if by_model and has_data and first_try:
-        verdict.fault = _NO_DATA
-    if by_model and ((has_data and first_try) or (catalog.problems and not has_data)):
+    if task.entry.planner != "model":
+        return
+    figures = numbers_in(as_text(verdict.value)) - numbers_in(question)
+    if catalog.tables or catalog.documents or catalog.pictures:
+        is_guess = bool(figures) or not task.entry.attempts
+        verdict.fault = None if task.entry.attempts else _NO_DATA
+    else:
+        typed = numbers_in(task.step.program)
+        is_guess = bool(catalog.problems or figures & typed or (figures and typed and not numbers_in(question)))
+    if is_guess:
         verdict.reason = _NO_DATA
 
 
-async def _hold_to_schema(run: Run, slot: Slot, verdict: Verdict) -> None:
+async def _hold_to_schema(task: Task, slot: Slot, verdict: Verdict) -> None:
     """In a worker, because a caller's pattern can take for ever."""
     payload = {"schema": slot.json_schema, "value": verdict.value}
-    workers, timeout = run.services.workers, min(10, run.deadline.left)
-    if fault := await workers.call(
-        "analyst.tools.schemas:first_fault", payload, read=[], write=run.folder, timeout=timeout
-    ):
+    workers, timeout = task.context.workers, min(10, task.context.deadline.left)
+    target = "analyst.tools.schemas:first_fault"
+    if fault := await workers.call(target, payload, read=[], write=task.state.folder, timeout=timeout):
         raise ToolError(f"It does not fit the caller's schema: {fault}")

@@ -134,6 +134,7 @@ def _remarks(record: Record) -> Iterator[str]:
         f"no answer ({_listed(names)}): {text.partition(' Not read: ')[0].removeprefix('No answer: ')}"
         for text, names in reasons.items()
     )
+    yield from dict.fromkeys(f"try: {text}" for answer in record.answers for text in answer.suggestions)
 
 
 def _listed(names: list[str]) -> str:

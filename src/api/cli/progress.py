@@ -20,11 +20,18 @@ _MARKS = {"waiting": ("·", "dim"), "running": ("›", "cyan"), "done": ("✓", 
 @contextmanager
 def showing_progress(run: Run) -> Iterator[None]:
     def announce(event: Event, _: str | None) -> None:
+        if event == "step":
+            return
         record = run.record
         if event == "sources" and record.sources:
             tell(f"read {_sources(record)}")
+        elif event == "plan" and run.state.sent_back:
+            if not run.state.is_look:
+                tell(f"reviewing the plan: {count(len(record.reviews[-1]), 'doubt')}")
+        elif event == "plan" and run.state.is_look:
+            tell(f"looking at the data: {count(len(run.state.current.steps), 'step')}")
         elif event == "plan":
-            tell(f"{record.planner} plan: {count(len(record.steps), 'step')}")
+            tell(f"{record.planner} plan: {count(len(run.state.current.steps), 'step')}")
 
     run.listeners.append(announce)
     with _live(run) if sys.stderr is not None and sys.stderr.isatty() else nullcontext():

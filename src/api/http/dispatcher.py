@@ -10,7 +10,6 @@ from collections.abc import Coroutine, Iterator
 from contextlib import contextmanager, suppress
 from typing import Any
 
-from analyst.agent.assembly import conclude
 from analyst.agent.engine import execute, recorded
 from analyst.agent.services import Services
 from analyst.agent.store import Inputs
@@ -138,19 +137,19 @@ class Dispatcher:
             with suppress(OSError):  # The engine will meet the same fault, and log it.
                 await asyncio.to_thread(self.services.store.begin, run.record)
             flight.begun.set()
-        if twin and run.model and not run.job.plan:
+        if twin and run.context.model(run.state) and not run.job.plan:
             await twin.wait(run.deadline.left / 2)  # A background run needs a record of its own, but not a plan.
         try:
             async with asyncio.timeout(run.deadline.left):
                 await self._turns.acquire()
         except TimeoutError:
             async with recorded(run):
-                conclude(run, stopped=f"the deadline of {run.record.deadline:g} s passed in the queue")
+                run.end(f"the deadline of {run.state.deadline:g} s passed in the queue")
                 self._announce(flight)
             return
         try:
             flight.started = True
-            run.record.timings["queue"] = round(time.monotonic() - flight.admitted, 3)
+            run.follow({"timings": {"queue": round(time.monotonic() - flight.admitted, 3)}})
             if key and not flight.submission.fresh:
                 self._plans.lend(key, run)
             async with execute(run):

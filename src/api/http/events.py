@@ -39,7 +39,8 @@ async def live_events(run: Run) -> AsyncIterator[bytes]:
             except TimeoutError:
                 yield _KEEP_ALIVE
             else:
-                yield _event(event, run.entry(step_id) if step_id else run.record)
+                step = next((step for step in run.record.steps if step.id == step_id), None)
+                yield _event(event, step) if step else _event(event if step_id is None else "plan", run.record)
     finally:
         run.listeners.remove(listen)
 

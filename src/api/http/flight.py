@@ -6,7 +6,7 @@ from contextlib import suppress
 from dataclasses import dataclass, field
 
 from analyst.agent.artefacts import written_files
-from analyst.agent.assembly import assemble
+from analyst.agent.assembly import record_of
 from analyst.agent.record import Record
 from analyst.agent.run import Run
 from analyst.api.http.submission import Submission
@@ -49,10 +49,10 @@ class Flight:
             await (self.answered.wait() if caller is self.run else self.wait(caller.deadline.left))
         finally:
             self.callers -= 1
-        run, missing = self.run, caller.job.missing
-        record = run.record
-        if record.status == "running":
-            record = assemble(run, missing, f"the deadline of {caller.record.deadline:g} s passed first")
-        elif missing != run.job.missing:
-            record = record.model_copy(update={"answer": assemble(run, missing).answer})
-        return Outcome(record, written_files(run, record))
+        state, record = self.run.state, self.run.record
+        if state.status == "running":
+            stopped = f"the deadline of {caller.state.deadline:g} s passed first"
+            state = state.updated({"stopped": stopped, "seconds": round(self.run.deadline.elapsed, 3)})
+        if state.status == "running" or caller.job.missing != state.job.missing:
+            record = record_of(state, final=True, missing=caller.job.missing)
+        return Outcome(record, written_files(state))

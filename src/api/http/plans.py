@@ -11,8 +11,9 @@ from analyst.agent.storable import storable
 
 def is_sound(run: Run) -> bool:
     """Whether a run that has ended answered everything, passed its checks and had no stand-in."""
-    stood_in = run.fell_back or (run.model is not None and run.model.fell_back)
-    return run.record.status == "complete" and run.checked and not stood_in
+    record, model = run.record, run.context.model(run.state)
+    stood_in = model is not None and (model.fell_back or any(step.planner == "builtin" for step in record.steps))
+    return record.status == "complete" and run.state.final and not stood_in
 
 
 class Plans:
@@ -26,18 +27,18 @@ class Plans:
         """Give a run that has not started the plan of its request, if there is one."""
         if key not in self._texts:
             return
-        run.job = replace(run.job, plan=Plan.model_validate(json.loads(self._texts[key])))
-        run.record.reused_plan = True
+        plan = Plan.model_validate(json.loads(self._texts[key]))
+        run.follow({"job": replace(run.job, plan=plan, reused=True)})
 
     def learn(self, key: str, run: Run) -> None:
         """Keep the plan of a run that has ended well, and drop one that was lent to a run that has not."""
-        if run.record.planner != "model":
+        if run.record.planner != "model" or not run.record.plan:
             return
         if not is_sound(run):
             if run.record.reused_plan:
                 self._texts.pop(key, None)
             return
-        self._texts[key] = storable(run.plan)
+        self._texts[key] = storable(run.record.plan)
         self._texts.move_to_end(key)
         while len(self._texts) > self._most or sum(map(len, self._texts.values())) > self._most_bytes:
             self._texts.popitem(last=False)

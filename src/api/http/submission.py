@@ -111,6 +111,7 @@ def _prepare(services: Services, parts: list[Part], options: Options, deadline: 
         offline=options.offline,
         missing=options.missing,
         use_model=options.model,
+        uploaded=True,
     )
     return Run(services, job), _key(services, job, parts)
 

@@ -6,8 +6,7 @@ from dataclasses import dataclass
 
 from analyst.agent.errors import BadRequest
 from analyst.agent.job import Job
-from analyst.agent.nodes.fetch import fetch
-from analyst.agent.nodes.intake import intake
+from analyst.agent.nodes.intake import fetch, intake
 from analyst.agent.planners.briefing import describe_data
 from analyst.agent.run import Run
 from analyst.agent.services import Services
@@ -35,14 +34,13 @@ async def profile_sources(services: Services, sources: list[str], question: str 
     asked = "\n".join([question, *(url for url in urls if url not in question)]).strip() or "?"
     run = Run(services, Job(asked, await asyncio.to_thread(find_attachments, files), use_model=False))
     try:
-        for location in (await intake(run, {"question": asked, "locations": [], "due": []}))["locations"]:
-            await fetch(run, location)
+        for node in (intake, fetch):
+            run.follow(await node(run.state, run.context))
         settings = services.settings
         text = await asyncio.to_thread(
-            describe_data, run.catalog, asked, budget=settings.profile_tokens, values=settings.send_values
+            describe_data, run.state.catalog, asked, budget=settings.profile_tokens, values=settings.send_values
         )
-        return Profile(text, complete=not run.catalog.problems)
+        return Profile(text, complete=not run.state.catalog.problems)
     finally:
-        if "lake" in vars(run):
-            await run.lake.aclose()
-        await asyncio.to_thread(shutil.rmtree, run.folder, ignore_errors=True)
+        await run.context.aclose()
+        await asyncio.to_thread(shutil.rmtree, run.state.folder, ignore_errors=True)

@@ -74,7 +74,7 @@ async def answer_request(services: Services, request: Request, turns: asyncio.Se
             async with asyncio.timeout(run.deadline.left):
                 await stack.enter_async_context(turns)
         record = await stack.enter_async_context(execute(run))
-        report = Report(record, record.all_warnings, images_of(run), written_files(run))
+        report = Report(record, record.all_warnings, images_of(run), written_files(run.state))
         if request.workspace:
             try:
                 await asyncio.to_thread(deliver, run, request.workspace / "out")
@@ -85,7 +85,7 @@ async def answer_request(services: Services, request: Request, turns: asyncio.Se
 
 def deliver(run: Run, out: Path) -> dict[str, Path]:
     """Write the deliverables, and say where each is. Blocks. Raises `BadRequest`."""
-    files = written_files(run)
+    files = written_files(run.state)
     try:
         write_files(files, out, run.job.attachments)
     except OSError as error:
@@ -95,10 +95,11 @@ def deliver(run: Run, out: Path) -> dict[str, Path]:
 
 def images_of(run: Run) -> dict[str, Image]:
     images = {}
-    for slot, answer in zip(run.contract.slots, run.record.answers, strict=False):
+    state = run.state.updated(run.state.at_its_best())
+    for slot, output, answer in zip(state.bound[0].slots, state.current.outputs, run.record.answers, strict=False):
         kind = slot.file.format if slot.file else slot.image_format if answer.type in IMAGE_TYPES else None
-        if answer.answered and kind in ("png", "jpeg", "webp") and (data := run.verdicts[slot.name].data):
-            images[slot.name] = Image(data, kind)
+        if answer.answered and kind in ("png", "jpeg", "webp") and (verdict := state.verdict(output)) and verdict.data:
+            images[slot.name] = Image(verdict.data, kind)
     return images
 
 

@@ -47,7 +47,7 @@ class Inputs:
         wanted = PurePosixPath(str(path).lower()).parts
         alike = [name for name in self.texts if _same_ending(PurePosixPath(name.lower()).parts, wanted)]
         name = alike[0] if len(alike) == 1 else _find(str(path), self.texts, "text")
-        return Path(self.texts[name]).read_text(encoding="utf-8")
+        return Path(self.texts[name]).read_text(encoding="utf-8-sig")
 
 
 def _same_ending(first: tuple[str, ...], second: tuple[str, ...]) -> bool:

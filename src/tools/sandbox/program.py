@@ -24,7 +24,7 @@ def run(payload: dict[str, Any]) -> dict[str, Any]:
     code = payload["code"]
     inputs = Inputs(payload["tables"], payload["frames"], payload["values"], payload["texts"])
     names: dict[str, Any] = {"__name__": "__main__", "pd": pd, "np": np, "Decimal": Decimal, "div_round": div_round}
-    names |= {"table": inputs.table, "value": inputs.value, "text": inputs.text}
+    names |= {"table": inputs.table, "value": inputs.value, "text": inputs.text, "parameters": payload["parameters"]}
     warnings.simplefilter("ignore")
     try:
         exec(compile(code, _FILE, "exec"), names)

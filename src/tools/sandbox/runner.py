@@ -25,6 +25,7 @@ async def run_python(
     texts: Mapping[str, Path],
     folder: Path,
     timeout: float,
+    parameters: Mapping[str, Any] | None = None,
 ) -> Result:
     """Run `code`, which sets `result`. It can read these tables, steps and texts, and nothing else."""
     deadline = time.monotonic() + timeout
@@ -33,6 +34,7 @@ async def run_python(
     frames = {name: step.frame.path for name, step in steps.items() if step.frame}
     payload = {
         "code": code,
+        "parameters": dict(parameters or {}),
         "result": str(path),
         "tables": _absolute(tables),
         "frames": _absolute(frames),

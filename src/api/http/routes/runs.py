@@ -177,6 +177,7 @@ async def rerun(
                 offline=record.offline or options.offline,
                 missing=options.missing,
                 use_model=False,
+                uploaded=True,
             )
             run = await asyncio.to_thread(Run, services, job)
         return await _started(Submission(run, folder), request, response, dispatcher)
