@@ -159,7 +159,6 @@ def test_dates(tmp_path, cells, values):
     [
         (["01/02/2020", "03/04/2020"], date(2020, 1, 2), "read month first"),
         (["05-Jan-24", "06-Feb-99"], date(2024, 1, 5), "two-digit years"),
-        (["2020-01-02T03:00:00+02:00", "2020-01-02T03:00:00-05:00"], datetime(2020, 1, 2, 1), "UTC"),
         (["45296", "45300"], date(2024, 1, 5), "spreadsheet"),
     ],
 )

@@ -27,7 +27,7 @@ def layout(text):
         ("item,mass,n/,kg,-/nut,4,1/bolt,6,2", "item,mass kg,n", "nut,4,1/bolt,6,2"),
         ("land,2019,2020/x,1.5,2/y,3,4", "land,2019,2020", "x,1.5,2/y,3,4"),
         ("nut,4/bolt,6/pin,9", "column1,column2", "nut,4/bolt,6/pin,9"),
-        ("a,b/r1,1,2/r2,3,4", "column1,a,b", "r1,1,2/r2,3,4"),
+        ("a,b/r1,1,2/r2,3,4", "a,b,column3", "r1,1,2/r2,3,4"),
         ("item,n/nut,4/item,n/bolt,6", "item,n", "nut,4/bolt,6"),
         ("item,n/nut,4//bolt,6/pin,", "item,n", "nut,4/bolt,6/pin,"),
         ("name,town/Ann,Oslo/Bo,/Cy,", "name,town", "Ann,Oslo/Bo,/Cy,"),
@@ -87,7 +87,7 @@ def test_pairs_without_a_header_keep_their_first(text):
 @pytest.mark.parametrize(
     ("text", "said"),
     [
-        ("name,price\nnut,1,200\nbolt,2,300\n", "one cell more than the header"),
+        ('"mass","n"\n"nut",1,200\n"bolt",2,300\n', "one cell more than the header"),
         ("id,n\n1,10\n2,20\n3,30\n,60\n", "without a label"),
         ("item,n\na,10\nb,20\nMean,15\n", "averages"),
         ("film,n\na,10\nb,20\nTotal Eclipse,30\n", "Total Eclipse"),

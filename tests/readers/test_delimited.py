@@ -118,6 +118,9 @@ def all_long(monkeypatch):
         long_file("wide,1,2\nshort\n"),
         long_file('"two\nlines",1\n"open,2\n'),
         long_file(top="sep=,\n"),
+        long_file("late,-9999\n"),
+        long_file("late,12 CR\nlater,'-5\nflagged,7 p\n"),
+        long_file().replace("item,n\n", "item,n\nWhich item?,How many?\n"),
         long_file(top='"Stock\nin May",\n\n').replace("\n", "\r\n"),
         long_file("windows,1\r\nmac,2\r", rows=40_000),
         long_file('5" pipe,1\n"Big" Al,2\n'),
@@ -126,7 +129,7 @@ def all_long(monkeypatch):
         "item,n\n" + "a,1\nb,2\nSubtotal,3\n" * 1500,
         "item,n\n" + ("a,1\n" * 2500 + "Subtotal,2500\n") * 3,
     ],
-    ids=range(15),
+    ids=range(18),
 )
 def test_a_long_file_reads_as_a_short_one_does(tmp_path, request, text):
     short = read_table(tmp_path, text)
@@ -146,3 +149,35 @@ def test_text_after_a_hundred_thousand_numbers(tmp_path, all_long):
 def test_a_column_that_is_empty_in_the_sample(tmp_path, all_long):
     table = read_table(tmp_path, "a,b\n" + "1,\n" * 3000 + "1,2.5\n" + "1,\n" * 3000)
     assert query(table, "SELECT sum(b) FROM t") == [(D("2.5"),)]
+
+
+@pytest.mark.parametrize(
+    ("text", "header", "rows"),
+    [
+        (
+            "# Pier 4\n#day hr  wind\n#d   h    m/s\n  1  10   5.5\n  2  11\n  3  12   7.0\n",
+            ["day", "hr", "wind"],
+            [(1, 10, D("5.5")), (2, 11, None), (3, 12, 7)],
+        ),
+        (
+            "Sales by town\n\nTown       Units sold\n---------  ----------\n"
+            "San Remo        1,200\nOslo               35\n\nSource: us\n",
+            ["Town", "Units sold"],
+            [("San Remo", 1200), ("Oslo", 35)],
+        ),
+        (
+            "Stock list\nitem  ,   n\nnut   ,   4\nbolt  ,   6\npin   ,   7\n",
+            ["item", "n"],
+            [("nut", 4), ("bolt", 6), ("pin", 7)],
+        ),
+    ],
+    ids=range(3),
+)
+def test_columns_lined_up_with_spaces(tmp_path, text, header, rows):
+    table = read_table(tmp_path, text, "a.txt")
+    assert (names(table), query(table)) == (header, rows)
+
+
+def test_the_one_accent_far_into_a_file_tells_its_encoding(tmp_path):
+    table = read_table(tmp_path, (long_file(rows=12_000) + "Köln,1\n").encode("cp1252"))
+    assert column(table, "item")[-1] == "Köln" and "read as cp1252" in notes(table, "assumption")

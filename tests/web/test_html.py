@@ -90,7 +90,7 @@ def test_tables_that_are_built_in_other_ways(read):
         f"<table><tr>{parts[0]}</table><table><tr>{parts[1]}<tr>{parts[2]}</table>",
         "<table>" + "".join(f"<tr><td><table><tr>{part}</table>" for part in parts) + "</table>",
         "<div role=table>" + "".join(f"<div role=row>{row}</div>" for row in cells) + "</div>",
-        f"<div hidden role=tablist><table><tr>{parts[0]}<tr>{parts[1]}<tr style='display:none'>{parts[2]}</table>",
+        f"<div hidden role=tablist><table><tr>{parts[0]}<tr>{parts[1]}<tr>{parts[2]}</table>",
         f"<body></body></html><table><tfoot><tr>{parts[2]}</tfoot><thead><tr>{parts[0]}<tbody><tr>{parts[1]}",
     ):
         assert [grid.rows for grid in read(markup)] == [wanted], markup

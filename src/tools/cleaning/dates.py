@@ -8,6 +8,8 @@ from __future__ import annotations
 import re
 from collections import Counter
 from dataclasses import dataclass, replace
+from datetime import date
+from itertools import islice
 
 from analyst.tools.catalog import Note
 from analyst.tools.cleaning.readings import Cells, Habits, Reading, escaped
@@ -39,8 +41,8 @@ _TIME = (
     r"(?:\s?(?P<p>[ap]m))? ?(?:z|utc|gmt)?(?P<z>[-+][0-9]{2}(?::?[0-9]{2})?)?)?"
 )
 _SPELLINGS = tuple(
-    re.compile(_WEEKDAY + date + _TIME)
-    for date in (
+    re.compile(_WEEKDAY + day + _TIME)
+    for day in (
         r"(?P<Y>[0-9]{4})(?P<mark>[-/.]|\. )(?P<m>[0-9]{1,2})(?P=mark)(?P<d>[0-9]{1,2})\.?",
         rf"(?P<one>[0-9]{{1,2}})(?P<mark>[-/.]|\. )(?P<two>[0-9]{{1,2}})(?P=mark){_YEAR}",
         rf"{_DAY}(?:[-/\s]*| of | de ){_WORD}(?:[-/,\s]*| de ){_YEAR}",
@@ -51,6 +53,8 @@ _SPELLINGS = tuple(
 )
 _COMPACT = re.compile(r"(?P<Y>(?:1[89]|20)[0-9]{2})(?P<m>[01][0-9])(?P<d>[0-3][0-9])")
 _DATE_NAME = re.compile(r"(?i:(?<![a-z])(?<!to[-_ ])(?:date(?:time)?|datum|dob)(?![a-z])|^day$)|[a-z](?<!To)Date\b")
+_BIRTH_NAME = re.compile(r"(?i)birth|geburt|naissance|nacimiento|(?<![a-z])(?:born|d\.?o\.?b)(?![a-z])")
+_ZONE = re.compile(r"(?i):[0-9]{2}[0-9.,]* ?(?:[ap]m ?)?(?:z$|utc$|gmt$|(?:utc|gmt)?([-+])([0-9]{2}):?([0-9]{2})?$)")
 _SERIAL = re.compile(r"[2-5][0-9]{4}(?:\.[0-9]+)?")
 _FIELD_PATTERNS = {"Y": "[0-9]{4}", "y": "[0-9]{2}", "f": "[0-9]{1,9}", "p": "[ap]m", "z": "[-+][0-9:]{2,5}"}
 _ISO_DATE = "%Y-%m-%d"
@@ -100,6 +104,14 @@ def shows_day_first(cells: Cells) -> bool | None:
     return None if day == month == 0 else day >= month
 
 
+def utc_offsets(cells: Cells) -> set[int]:
+    """In minutes."""
+    if not any(map(is_date, islice(cells.counts, 5))):
+        return set()
+    zones = {found.groups("0") for found in map(_ZONE.search, cells.counts) if found}
+    return {int(f"{sign}1") * (int(hours) * 60 + int(minutes)) for sign, hours, minutes in zones}
+
+
 def read_dates(cells: Cells, habits: Habits) -> Reading | None:
     compact = _DATE_NAME.search(cells.name) and all(map(_COMPACT.fullmatch, cells.counts))
     match_cell = _COMPACT.fullmatch if compact else _match
@@ -114,13 +126,17 @@ def read_dates(cells: Cells, habits: Habits) -> Reading | None:
     zone = habits.options.timezone
     timed = any(_has_time(fields) for fields in found) or bool(zone and any(map(_has_zone, spellings)))
     type_ = "TIMESTAMP" if timed else "DATE"
-    branches = (_branch(cells.ref, spelling, type_, zone) for spelling, _ in spellings.most_common())
+    local = habits.local_times and not zone
+    born = bool(_BIRTH_NAME.search(cells.name))
+    branches = (_branch(cells.ref, spelling, type_, zone, local, born) for spelling, _ in spellings.most_common())
     if any(fields.get("y") for fields in found):
-        notes.append(Note(level="assumption", text="two-digit years read as 1969 to 2068", column=cells.name))
+        past = cells.doubt("two-digit years of birth read as the last hundred years", "warning")
+        notes.append(past if born else cells.doubt("two-digit years read as 1969 to 2068"))
     if zone and any(map(_has_zone, spellings)):
         notes.append(cells.note(f"times converted to {zone}"))
     elif any((fields.get("z") or "").strip("+-0:") for fields in found):
-        notes.append(Note(level="assumption", text="times with an offset converted to UTC", column=cells.name))
+        way = "read as printed, in local time, and not as UTC" if local else "converted to UTC, not read as printed"
+        notes.append(cells.doubt(f"times with an offset were {way}; the option `timezone` chooses", "warning"))
     if not notes and not all(spelling.format.startswith(_ISO_DATE) for spelling in spellings):
         notes.append(cells.note("read as dates"))
     return Reading(cells, type_, f"CASE {' '.join(branches)} END", notes=tuple(notes), tolerant=not compact)
@@ -187,14 +203,19 @@ def _has_zone(spelling: _Spelling) -> bool:
     return spelling.format.endswith(("z", "utc", "gmt"))
 
 
-def _branch(ref: str, spelling: _Spelling, type_: str, zone: str | None) -> str:
+def _branch(ref: str, spelling: _Spelling, type_: str, zone: str | None, local: bool, born: bool) -> str:
     fits = f"WHEN regexp_full_match({ref}, {quote_text(spelling.pattern)}, 'i')"
     if spelling.format == _ISO_DATE:
         return f"{fits} THEN try_cast({ref} AS {type_})"
     text = f"lower({ref})"
     if spelling.month:
         text = f"replace({text}, {quote_text(spelling.month[0])}, '<{spelling.month[1]}>')"
-    value = f"make_timestamp(epoch_us(try_strptime({text}, {quote_text(spelling.format)})))"
+    format_ = spelling.format
+    if local and format_.endswith("%z"):
+        text, format_ = f"regexp_replace({text}, '{_FIELD_PATTERNS['z']}$', '')", format_.removesuffix("%z")
+    value = f"make_timestamp(epoch_us(try_strptime({text}, {quote_text(format_)})))"
+    if born and "%y" in format_:
+        value = f"{value} - to_years(100 * ({value} > DATE '{date.today()}')::INTEGER)"
     if zone and _has_zone(spelling):
         value = f"timezone({quote_text(zone)}, timezone('UTC', {value}))"
     if type_ == "DATE" and "%M" in spelling.format:

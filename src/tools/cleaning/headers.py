@@ -17,6 +17,7 @@ from analyst.tools.cleaning.sheet import Row, Sheet, kind_of, value_columns
 _MAX_TITLE_ROWS = 40
 _MAX_HEADER_ROWS = 3
 _UNIT_LABEL = re.compile(rf"[(\[].+[)\]]|{UNITS}|[$€£]|USD|EUR|GBP")
+_KEY_NAME = re.compile(r"(?i)(?:^|[^a-z])(?:id|name|date|time|code|key)$")
 _END_NAME = re.compile(r"(?i)source|src|target|dst|from|to|start|end|parent|child|node|name|word")
 
 
@@ -41,6 +42,8 @@ def _breadth(row: Row) -> int:
 
 
 def _first_table_row(rows: Sequence[Row]) -> int:
+    if comments := _leading_comments(rows):
+        return comments + _first_table_row(rows[comments:])
     top = rows[: _MAX_TITLE_ROWS + 1]
     usual = median_high(map(_breadth, rows[:200][len(rows[:200]) // 2 :]))
     start = next((at for at, row in enumerate(top) if _breadth(row) >= max(min(2, usual), 0.6 * usual)), 0)
@@ -50,9 +53,48 @@ def _first_table_row(rows: Sequence[Row]) -> int:
         if above and is_header(row) and all(_is_preamble(other, row) for other in above):
             start = at
             break
+    if below_notes := _header_under_notes(rows[start : start + 60]):
+        return start + below_notes
     if start and not rows[start].after_gap and _heads(rows[start - 1], rows[start:]):
         start -= 1
     return start
+
+
+def _leading_comments(rows: Sequence[Row]) -> int:
+    """How many lines that begin with # stand above the header. Above data, the last of them may be the header."""
+    count = next((at for at, row in enumerate(rows) if not row.cells[0].startswith("#")), 0)
+    if not count or any(re.match("#[0-9]", row.cells[0]) for row in rows[:count]):
+        return 0
+    first, below = rows[count], [row for row in rows[count + 1 : count + 40] if not row.cells[0].startswith("#")]
+    if is_header(first) and (value_columns(below) or rows[0].cells[0].startswith(("# ", "##"))):
+        return count
+    named = [at for at in range(count) if len(rows[at].cells) == len(first.cells)]
+    if not named or not _is_data(first, below):
+        return 0
+    return named[-2] if len(named) > 1 and any(map(_UNIT_LABEL.fullmatch, rows[named[-1]].filled()[1:])) else named[-1]
+
+
+def _header_under_notes(rows: Sequence[Row]) -> int:
+    """The place of a header that names every column, where the rows above it hold scattered words. Else 0."""
+    for at, (row, following) in enumerate(pairwise(rows[:12])):
+        names = row.filled()
+        if not is_header(row) and value_columns([row]):
+            return 0
+        if len(set(names)) == len(names) >= max(3, len(following.filled())) and value_columns([following]):
+            if not at or any(map(_UNIT_LABEL.fullmatch, names)):
+                return 0
+            broadest = max(len(set(other.filled())) for other in rows[:at])
+            sparse = broadest < len(names) if at > 1 else broadest <= min(len(names) - 2, 2 * len(names) / 3)
+            return at if sparse and not _names_groups(rows[at - 1], row) else 0
+    return 0
+
+
+def _names_groups(upper: Row, row: Row) -> bool:
+    """Whether most of a row's labels stand over several of the names under it."""
+    columns = [at for at in range(len(row.cells)) if row.text(at)]
+    starts = [at for at in columns if upper.text(at) and (not at or upper.text(at) != upper.text(at - 1))]
+    spans = [end - at for at, end in pairwise([*starts, columns[-1] + 1]) if upper.text(at) != row.text(at)]
+    return 2 * sum(span > 1 for span in spans) > len(spans)
 
 
 def _is_preamble(row: Row, header: Row) -> bool:
@@ -130,7 +172,7 @@ def _continues(upper: Row, row: Row, below: Sequence[Row]) -> bool:
     """Whether `row` is more of the header: names under merged cells, or units."""
     columns = value_columns(below)
     labels = [text for column in columns if (text := row.text(column))]
-    if not labels or row.spans_all() or row.cells == upper.cells:
+    if not labels or row.spans_all() or row.cells == upper.cells or row.cells[0].startswith("#"):
         return False
     units = [text for text in row.filled() if kind_of(text) != "null"]
     if units and all(_UNIT_LABEL.fullmatch(text) and kind_of(text) == "text" for text in units):
@@ -146,7 +188,7 @@ def name_columns(sheet: Sheet) -> Sheet:
     header, rows = sheet.rows[: sheet.header_rows], sheet.rows[sheet.header_rows :]
     width = max(len(row.cells) for row in sheet.rows)
     levels = [[_tidy(row.text(column)) for column in range(width)] for row in header]
-    if len(header) == 1 and _lacks_index_name(header[0], rows):
+    if sheet.row_names and len(header) == 1 and _lacks_index_name(header[0], rows):
         levels = [["", *levels[0][:-1]]]
         text = "every row has one cell more than the header, so the first was taken for the row's name"
         sheet = sheet.noting(Note(level="assumption", text=text))
@@ -163,12 +205,14 @@ def name_columns(sheet: Sheet) -> Sheet:
 def _lacks_index_name(header: Row, rows: Sequence[Row]) -> bool:
     """R writes its row names with no name above them, so that the header is one cell short."""
     width = len(header.cells)
+    if _KEY_NAME.search(header.text(0)) or len({row.text(width) for row in rows}) == 1:
+        return False
     firsts = {row.text(0) for row in rows}
     return len(firsts) == len(rows) > 1 and all(len(row.cells) == width + 1 and row.text(width) for row in rows)
 
 
 def _tidy(name: str) -> str:
-    name = " ".join(name.replace("\0", "").split())
+    name = " ".join(re.sub('^="(.*)"$', r"\1", name).replace("\0", "").split())
     return name if re.search(r"\w\[[a-z]\]$| \[[a-z]\]$", name) else FOOTNOTES.sub("", name) or name
 
 

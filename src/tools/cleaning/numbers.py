@@ -1,7 +1,7 @@
 """Numbers as people write them: with signs, currencies, grouped digits, decimal commas, scale words and units.
 
-A cell is digits in a dress, which is the text before and after them. Python works out what each dress means, and the
-SQL has one branch for each.
+A cell is digits between affixes, the text before and after them. Python works out what each pair of affixes means, and
+the SQL has one branch for each.
 """
 
 from __future__ import annotations
@@ -47,6 +47,7 @@ ID_NAME = re.compile(
 )
 _PHONE_NAME = re.compile(r"(?i)(?:^|[^a-z])(?:(?:tele)?phone|tel|fax)(?:[ _]?(?:number|no\.?))?$")
 _OUTLINE_NAME = re.compile(r"(?i)(?:^|[^a-z])(?:ver|release|firmware|section|chapter|clause|wbs)$")
+_CHOICES = re.compile(r"[1-9][0-9]?(?:, ?[1-9][0-9]?)*")
 _SAME_SHAPE = str.maketrans("23456789", "11111111")
 
 
@@ -62,7 +63,7 @@ _DIGITS = {
 
 
 @dataclass(frozen=True)
-class _Dress:
+class _Affixes:
     before: str
     after: str
     negative: bool
@@ -74,7 +75,7 @@ class _Dress:
 
 @dataclass(frozen=True)
 class _Number:
-    dress: _Dress
+    affixes: _Affixes
     whole: str
     fraction: str
     exponent: str
@@ -82,7 +83,7 @@ class _Number:
 
 
 @lru_cache(maxsize=4096)
-def _dress(before: str, after: str) -> _Dress | None:
+def _affixes(before: str, after: str) -> _Affixes | None:
     head = _BEFORE.fullmatch("".join(before.split()))
     tail = _AFTER.fullmatch("" if after == "." else "".join(after.split()))
     if not head or not tail or (head["outer"] and head["inner"]):
@@ -98,17 +99,17 @@ def _dress(before: str, after: str) -> _Dress | None:
     unit = unit or currency
     power = _SCALE_WORDS.get(scale) or _SCALE_LETTERS.get(scale, 0)
     negative = sign not in ("", "+") or closing == "-"
-    return _Dress(before, after, negative, power, unit, lettered=scale in _SCALE_LETTERS and not unit)
+    return _Affixes(before, after, negative, power, unit, lettered=scale in _SCALE_LETTERS and not unit)
 
 
 def _parse(cell: str, comma: bool) -> _Number | None:
     if not (parts := _CELL.fullmatch(cell)):
         return None
-    dress, digits = _dress(parts[1], parts[4]), _DIGITS[comma].fullmatch(parts[2])
-    if not dress or not digits or (parts[3] and dress.power):
+    affixes, digits = _affixes(parts[1], parts[4]), _DIGITS[comma].fullmatch(parts[2])
+    if not affixes or not digits or (parts[3] and affixes.power):
         return None
     whole = digits[1] if digits[1].isdigit() else re.sub("[^0-9]", "", digits[1])
-    return _Number(dress, whole, digits[2] or "", parts[3] or "", grouped=whole != digits[1])
+    return _Number(affixes, whole, digits[2] or "", parts[3] or "", grouped=whole != digits[1])
 
 
 def amount(cell: str, comma: bool = False) -> Decimal | None:
@@ -119,8 +120,8 @@ def amount(cell: str, comma: bool = False) -> Decimal | None:
     """
     if not (number := _parse(cell, comma)):
         return None
-    value = Decimal(f"{number.whole or 0}.{number.fraction}{number.exponent}").scaleb(number.dress.power)
-    return -value if number.dress.negative else value
+    value = Decimal(f"{number.whole or 0}.{number.fraction}{number.exponent}").scaleb(number.affixes.power)
+    return -value if number.affixes.negative else value
 
 
 def is_number(cell: str) -> bool:
@@ -138,11 +139,33 @@ def _shapes(cells: Cells) -> Counter[str]:
 
 def shows_decimal_comma(cells: Cells) -> bool | None:
     """What the cells that can be read only one way say, if they are a column of numbers."""
-    if cells.stored_as_numbers:
+    if cells.stored_as_numbers or _choices(cells):
         return None
     shapes = _shapes(cells)
     point, comma = (sum(n for shape, n in shapes.items() if _parse(shape, way)) for way in (False, True))
     return None if point == comma or 2 * max(point, comma) < cells.counts.total() else comma > point
+
+
+def _choices(cells: Cells) -> list[list[int]]:
+    """The cells as lists of a survey's choices, such as "1,2" and "2,3,5", if that is what they look like."""
+    if not all(map(_CHOICES.fullmatch, cells.counts)):
+        return []
+    lists = [list(map(int, cell.split(","))) for cell in cells.counts]
+    later, firsts = {choice for each in lists for choice in each[1:]}, {each[0] for each in lists}
+    rising = all(each == sorted(set(each)) for each in lists)
+    # A later choice is someone else's first. Halves, as in 1,5 and 2,5 beside 5, are no sign of that.
+    return lists if any(len(each) > 2 for each in lists) or (rising and later & firsts and later != {5}) else []
+
+
+def read_choices(cells: Cells, habits: Habits) -> Reading | None:
+    if not (lists := _choices(cells)):
+        return None
+    if any(len(each) > 2 for each in lists):
+        return Reading(cells, "VARCHAR", cells.ref)
+    if habits.decimal_comma or habits.semicolons or habits.options.decimal == ",":
+        return None
+    doubt = cells.doubt('cells like "1,2" were taken for lists of choices, not decimals, and kept as text')
+    return Reading(cells, "VARCHAR", cells.ref, notes=(doubt,))
 
 
 def read_numbers(cells: Cells, habits: Habits) -> Reading | None:
@@ -151,13 +174,13 @@ def read_numbers(cells: Cells, habits: Habits) -> Reading | None:
     parsed = [(number, count) for shape, count in shapes.items() if (number := _parse(shape, comma))]
     units = Counter[str | None]()
     for number, count in parsed:
-        units[number.dress.unit] += count
+        units[number.affixes.unit] += count
     unit = _choose_unit(units)
-    letters_scale = any(number.dress.lettered and number.fraction for number, _ in parsed)
+    letters_scale = any(number.affixes.lettered and number.fraction for number, _ in parsed)
     parsed = [
         (number, count)
         for number, count in parsed
-        if _same_unit(number.dress.unit, unit) and (letters_scale or not number.dress.lettered)
+        if _same_unit(number.affixes.unit, unit) and (letters_scale or not number.affixes.lettered)
     ]
     numbers = [number for number, _ in parsed]
     if 2 * sum(count for _, count in parsed) <= cells.counts.total() or _are_labels(cells, numbers):
@@ -165,22 +188,25 @@ def read_numbers(cells: Cells, habits: Habits) -> Reading | None:
     if any(name and re.fullmatch(_CURRENCY, name) and not _same_unit(name, unit) for name in units):
         return None
 
-    dresses = Counter[_Dress]()
+    pairs = Counter[_Affixes]()
     for number, count in parsed:
-        dresses[number.dress] += count
+        pairs[number.affixes] += count
     type_, places = _choose_type(numbers)
     grouped = any(number.grouped for number in numbers)
-    branches = (_branch(cells.ref, dress, type_, places, comma, grouped) for dress, _ in dresses.most_common())
-    notes = (*_describe(cells, list(dresses), comma and any(n.fraction for n in numbers), grouped), *doubt)
+    branches = (_branch(cells.ref, affixes, type_, places, comma, grouped) for affixes, _ in pairs.most_common())
+    notes = (*_describe(cells, list(pairs), comma and any(n.fraction for n in numbers), grouped), *doubt)
     notes += tuple(Note(level="assumption", text=text, column=cells.name) for text in _unit_doubts(numbers, unit))
-    sql = f"CASE {' '.join(branches)} END"
+    # A possible code for a missing value is made a misfit, so that it joins the sample and is judged there.
+    unseen = cells.sampled and not any(cell.startswith("-999") for cell in cells.counts)
+    guard = f"WHEN starts_with({cells.ref}, '-999') THEN NULL " * unseen
+    sql = f"CASE {guard}{' '.join(branches)} END"
     return Reading(cells, type_, sql, unit, notes, tolerant=not ID_NAME.search(cells.name))
 
 
 def _choose_decimal_mark(cells: Cells, shapes: Counter[str], habits: Habits) -> tuple[bool, list[Note]]:
     if cells.stored_as_numbers:
         return False, []
-    shown, given = shows_decimal_comma(cells), habits.options.decimal
+    shown, given = bool(_choices(cells)) or shows_decimal_comma(cells), habits.options.decimal
     marks = {mark for shape in shapes if is_number(shape) for mark in ".," if mark in shape.rstrip(".")}
     if given and marks:
         comma = next(way for way in (shown, habits.decimal_comma, given == ",") if way is not None)
@@ -205,7 +231,7 @@ def _choose_decimal_mark(cells: Cells, shapes: Counter[str], habits: Habits) -> 
 def _point_groups_digits(shapes: Counter[str]) -> bool | None:
     """Nobody writes 980 beside a decimal 1.250. Money seldom has three decimals, which is a doubt. None: no sign."""
     numbers = [number for shape in shapes if (number := _parse(shape, comma=False))]
-    money = any(re.fullmatch(_CURRENCY, number.dress.unit or "") for number in numbers)
+    money = any(re.fullmatch(_CURRENCY, number.affixes.unit or "") for number in numbers)
     hundreds = any(len(number.whole) == 3 and not number.fraction for number in numbers)
     if hundreds and (money or any(number.fraction.endswith("0") for number in numbers)):
         return True
@@ -229,9 +255,9 @@ def _same_unit(unit: str | None, wanted: str | None) -> bool:
 
 
 def _unit_doubts(numbers: list[_Number], unit: str | None) -> Iterator[str]:
-    if unit == "m" and any(number.dress.after == "m" for number in numbers):
+    if unit == "m" and any(number.affixes.after == "m" for number in numbers):
         yield '"m" after a number was read as a unit, not as millions'
-    if unit == "%" and any(not n.dress.unit and not n.whole.strip("0") and n.fraction.strip("0") for n in numbers):
+    if unit == "%" and any(not n.affixes.unit and not n.whole.strip("0") and n.fraction.strip("0") for n in numbers):
         yield "fractions without a % sign stand among percentages, and were not multiplied by 100"
 
 
@@ -242,7 +268,7 @@ def _are_labels(cells: Cells, numbers: list[_Number]) -> bool:
         return True
     if _PHONE_NAME.search(cells.name):
         return True
-    if ID_NAME.search(cells.name) and any(n.fraction.strip("0") or n.exponent or n.dress.after for n in numbers):
+    if ID_NAME.search(cells.name) and any(n.fraction.strip("0") or n.exponent or n.affixes.after for n in numbers):
         return True
     if _OUTLINE_NAME.search(cells.name) and _has_tenth_part(numbers):
         return True
@@ -250,9 +276,9 @@ def _are_labels(cells: Cells, numbers: list[_Number]) -> bool:
     exponents = [n.exponent for n in numbers if n.exponent]
     if exponents and all(re.match("E[0-9]", text) for text in exponents) and not any(n.fraction for n in numbers):
         return True
-    plain = [n for n in whole if not n.grouped and not n.dress.unit]
+    plain = [n for n in whole if not n.grouped and not n.affixes.unit]
     return len(plain) == len(numbers) and (
-        all(n.dress.before == "(" for n in plain) or all(n.dress.before == "+" and len(n.whole) > 9 for n in plain)
+        all(n.affixes.before == "(" for n in plain) or all(n.affixes.before == "+" and len(n.whole) > 9 for n in plain)
     )
 
 
@@ -262,45 +288,45 @@ def _has_tenth_part(numbers: list[_Number]) -> bool:
 
 
 def _choose_type(numbers: list[_Number]) -> tuple[str, int | None]:
-    needed = max(len(n.fraction.rstrip("0")) - n.dress.power for n in numbers)
-    places = max(0, min(MAX_PLACES, max(len(n.fraction) - n.dress.power for n in numbers)))
-    width = max(len(n.whole) + n.dress.power for n in numbers)
+    needed = max(len(n.fraction.rstrip("0")) - n.affixes.power for n in numbers)
+    places = max(0, min(MAX_PLACES, max(len(n.fraction) - n.affixes.power for n in numbers)))
+    width = max(len(n.whole) + n.affixes.power for n in numbers)
     if needed > MAX_PLACES or width + places > _MAX_DIGITS or any(n.exponent for n in numbers):
         return "DOUBLE", None
     return (f"DECIMAL(18,{places})" if places else "BIGINT"), places
 
 
-def _branch(ref: str, dress: _Dress, type_: str, places: int | None, comma: bool, grouped: bool) -> str:
+def _branch(ref: str, affixes: _Affixes, type_: str, places: int | None, comma: bool, grouped: bool) -> str:
     """The pattern admits only what the type holds exactly, because a cast would round the rest without a word."""
     point = "," if comma else r"\."
     whole = f"(?:0|[1-9][0-9]{{0,{_MAX_DIGITS - 1}}}{'|' + _whole(comma) if grouped else ''})"
-    fraction = "[0-9]+" if places is None else f"[0-9]{{0,{places + dress.power}}}0*"
+    fraction = "[0-9]+" if places is None else f"[0-9]{{0,{places + affixes.power}}}0*"
     body = f"(?:{whole}|[0-9]*{point}{fraction}" + (f"|{whole}{point}{fraction})" if grouped else ")")
-    if places is None and not dress.power:
+    if places is None and not affixes.power:
         body += "(?:[eE][-+]?[0-9]{1,3})?"
     digits = ref
-    if dress.before not in ("", "-") or dress.after:
-        digits = f"{ref}[{len(dress.before) + 1}:{-len(dress.after) - 1}]"
-        digits = f"'-' || {digits}" if dress.negative else digits
+    if affixes.before not in ("", "-") or affixes.after:
+        digits = f"{ref}[{len(affixes.before) + 1}:{-len(affixes.after) - 1}]"
+        digits = f"'-' || {digits}" if affixes.negative else digits
     if grouped:
         digits = f"translate({digits}, {quote_text(('.' if comma else ',') + _GAPS)}, '')"
     if comma:
         digits = f"replace({digits}, ',', '.')"
-    if dress.power:
-        digits = f"{digits} || 'e{dress.power}'"
-    pattern = escaped(dress.before) + body + escaped(dress.after)
-    has_digit = f" AND {ref} <> {quote_text(dress.before + point[-1] + dress.after)}"
+    if affixes.power:
+        digits = f"{digits} || 'e{affixes.power}'"
+    pattern = escaped(affixes.before) + body + escaped(affixes.after)
+    has_digit = f" AND {ref} <> {quote_text(affixes.before + point[-1] + affixes.after)}"
     return f"WHEN regexp_full_match({ref}, {quote_text(pattern)}){has_digit} THEN try_cast({digits} AS {type_})"
 
 
-def _describe(cells: Cells, dresses: list[_Dress], comma: bool, grouped: bool) -> list[Note]:
+def _describe(cells: Cells, pairs: list[_Affixes], comma: bool, grouped: bool) -> list[Note]:
     changes = {
-        "unit removed": any(dress.unit for dress in dresses),
+        "unit removed": any(affixes.unit for affixes in pairs),
         "decimal commas": comma,
         "thousands separators removed": grouped,
-        "(x) is negative": any("(" in dress.before for dress in dresses),
-        "x- is negative": any(dress.after.endswith("-") for dress in dresses),
-        "scale words multiplied out": any(dress.power for dress in dresses),
+        "(x) is negative": any("(" in affixes.before for affixes in pairs),
+        "x- is negative": any(affixes.after.endswith("-") for affixes in pairs),
+        "scale words multiplied out": any(affixes.power for affixes in pairs),
     }
     made = [change for change, was_made in changes.items() if was_made]
     return [cells.note(f"read as numbers ({', '.join(made)})")] if made else []

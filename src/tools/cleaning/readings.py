@@ -13,7 +13,7 @@ from analyst.tools.read_options import ReadOptions
 
 BLANKS = " \t\r\n\u00a0\u202f\u2009\u3000\u200b\ufeff"
 NULL_WORDS = frozenset(
-    {"-", "--", "---", "–", "—", "−", "―", ".", "..", "...", "…", "?", "\\n", "<na>", "(null)", "(blank)"}
+    {"-", ":", "--", "---", "–", "—", "−", "―", ".", "..", "...", "…", "?", "\\n", "<na>", "(null)", "(blank)"}
     | {"n/a", "na", "n.a.", "n.a", "n/d", "nan", "nat", "null", "none", "nil", "missing", "unknown", "tba", "tbd"}
     | {"not available", "not applicable", "no data", "undefined", "k.a.", "$-", "$ -"}
     | {"0000-00-00", "0000-00-00 00:00:00"}
@@ -31,6 +31,10 @@ class Habits:
     decimal_comma: bool | None = None
     day_first: bool | None = None
     semicolons: bool = False
+    local_times: bool = False
+    """Whether the table's times are all of one place: their offsets from UTC differ by an hour at most."""
+    missing_codes: frozenset[str] = frozenset()
+    """What the file's own notes say stands for a missing value."""
     options: ReadOptions = field(default_factory=ReadOptions)
 
 
@@ -44,6 +48,8 @@ class Cells:
     counts: Counter[str]
     stored_as_numbers: bool = False
     notes: tuple[Note, ...] = ()
+    sampled: bool = False
+    """Whether the column may have more cells than `counts` holds."""
 
     def note(self, text: str, examples: Iterable[str] = ()) -> Note:
         shown = quoted(examples)

@@ -9,8 +9,9 @@ from typing import Literal
 
 from analyst.tools.catalog import Note
 from analyst.tools.cleaning.dates import is_date
+from analyst.tools.cleaning.marks import unmarked
 from analyst.tools.cleaning.numbers import is_number
-from analyst.tools.cleaning.readings import BLANKS, FOOTNOTES, NULL_WORDS
+from analyst.tools.cleaning.readings import BLANKS, NULL_WORDS
 
 CellKind = Literal["null", "number", "date", "text"]
 
@@ -47,6 +48,12 @@ class Sheet:
     notes: tuple[Note, ...] = ()
     partial: bool = False
     """Whether `rows` are only the two ends of a long table."""
+    left: int = 0
+    """Its first column's place in the grid, where it stands beside another table."""
+    row_names: bool = False
+    """Whether the text is spelled as R writes it, which leaves the column of row names out of the header."""
+    comments: tuple[str, ...] = ()
+    """What the file says that each column holds."""
 
     def body(self) -> list[Row]:
         return [row for row in self.rows if row.line not in self.aside]
@@ -61,7 +68,7 @@ class Sheet:
 def kind_of(cell: str) -> CellKind:
     if len(cell) > 60:
         return "text"
-    cell = FOOTNOTES.sub("", cell) if cell.endswith(("]", "†", "‡")) else cell
+    cell = unmarked(cell)
     if not cell or cell.lower() in NULL_WORDS:
         return "null"
     return "number" if is_number(cell) else "date" if is_date(cell) else "text"

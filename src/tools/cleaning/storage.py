@@ -46,6 +46,8 @@ class Source:
     zoned: frozenset[int] = frozenset()
     """Native columns of times that know their zone."""
     semicolons: bool = False
+    missing_codes: frozenset[str] = frozenset()
+    comments: Sequence[str] = ()
     options: ReadOptions = field(default_factory=ReadOptions)
     raw_sql: str = ""
     """A SELECT of the cells as typed, where `sql` does not give them."""
@@ -69,7 +71,7 @@ class _Misfits:
 
 def store(con: DuckDBPyConnection, source: Source, path: Path) -> Stored:
     columns = [_sample(source, index) for index in range(len(source.names)) if index not in source.native]
-    hints = Habits(semicolons=source.semicolons, options=source.options)
+    hints = Habits(semicolons=source.semicolons, missing_codes=source.missing_codes, options=source.options)
     readings, habits = choose_readings(columns, hints)
     try:
         rows = _write(con, source, readings, path, strict=True)
@@ -103,7 +105,14 @@ def _read_with(habits: Habits) -> ReadOptions:
 def _sample(source: Source, index: int) -> Cells:
     counts = Counter((row[index] or "").strip(BLANKS) for row in source.sample)
     del counts[""]
-    return Cells(source.names[index], f"c{index}", f"c{index}", counts, index in source.numeric)
+    return Cells(
+        source.names[index],
+        f"c{index}",
+        f"c{index}",
+        counts,
+        index in source.numeric,
+        sampled=len(source.sample) >= SAMPLE_ROWS,
+    )
 
 
 def _trimmed(ref: str) -> str:

@@ -7,15 +7,17 @@ from collections.abc import Sequence
 from decimal import MAX_PREC, ROUND_HALF_UP, Context, Decimal
 
 from analyst.tools.catalog import Note
+from analyst.tools.cleaning.marks import unmarked
 from analyst.tools.cleaning.numbers import amount
-from analyst.tools.cleaning.readings import FOOTNOTES, counted, quoted
+from analyst.tools.cleaning.readings import BLANKS, FOOTNOTES, counted, quoted
 from analyst.tools.cleaning.sheet import Row, Sheet, kind_of, value_columns
 
 _WORDS = (
     r"(?:sub-? ?)?totals?|sum|summe|gesamt(?:summe)?|insgesamt|totale|totaal|totalt|suma"
     r"|итого|всего|合计|总计|合計|小计"
 )
-_HINT = re.compile(_WORDS + r"|overall|\ball\b|combined|ytd|year to date")
+_HINT = re.compile(_WORDS + r"|overall|\ball\b|combined|ytd|year to date|\*")
+_STARS = re.compile(r"(\*{1,5})(?: .*)?")
 _LOOSE_LABEL = re.compile(r"all \w+(?: \w+)?|combined|ytd|year to date")
 _LABEL = re.compile(rf"(?:{_WORDS}|overall)(?:[ :(].{{0,40}})?|.{{1,40}} (?:{_WORDS}):?|all|{_LOOSE_LABEL.pattern}")
 _OPENING_LABEL = re.compile(rf"(?:{_WORDS})(?:[ :].*)?")
@@ -55,7 +57,7 @@ class _Run:
 def set_aside_totals(sheet: Sheet) -> Sheet:
     rows = sheet.body()
     labels = {row.line: label for row in rows if (label := _label(row))}
-    if not labels or 2 * len(labels) > len(rows) + 1:
+    if not labels or 2 * sum(not label.startswith("**") for label in labels.values()) > len(rows) + 1:
         return sheet
     columns = value_columns([row for row in rows if row.line not in labels])
     numeric = [column for column, kind in columns.items() if kind == "number"]
@@ -64,7 +66,11 @@ def set_aside_totals(sheet: Sheet) -> Sheet:
     above, group = _Run(), _Run()
     for row in rows:
         label = labels.get(row.line, "")
-        if label and above.rows and _is_total(row, label, group, above, numeric, sheet.partial and row is last):
+        # Reports mark a subtotal with a star, and each level above it with one more.
+        higher = label.startswith("**") and bool(totals) and not group.rows
+        if higher or (
+            label and above.rows and _is_total(row, label, group, above, numeric, sheet.partial and row is last)
+        ):
             totals.append(row)
             group = _Run()
         else:
@@ -84,6 +90,35 @@ def set_aside_totals(sheet: Sheet) -> Sheet:
         sheet = sheet.noting(Note(level="warning", text=text))
     text = f"{counted(len(totals), 'total row')} set aside: {quoted(' '.join(row.filled()) for row in totals)}"
     return sheet.without(totals, Note(level="change" if plain else "assumption", text=text, shows_cells=True))
+
+
+def set_aside_parents(sheet: Sheet) -> Sheet:
+    """Rows that hold the sum of the rows indented under them, which a sum of the column would count twice."""
+    rows = sheet.body()
+    depths: list[int] = []
+    for column in (0, 1):
+        cells = ["".join(row.cells[column : column + 1]) for row in rows]
+        depths = [len(cell) - len(cell.lstrip(BLANKS)) for cell in cells]
+        if len(set(depths)) > 1 and column not in value_columns(rows):
+            break
+    else:
+        return sheet
+    numeric = [column for column, kind in value_columns(rows).items() if kind == "number"]
+    heads = [at for at in range(len(rows) - 1) if depths[at + 1] > depths[at]]
+    parents, several = [], False
+    for at in heads:
+        end = next((other for other in range(at + 1, len(rows)) if depths[other] <= depths[at]), len(rows))
+        children = [rows[other] for other in range(at + 1, end) if depths[other] <= depths[at + 1]]
+        if _Run(children).adds_up_to(rows[at], numeric):
+            parents.append(rows[at])
+            several |= len(children) > 1
+    if not several or 2 * len(parents) < len(heads):
+        return sheet
+    text = (
+        f"{counted(len(parents), 'row')} with the sum of the rows indented under them set aside, so that nothing "
+        f"is counted twice; the table as typed has them: {quoted(' '.join(row.filled()) for row in parents)}"
+    )
+    return sheet.without(parents, Note(level="warning", text=text, shows_cells=True))
 
 
 def ends_with_total(sheet: Sheet) -> bool:
@@ -141,7 +176,8 @@ def _label(row: Row) -> str:
     if not _HINT.search("\t".join(row.cells).lower()):
         return ""
     texts = (FOOTNOTES.sub("", text).lower().strip("* ") for text in row.filled()[:4] if len(text) < 60)
-    return next((text for text in texts if _LABEL.fullmatch(text)), "")
+    stars = _STARS.fullmatch(row.filled()[0])
+    return next((text for text in texts if _LABEL.fullmatch(text)), stars[1] if stars else "")
 
 
 def _is_summary(row: Row) -> bool:
@@ -169,7 +205,7 @@ def _is_total(row: Row, label: str, group: _Run, above: _Run, columns: list[int]
 
 
 def _value(row: Row, column: int, comma: bool = False) -> Decimal:
-    return amount(FOOTNOTES.sub("", row.text(column)), comma) or Decimal()
+    return amount(unmarked(row.text(column)), comma) or Decimal()
 
 
 def _is_largest(total: Row, rows: Sequence[Row], columns: Sequence[int]) -> bool:

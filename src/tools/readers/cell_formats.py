@@ -1,4 +1,4 @@
-"""What a workbook's values do not tell: which cells show as percentages, money or padded ids, or have no value."""
+"""What a workbook's values do not tell: percentages, money, padded ids, formulas with no value, and hidden rows."""
 
 from __future__ import annotations
 
@@ -13,10 +13,14 @@ from lxml import etree
 
 from analyst.tools.readers.selection import column_number
 
+MAX_GAP = 10_000
+
 _Place = tuple[int, int]
 _BUILT_IN = {"9": "0%", "10": "0.00%"}
 _MONEY = re.compile(r"\[\$([^\]-]+)|(?<!\[)([$€£¥₹₩])")
 _CELL = re.compile(rb'<(?:\w+:)?c r="([A-Z]+)([0-9]+)"[^>]*? s="([0-9]+)"')
+_ROW = re.compile(rb'<row [^>]*?\br="([0-9]+)"')
+_HIDDEN_ROW = re.compile(rb'<(?:\w+:)?row [^>]*hidden="(?:1|true)"[^>]*(?<!/)>')
 _UNCOMPUTED = re.compile(rb"</f>(?:<v ?/>|<v></v>)?</c>")
 _EMPTY_TEXT = re.compile(rb't="str"[^>]*><f[^>]*>[^<]*</f>(?:<v ?/>|<v></v>)</c>')
 _TABLE = "{urn:oasis:names:tc:opendocument:xmlns:table:1.0}"
@@ -32,6 +36,9 @@ class Formats:
     money: dict[int, list[tuple[int, str]]] = field(default_factory=dict)
     """By column, each row's currency. Kept only for a workbook that has several."""
     uncomputed: int = 0
+    hidden_rows: int = 0
+    far_flung: str = ""
+    """The sheet's file in the archive, if nearly all of the rows that it spans are empty."""
 
     def mixed_money(self) -> Iterator[tuple[int, int, str]]:
         """The row, column and currency of each cell in a column whose figures cannot be added up."""
@@ -64,6 +71,10 @@ def _xlsx(archive: ZipFile, members: set[str]) -> dict[str, Formats]:
         member = posixpath.normpath(posixpath.join("xl", targets.get(link, ""))).lstrip("/")
         data = archive.read(member) if member in members else b""
         formats = Formats(uncomputed=len(_UNCOMPUTED.findall(data)) - len(_EMPTY_TEXT.findall(data)))
+        formats.hidden_rows = len(_HIDDEN_ROW.findall(data)) if b' hidden="' in data else 0
+        last = _ROW.match(data, max(0, data.rfind(b"<row ")))
+        if last and int(last[1]) > MAX_GAP + 10 * data.count(b"<row "):
+            formats.far_flung = member
         for cell in _CELL.finditer(data) if styles or money else ():
             if (style := int(cell[3])) in styles:
                 formats.shown[int(cell[2]) - 1, column_number(cell[1].decode())] = styles[style]
@@ -87,10 +98,13 @@ def _shown(code: str) -> str:
 def _ods(archive: ZipFile) -> dict[str, Formats]:
     data = archive.read("content.xml")
     found = {}
-    for table in _parse(data).iter(f"{_TABLE}table") if b'"percentage"' in data else ():
+    for table in _parse(data).iter(f"{_TABLE}table") if re.search(b'"(?:percentage|collapse|filter)"', data) else ():
         formats, top = Formats(), 0
         for row in table.iter(f"{_TABLE}table-row"):
             height, left = int(row.get(f"{_TABLE}number-rows-repeated", 1)), 0
+            formats.hidden_rows += height * (
+                row.get(f"{_TABLE}visibility", "visible") != "visible" and any(map(len, row))
+            )
             for cell in row:
                 width = int(cell.get(f"{_TABLE}number-columns-repeated", 1))
                 if cell.get(_VALUE_TYPE) == "percentage":

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 import shutil
 from pathlib import Path
 from typing import TextIO
@@ -9,6 +10,7 @@ from typing import TextIO
 from analyst.tools.errors import ToolError
 
 _SAMPLE_BYTES = 1 << 16
+_TELLING = re.compile(rb"(?i)[\0\x80-\xff]|charset=|encoding=")
 _RARE = [*(f"iso8859-{part}" for part in (3, 4, 10, 13, 14, 16)), "mac-iceland", "mac-latin2", "mac-turkish"]
 _WESTERN_ODDS = 1.4
 """A table has few words, so Latin code pages score nearly alike, and Windows-1252 is by far the commonest."""
@@ -22,7 +24,9 @@ def detect(data: bytes) -> str:
     from chardet import EncodingEra, detect_all  # Slow to import, and the API process seldom needs it.
 
     era = EncodingEra.MODERN_WEB | EncodingEra.LEGACY_ISO | EncodingEra.LEGACY_MAC
-    guesses = detect_all(data, ignore_threshold=True, encoding_era=era, exclude_encodings=_RARE, compat_names=False)
+    # It judges by the start of what it is given, where plain lines would crowd out the few that tell.
+    telling = b"".join(filter(_TELLING.search, data.splitlines(keepends=True))) or data
+    guesses = detect_all(telling, ignore_threshold=True, encoding_era=era, exclude_encodings=_RARE, compat_names=False)
     best = max(guesses, key=lambda guess: guess["confidence"] * (_WESTERN_ODDS if guess["encoding"] == "cp1252" else 1))
     return {"ascii": "utf-8", "iso8859-1": "cp1252"}.get(name := best["encoding"] or "utf-8", name)
 
@@ -32,12 +36,12 @@ def decode(data: bytes) -> str:
 
 
 def encoding_of(path: Path) -> str:
-    """Judged by the first block that is not plain ASCII, which may be far into the file."""
+    """Judged by its start, and the first block that is not plain ASCII, which may be far into the file."""
     with path.open("rb") as file:
         first = block = file.read(_SAMPLE_BYTES)
         while block and block.isascii():
             block = file.read(_SAMPLE_BYTES)
-    return detect(block or first)
+        return detect(first + (b"" if block is first else block) + file.readline(_SAMPLE_BYTES))
 
 
 def as_utf8(path: Path, encoding: str, folder: Path, *, strict: bool) -> Path:

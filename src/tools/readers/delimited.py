@@ -17,6 +17,7 @@ from analyst.tools.cleaning.readings import counted
 from analyst.tools.cleaning.sheet import kind_of
 from analyst.tools.cleaning.storage import SAMPLE_ROWS
 from analyst.tools.read_options import ReadOptions
+from analyst.tools.readers.aligned import aligned_grid, has_prose
 from analyst.tools.readers.decoding import open_text
 from analyst.tools.readers.dialects import NO_DELIMITER, SAMPLE_CHARS, Dialect, Splitter, sample_rows, sniff
 from analyst.tools.readers.parts import Grid, LongGrid, Part
@@ -29,19 +30,28 @@ _TAIL_BYTES = 1 << 16
 
 def read(path: Path, name: str, folder: Path, options: ReadOptions) -> Iterable[Part]:
     with open_text(path) as file:
-        if path.stat().st_size <= LONG_BYTES:
-            yield split(file.read(), options.delimiter)
+        sample = file.read(SAMPLE_CHARS + 1)
+        if path.stat().st_size <= LONG_BYTES or (not options.delimiter and aligned_grid(sample.rpartition("\n")[0])):
+            yield split(sample + file.read(), options.delimiter)
         else:
-            yield _read_long(path, sniff(file.read(SAMPLE_CHARS + 1), options.delimiter))
+            yield _read_long(path, sample, sniff(sample, options.delimiter))
 
 
 def split(text: str, delimiter: str | None = None) -> Grid:
     text = text.rstrip("\x1a\0").replace("\n\ufeff", "\n").lstrip("\ufeff")
     if fenced := re.fullmatch(r"(?s)\s*```\w*\r?\n(.*\n)```\s*", text):
         text = fenced[1]
+    if not delimiter and (aligned := aligned_grid(text)):
+        return aligned
     splitter = Splitter(sniff(text, delimiter))
     rows = list(splitter.split(io.StringIO(text, newline="")))
-    return Grid(rows, notes=_warnings(splitter), semicolons=splitter.dialect.delimiter == ";")
+    return replace(_grid(rows, text, splitter.dialect), notes=_warnings(splitter))
+
+
+def _grid(rows: list[list[str]], text: str, dialect: Dialect) -> Grid:
+    # R quotes names and not numbers, and parts cells by tabs or spaces unless it is told otherwise.
+    like_r = dialect.delimiter in "\t " or bool(re.match(r'"[^\n]*\n"[^\n]*[,;]-?[0-9]', text))
+    return Grid(rows, semicolons=dialect.delimiter == ";", row_names=like_r)
 
 
 def is_table(text: str) -> bool:
@@ -50,6 +60,8 @@ def is_table(text: str) -> bool:
     >>> is_table("item,n\\nnut,4\\nbolt,6"), is_table("Dear all, hello.\\nWe met, and we agreed.\\nBest, Kim")
     (True, False)
     """
+    if aligned := aligned_grid(text):
+        return not has_prose(aligned)
     dialect = sniff(text)
     rows = sample_rows(text, dialect)
     if len(rows) > 2 and dialect.delimiter != ":" and all(is_number(cell) for row in rows for cell in row):
@@ -78,11 +90,11 @@ def _warnings(splitter: Splitter) -> list[Note]:
     return [Note(level="warning", text=text)]
 
 
-def _read_long(path: Path, dialect: Dialect) -> LongGrid:
+def _read_long(path: Path, sample: str, dialect: Dialect) -> LongGrid:
     splitter = Splitter(dialect)
     with open_text(path) as file:
         head = list(islice(splitter.split(file), SAMPLE_ROWS))
-    grid = Grid(head, semicolons=dialect.delimiter == ";")
+    grid = _grid(head, sample, dialect)
     one_line_rows = splitter.line == len(head)  # DuckDB pads short rows only if none has a line break.
 
     def rows() -> Iterator[list[str]]:

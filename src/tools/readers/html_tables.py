@@ -11,8 +11,9 @@ from lxml.html import HtmlElement
 from analyst.tools.catalog import Note
 from analyst.tools.cleaning.dates import is_year
 from analyst.tools.cleaning.numbers import is_number
+from analyst.tools.cleaning.readings import counted
 from analyst.tools.errors import ToolError
-from analyst.tools.readers.html_text import heading_before, in_chrome, text_of
+from analyst.tools.readers.html_text import heading_before, in_chrome, is_hidden, text_of
 from analyst.tools.readers.parts import Grid
 
 MAX_CELLS = 5_000_000
@@ -54,7 +55,15 @@ def find_tables(root: HtmlElement) -> list[Grid]:
             continue
         if stacked or boxed:
             used.update(table.iter("table"))
-        rows = _expand(stacked or _own_rows(table))
+        own = stacked or _own_rows(table)
+        shown = [
+            row
+            for row in own
+            if not is_hidden(row) and not (row.getparent().tag == "tbody" and is_hidden(row.getparent()))
+        ]
+        # A table that hides all its data is waiting for a click.
+        shown = shown if any(row.find("td") is not None for row in shown) else own
+        rows = _expand(shown)
         if rows and _header_depth(rows) == len(rows) == 1:
             loose_header = rows  # a scrolling table keeps its header in a table of its own
             continue
@@ -66,6 +75,9 @@ def find_tables(root: HtmlElement) -> list[Grid]:
             continue
         if stacked and any(row.getparent().find(".//table") is not None for row in stacked):
             grid.notes.append(Note(text="the tables of detail folded inside its rows were not read"))
+        if hidden := sum(bool(text_of(row)) for row in set(own) - set(shown)):
+            text = f"{counted(hidden, 'row')} that the page hides left out"
+            grid.notes.append(Note(level="warning" if hidden > 1 else "assumption", text=text))
         small = not grid.header_rows and len(grid.rows) < _SMALL
         if not (small and _is_mostly_links(table)):
             (side if boxed or (small and not re.search(r"\d", "".join(grid.rows[-1]))) else main).append(grid)

@@ -36,10 +36,13 @@ _BREAK, _ITEM = "\x01", "\x02"
 
 
 def prune(root: HtmlElement) -> None:
-    """Remove what is not shown, and footnote marks. Hidden tables, rows and cards stay: tabs and pagers hide data."""
+    """Remove what is not shown, and footnote marks. Hidden tables and cards stay, as tabs hide data.
+
+    Hidden rows stay too, for the table's reader to count and leave out.
+    """
     etree.strip_elements(root, *_UNSEEN, with_tail=False)
     for element in root.xpath("//body//*[@style or @class or @hidden]"):
-        if _is_hidden(element) and not _is_tucked_away(element):
+        if is_hidden(element) and not _is_tucked_away(element):
             element.drop_tree()
     for menu in list(root.iter("select")):
         chosen = menu.xpath(".//option[@selected]") or menu.xpath(".//option")
@@ -155,11 +158,11 @@ def _is_between_links(line_break: HtmlElement) -> bool:
     return not f"{before.tail or ''}{line_break.tail or ''}".strip()
 
 
-def _is_hidden(element: HtmlElement) -> bool:
+def is_hidden(element: HtmlElement) -> bool:
     classes = element.get("class", "").split()
     if element.tag in ("span", "a", "sup", "small") and not _NOTE_CLASSES.isdisjoint(classes):
         return element.tag != "span" or len(element.text_content()) < 12
-    if element.tag == "span" and not {"hidden", "d-none"}.isdisjoint(classes) and len(classes) == 1:
+    if element.tag in ("span", "tr") and not {"hidden", "d-none"}.isdisjoint(classes) and len(classes) == 1:
         return True
     if not len(element) and _NO_SIZE.search(element.get("style", "")):  # on a container, it only closes gaps
         return True

@@ -32,6 +32,8 @@ class Grid:
     """Columns that the format itself stores as numbers, so that a point in them is always a decimal point."""
     semicolons: bool = False
     """Whether semicolons parted the cells, which hints at decimal commas."""
+    row_names: bool = False
+    """Whether it is spelled as R writes a table, which leaves the column of row names out of the header."""
     single: bool = False
     """Whether it is known to hold one table."""
 

@@ -8,10 +8,11 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from itertools import pairwise
 from pathlib import Path
+from typing import Any
 
 import pdfplumber
 from pdfplumber.page import Page
-from pdfplumber.table import Table
+from pdfplumber.table import Table, merge_edges
 from pdfplumber.utils.clustering import cluster_objects
 
 from analyst.tools.catalog import Note
@@ -21,6 +22,7 @@ from analyst.tools.readers.parts import Grid
 SECONDS = 30
 _MARGIN = 0.1
 """The share of a page's height, at its top and its foot, where running heads and page numbers are."""
+_TALLEST_ROW = 60
 _FIGURE = re.compile(r"[-−+($€£ ]*\d[\d.,/: -]*[%)€]?")
 
 
@@ -61,9 +63,7 @@ def read_tables(path: Path, pages: Sequence[int]) -> Iterator[Grid]:
         for page in document.pages:
             if time.monotonic() > stop:
                 cause = f"tables were read only up to page {previous}, for lack of time; split the PDF"
-                if grid:
-                    grid.notes += [Note(level="warning", text=cause)] if last else []
-                    yield grid
+                yield from [grid] if grid else []
                 raise ToolError(cause)
             last = last if page.page_number == previous + 1 else None
             lines = _lines(page)
@@ -127,10 +127,24 @@ def _lines(page: Page) -> list[_Line]:
 
 def _pieces(page: Page, lines: list[_Line], last: _Piece | None) -> list[_Piece]:
     fewest = 1 if last else 2
-    ruled = [piece for piece in map(_ruled, page.find_tables()) if len(piece.rows) >= fewest and _is_grid(piece)]
+    tables = page.find_tables({"explicit_horizontal_lines": list(_missing_rules(page))})
+    ruled = [piece for piece in map(_ruled, tables) if len(piece.rows) >= fewest and _is_grid(piece)]
     free = [line for line in lines if not any(piece.top - 1 <= line[0].top < piece.bottom for piece in ruled)]
     aligned = (_aligned(run, last) for run in _runs(free))
     return sorted([*ruled, *filter(None, aligned)], key=lambda piece: piece.top)
+
+
+def _missing_rules(page: Page) -> Iterator[dict[str, Any]]:
+    """A page break often leaves a table without its top or bottom rule, and the row there would be lost."""
+    uprights = merge_edges(page.vertical_edges, 3, 3, 3, 3)
+    for end in ("top", "bottom"):
+        for edges in cluster_objects(uprights, end, 3):
+            left, right, level = min(edge["x0"] for edge in edges), max(edge["x0"] for edge in edges), edges[0][end]
+            across = (rule["top"] for rule in page.horizontal_edges if rule["x0"] < right and rule["x1"] > left)
+            inward = (y - level if end == "top" else level - y for y in across)
+            if len(edges) > 2 and 3 < min((gap for gap in inward if gap > -3), default=0) < _TALLEST_ROW:
+                box = {"x0": left, "x1": right, "top": level, "bottom": level, "width": right - left, "height": 0}
+                yield {"object_type": "line", **box}
 
 
 def _ruled(table: Table) -> _Piece:

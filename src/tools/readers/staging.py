@@ -6,18 +6,20 @@ import csv
 import json
 from collections.abc import Collection, Iterable, Iterator, Sequence
 from dataclasses import replace
-from itertools import islice
+from itertools import dropwhile, islice
 from pathlib import Path
 from typing import Any
 
 from duckdb import DuckDBPyConnection, InvalidInputException
 
 from analyst.tools.catalog import Note
+from analyst.tools.cleaning.asides import is_rule
 from analyst.tools.cleaning.headers import distinct_names
 from analyst.tools.cleaning.layout import find_tables
+from analyst.tools.cleaning.missing import declared_codes
 from analyst.tools.cleaning.numbers import ID_NAME
 from analyst.tools.cleaning.readings import BLANKS
-from analyst.tools.cleaning.sheet import Sheet
+from analyst.tools.cleaning.sheet import Row, Sheet
 from analyst.tools.cleaning.storage import SAMPLE_ROWS, Source
 from analyst.tools.cleaning.totals import ends_with_total
 from analyst.tools.errors import ToolError
@@ -30,7 +32,7 @@ _LIST_TYPES = {frozenset({int}): "BIGINT", frozenset({float}): "DOUBLE", frozens
 
 def stage_grid(grid: Grid, scratch: Path) -> Iterator[Source]:
     """Each source is good until the next is asked for, since they share `scratch`."""
-    for sheet in find_tables(grid.rows, grid.header_rows, single=grid.single):
+    for sheet in find_tables(grid.rows, grid.header_rows, single=grid.single, row_names=grid.row_names):
         columns = _used_columns(sheet)
         rows = ([*_padded(row.cells, len(sheet.names)), row.line not in sheet.aside] for row in sheet.rows)
         scan = _spool(rows, len(sheet.names) + 1, scratch)
@@ -40,7 +42,9 @@ def stage_grid(grid: Grid, scratch: Path) -> Iterator[Source]:
 def stage_long_grid(con: DuckDBPyConnection, long: LongGrid, scratch: Path, direct: bool) -> Iterator[Source]:
     """`direct` has DuckDB read the file itself. Otherwise Python evens its rows out first."""
     head, odd = long.head, [] if direct else _odd_rows(long)
-    sheets = find_tables(head.rows + odd + long.tail, head.header_rows, partial=True, single=head.single)
+    sheets = find_tables(
+        head.rows + odd + long.tail, head.header_rows, partial=True, single=head.single, row_names=head.row_names
+    )
     if len(sheets) != 1 or _is_sectioned(sheets[0], len(head.rows)):
         yield from stage_grid(replace(head, rows=list(long.rows())), scratch)
         return
@@ -89,13 +93,17 @@ def _odd_rows(long: LongGrid) -> list[list[str]]:
 def _is_sectioned(sheet: Sheet, head_rows: int) -> bool:
     """Whether subtotals or headings stand among the first rows, so that more are to be expected."""
     headers = [row.cells for row in sheet.header]
+    rows = dropwhile(lambda row: row.line in sheet.aside, sheet.rows)
     return not sheet.rows or any(
-        row.line in sheet.aside and row.line < head_rows and row.cells not in headers for row in sheet.rows
+        row.line in sheet.aside and row.line < head_rows and row.cells not in headers for row in rows
     )
 
 
 def _used_columns(sheet: Sheet) -> list[int]:
-    return [at for at, name in enumerate(sheet.names) if name or any(row.text(at) for row in sheet.rows)]
+    def fills(row: Row, at: int) -> bool:
+        return bool(row.text(at)) and not (row.line in sheet.aside and is_rule(row))
+
+    return [at for at, name in enumerate(sheet.names) if name or any(fills(row, at) for row in sheet.rows)]
 
 
 def _source(grid: Grid, sheet: Sheet, columns: Sequence[int], scan: str, keep: str) -> Source:
@@ -112,8 +120,12 @@ def _source(grid: Grid, sheet: Sheet, columns: Sequence[int], scan: str, keep: s
         [[row[column] for column in columns] for row in sample],
         [*grid.notes, *sheet.notes, *left_out],
         " / ".join(filter(None, dict.fromkeys((grid.caption, sheet.title)))),
-        numeric=frozenset(place for place, column in enumerate(columns) if column in grid.typed),
+        numeric=frozenset(place for place, column in enumerate(columns) if sheet.left + column in grid.typed),
         semicolons=grid.semicolons,
+        missing_codes=declared_codes(
+            [sheet.title, *(" ".join(r.filled()) for r in sheet.rows if r.line in sheet.aside)]
+        ),
+        comments=[sheet.comments[column] for column in columns] if sheet.comments else (),
     )
 
 

@@ -60,4 +60,6 @@ def make_table(con: DuckDBPyConnection, staged: Source, label: str, source: str,
     table.read_with = stored.read_with
     for column in table.columns:
         column.unit = stored.units.get(column.name)
+    for column, comment in zip(table.columns, staged.comments, strict=False):
+        column.comment = comment
     return table

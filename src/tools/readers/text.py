@@ -1,4 +1,4 @@
-"""Plain text, with any Markdown tables in it."""
+"""Plain text, with any table in it."""
 
 from __future__ import annotations
 
@@ -7,6 +7,7 @@ from collections.abc import Iterable, Iterator
 from pathlib import Path
 
 from analyst.tools.catalog import Passage
+from analyst.tools.readers.aligned import aligned_grid
 from analyst.tools.readers.decoding import read_text
 from analyst.tools.readers.parts import Part, Text
 from analyst.tools.readers.passages import cut
@@ -23,6 +24,8 @@ def read(path: Path, name: str, folder: Path) -> Iterable[Part]:
         from analyst.tools.readers.markdown import tables  # Slow to import.
 
         yield from tables(text)
+    elif aligned := aligned_grid(text):
+        yield aligned
     yield Text(text, list(_passages(text)))
 
 

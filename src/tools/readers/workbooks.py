@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import datetime as dt
+import re
 from collections.abc import Iterable
 from pathlib import Path
 from zipfile import ZipFile
@@ -14,7 +15,7 @@ from analyst.tools.cleaning.dates import is_year
 from analyst.tools.cleaning.readings import counted
 from analyst.tools.errors import ToolError
 from analyst.tools.read_options import ReadOptions
-from analyst.tools.readers.cell_formats import Formats, read_formats
+from analyst.tools.readers.cell_formats import MAX_GAP, Formats, read_formats
 from analyst.tools.readers.limits import GB, MAX_SHEET_CELLS
 from analyst.tools.readers.parts import HIDDEN, Grid, Part, Text
 from analyst.tools.readers.selection import chosen_sheets
@@ -26,6 +27,9 @@ _LOCKED = "it is encrypted; save it again without a password"
 
 def read(path: Path, name: str, folder: Path, options: ReadOptions) -> Iterable[Part]:
     formats = _formats(path)
+    if far_flung := {each.far_flung for each in formats.values()} - {""}:
+        path = _without_gaps(path, far_flung, folder / "closed-up")
+        formats = _formats(path)
     try:
         # Given a path, calamine would go by its suffix.
         with path.open("rb") as file:
@@ -51,6 +55,28 @@ def read(path: Path, name: str, folder: Path, options: ReadOptions) -> Iterable[
             yield grid
     if remarks:
         yield Text("\n\n".join(remark.text for remark in remarks), remarks)
+
+
+def _without_gaps(path: Path, sheets: set[str], copy: Path) -> Path:
+    """Calamine holds every cell up to the last, so rows far below the others are moved up, to after one empty row."""
+    with ZipFile(path) as source, ZipFile(copy, "w") as target:
+        for member in source.namelist():
+            data = source.read(member)
+            target.writestr(member, _closed_up(data) if member in sheets else data)
+    return copy
+
+
+def _closed_up(sheet: bytes) -> bytes:
+    last = shift = 0
+
+    def moved(place: re.Match[bytes]) -> bytes:
+        nonlocal last, shift
+        row = int(place[2])
+        shift += row - last - 2 if row - last > MAX_GAP else 0
+        last = row
+        return place[1] + b"%d" % (row - shift)
+
+    return re.sub(rb'(<(?:row|c) [^>]*?\br="[A-Z]*)([0-9]+)', moved, re.sub(rb"<dimension [^>]*/>", b"", sheet))
 
 
 def _prose(grid: Grid) -> list[str]:
@@ -104,6 +130,9 @@ def _grid(sheet: CalamineSheet, formats: Formats) -> Grid:
     if formats.uncomputed > 0:
         text = f"{counted(formats.uncomputed, 'formula')} with no saved value read as null; save the workbook again"
         grid.notes.append(Note(level="warning", text=text))
+    if formats.hidden_rows:
+        text = f"{counted(formats.hidden_rows, 'row')} that the sheet hides or filters out read like the others"
+        grid.notes.append(Note(level="warning", text=text))
     return grid
 
 
@@ -119,5 +148,5 @@ def _text(value: object) -> str:
             return (value + dt.timedelta(microseconds=500)).isoformat(" ", "milliseconds").removesuffix(".000")
         case dt.timedelta():
             minutes, seconds = divmod(round(value.total_seconds()), 60)
-            return f"{minutes // 60:02}:{minutes % 60:02}:{seconds:02}"
+            return f"{minutes // 60}:{minutes % 60:02}:{seconds:02}"
     return str(value)
