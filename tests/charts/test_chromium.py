@@ -1,5 +1,6 @@
 """Finding and launching the browser."""
 
+import inspect
 import os
 
 from analyst.tools.chromium import find_chromium, launch_flags
@@ -20,3 +21,10 @@ def test_only_root_loses_the_sandbox(monkeypatch):
     assert "--no-sandbox" not in launch_flags()
     monkeypatch.setattr(os, "geteuid", lambda: 0)
     assert "--no-sandbox" in launch_flags()
+
+
+def test_kaleido_still_has_the_hook_that_spares_a_reload():
+    from kaleido import Kaleido
+
+    source = inspect.getsource(Kaleido)
+    assert "await self._return_kaleido_tab(tab)" in source and "await self.tabs_ready.put(tab)" in source

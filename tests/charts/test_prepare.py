@@ -224,3 +224,18 @@ def test_importing_charts_is_light():
     code = "import sys, analyst.tools.charts, analyst.tools.charts.fit; print(*sys.modules)"
     loaded = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True, check=True).stdout.split()
     assert not {"numpy", "PIL", "plotly", "kaleido", "matplotlib", "pyarrow"} & set(loaded)
+
+
+@pytest.mark.parametrize(
+    ("names", "angles", "narrowest"),
+    [
+        ([f"workshop{n}" for n in range(9)], [0, -45, -90], 263),
+        ([f"WORKSHOP{n}" for n in range(9)], [-45, -90], 263),
+        ([f"Customer number {n}" for n in range(30)], [-45, -90], 620),
+        ([f"Town {n}" for n in range(60)], [-90], 900),
+    ],
+)
+def test_names_of_bars_may_slant_further_down_to_a_narrowest_width(names, angles, narrowest):
+    _, layout, _ = drawn("bar", {"name": names, "n": [1] * len(names)})
+    assert "tickangle" not in layout["xaxis"]
+    assert (layout["xaxis"]["autotickangles"], layout["meta"]["min_width"]) == (angles, narrowest)

@@ -54,6 +54,14 @@ async def test_spark_and_duckdb_agree(open_lake, tmp_path):
         assert there.frame.head == rows, question
 
 
+@pytest.mark.parametrize("dialect", ["duckdb", "spark"])
+async def test_parameters_are_values(open_lake, freight, dialect):
+    sql = "SELECT count(*), 1-$low, $said FROM lake1 WHERE year >= $year AND depot = $depot"
+    values = {"year": 2021, "depot": "7_2", "low": -2, "said": "it's \\' -- \n\"so\""}
+    result = await (await open_lake()).query(sql, {}, dialect=dialect, timeout=120, parameters=values)
+    assert list(map(tuple, result.frame.head)) == freight.truth.execute(sql, values).fetchall()
+
+
 @pytest.mark.parametrize(
     ("sql", "cause"),
     [

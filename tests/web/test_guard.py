@@ -12,7 +12,7 @@ from cryptography import x509
 from cryptography.hazmat.primitives import hashes, serialization
 from cryptography.hazmat.primitives.asymmetric import ec
 
-from analyst.agent.settings import Settings
+from analyst.api.cli.doctor import check_contact
 from analyst.tools.errors import ToolError
 from analyst.tools.web import find_urls
 from analyst.tools.web.fetcher import Fetcher
@@ -140,8 +140,10 @@ async def test_a_refusal_names_the_contact_setting_if_it_is_unset(site, tmp_path
         ({"server_names": "data.example.org", "contact": "ops@example.org"}, "ops@example.org"),
     ],
 )
-def test_a_public_name_stands_in_for_the_contact(settings, contact):
-    assert Settings(**settings).web_contact == contact
+async def test_a_public_name_stands_in_for_the_contact(make_services, settings, contact):
+    services = make_services(**settings)
+    assert services.web.contact == contact
+    assert ("ANALYST_CONTACT" in (await check_contact(services)).remedy) == (contact is None)
 
 
 async def test_tls_is_verified_against_the_name_which_is_resolved_once(serving, lookups):

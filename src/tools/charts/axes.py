@@ -9,6 +9,7 @@ from analyst.tools.charts.drawing import Axis
 from analyst.tools.charts.labels import breadth, figure, shorten, wrap
 
 _LETTER = 7.6
+_WIDER_CAPITAL = 0.3
 _LINE = 17
 
 
@@ -41,7 +42,8 @@ def categories(label: str, names: list[str], room: int, *, upright: bool = False
     elif len(names) > 24 and names[0][:1].isdigit() and (widest := max(map(breadth, names))) <= 10:
         step = math.ceil(len(names) * (widest + 3) * _LETTER / room)
     else:
-        letters = int(room / len(names) / _LETTER) - 1
+        capitals = max(breadth(name) + _WIDER_CAPITAL * sum(map(str.isupper, name)) for name in names)
+        letters = int(room / len(names) / _LETTER * max(map(breadth, names)) / (capitals or 1)) - 1
         if all(_wraps(name, letters) for name in names):
             ticks = [
                 (float(place), wrap(name, letters, 3) if breadth(name) > letters else name)

@@ -45,6 +45,8 @@ def to_figure(drawing: Drawing) -> Json:
                     trace
                     | ({"domain": {"x": across, "y": up}, "showlegend": False} if trace["type"] == "pie" else where)
                 )
+            if isinstance(mark, Bars):  # their figures shrink together to fit, and go when too small to read
+                layout["uniformtext"] = {"mode": "hide", "minsize": 8}
             if isinstance(mark, Graph):
                 layout["xaxis"] = {"visible": False, "range": [0, mark.extent[0]]}
                 layout["yaxis"] = {"visible": False, "range": [0, mark.extent[1]]}
@@ -95,7 +97,15 @@ def _layout(drawing: Drawing) -> Json:
         "barmode": "overlay",
         "hovermode": "closest",
         "annotations": [],
+        "meta": {"min_width": _narrowest(drawing)},
     }
+
+
+def _narrowest(drawing: Drawing) -> int:
+    """The width below which the names of categories overprint at any angle, so that a page has to scroll."""
+    names = [text for _, text in drawing.x.ticks] if drawing.x and drawing.x.scale == "category" else []
+    lines = max((name.count("\n") + 1 for name in names), default=0)
+    return min(drawing.width, 110 + 17 * lines * len(names) * drawing.columns)
 
 
 def _domain(drawing: Drawing, place: int) -> tuple[list[float], list[float]]:
@@ -130,6 +140,7 @@ def _axis(axis: Axis, *, outer: bool, upright: bool) -> Json:
     if axis.scale == "category" and not upright:
         # The page draws the figure at other widths, where plotly takes the first angle at which the labels fit.
         result["autotickangles"] = [-angle for angle in (0, 45, 90) if angle >= axis.angle]
+        result["ticklabeloverflow"] = "allow"  # the margin then grows for a slanted first label, which would be hidden
     if axis.limits:
         result["range"] = list(axis.limits)
     return result
@@ -178,7 +189,8 @@ def _bars(mark: Bars, drawing: Drawing) -> Json:
     if any(mark.bases):
         trace["base"] = _values(mark.bases)
     if mark.texts:
-        trace |= {"text": mark.texts, "textposition": "outside", "constraintext": "none", "cliponaxis": False}
+        shrinks = "none" if mark.horizontal else "outside"
+        trace |= {"text": mark.texts, "textposition": "outside", "constraintext": shrinks, "cliponaxis": False}
     return trace
 
 

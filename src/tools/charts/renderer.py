@@ -1,4 +1,4 @@
-"""The process that holds Kaleido and its Chromium: `python -m tools.charts.renderer CHROMIUM FOLDER`.
+"""The process that holds Kaleido and its Chromium: `python -m analyst.tools.charts.renderer CHROMIUM FOLDER`.
 
 It writes the line `ready`, then answers each line `ID FIGURE` with `ID PNG` (in base64; empty if it failed).
 It leads a process group that holds the whole browser. When its input closes, because the server has stopped or
@@ -53,7 +53,10 @@ class _Page(PageGenerator):  # type: ignore[misc]
 
 
 class _Warm(Kaleido):  # type: ignore[misc]
-    """Kaleido reloads plotly.js after every figure, which costs more than the figure. A rare reload bounds memory."""
+    """Kaleido reloads plotly.js after every figure, which costs more than the figure. A rare reload bounds memory.
+
+    Kaleido has no option for this, so a private method is replaced: its version is bounded, and a test checks the hook.
+    """
 
     def __init__(self, chromium: str) -> None:
         options = {"browser_cls": _Offline, "enable_sandbox": not is_root(), "enable_extensions": False}
