@@ -4,7 +4,7 @@ UV := .tools/uv/bin/uv
 SYNC := $(UV) sync --frozen --inexact --compile-bytecode --quiet
 HAS_S3 := $(shell PATH="$$PATH:.tools/seaweedfs/bin" command -v weed)
 
-.PHONY: setup demo run studio test test-slow lint eval eval-promptfoo bench soak docs
+.PHONY: setup setup-reader demo run studio test test-slow lint eval eval-promptfoo bench soak docs
 
 setup: .venv/.ready  ## Build .venv from the lock file
 
@@ -16,6 +16,9 @@ $(UV):
 	$(SYNC)
 	-$(BIN)/analyst setup
 	touch $@
+
+setup-reader: setup  ## Download the trained reader (1 GB), for questions on documents with no key
+	$(BIN)/python -m analyst.api.cli.setup
 
 demo: setup  ## Answer a sample through the HTTP endpoint, with no key
 	@$(BIN)/python -m evals.demo

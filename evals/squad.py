@@ -1,18 +1,19 @@
-"""Measure the embedded reader, retrieval and the evidence check on a file in the SQuAD 2.0 format.
+"""Measure the embedded reader and the evidence check on a file in the SQuAD 2.0 format.
 
 Each article is a document, and every question is asked of the whole collection.
-Usage: python -m evals.squad FILE [--models FOLDER] [--articles TITLE ...]
+Usage: python -m evals.squad FILE [--models FOLDER] [--articles TITLE ...] [--sample N]
 """
 
 import argparse
 import json
+import random
 from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
 from analyst.agent.settings import Settings
 from analyst.tools.catalog import Document, Passage
-from analyst.tools.passages import embeddings
+from analyst.tools.passages import embeddings, judge
 from analyst.tools.passages.collection import Collection, Place
 from analyst.tools.passages.quotes import Quote
 from analyst.tools.passages.reader import Reader
@@ -60,21 +61,6 @@ def score_reader(reader: Reader, cases: list[Case]) -> dict[str, str]:
     }
 
 
-def score_retrieval(collection: Collection, cases: list[Case], embedder: embeddings.Embedder | None) -> dict[str, str]:
-    """With an embedder, BM25's best 20 are reordered by reciprocal rank fusion with their cosine order."""
-    vectors = {place.number: embedder.embed(place.text) for place in collection.places} if embedder else {}
-    ranks = []
-    for case in (case for case in cases if case.answers):
-        places = collection.search(case.question, 20)
-        if embedder:
-            asked = embedder.embed(case.question)
-            by_meaning = sorted(places, key=lambda place: -float(vectors[place.number] @ asked))
-            fused = {place: 1 / (10 + at) + 1 / (10 + by_meaning.index(place)) for at, place in enumerate(places)}
-            places = sorted(fused, key=fused.__getitem__, reverse=True)
-        ranks.append(next((at for at, place in enumerate(places) if place.text in case.paragraph), 20))
-    return {f"paragraph in the top {top}": _share(sum(rank < top for rank in ranks), len(ranks)) for top in (1, 5, 20)}
-
-
 def score_check(collection: Collection, cases: list[Case]) -> dict[str, str]:
     """How the check on a model's evidence treats the accepted answer, quoting its own or another paragraph."""
     scores = {}
@@ -113,17 +99,19 @@ def main() -> None:
     parser.add_argument("file", type=Path)
     parser.add_argument("--models", type=Path, default=Settings().home / "models", help="where the model was put")
     parser.add_argument("--articles", nargs="+", help="ask only these articles' questions")
+    parser.add_argument("--sample", type=int, help="ask the reader only this many questions, chosen with a fixed seed")
     arguments = parser.parse_args()
     collection, cases = load(arguments.file)
     cases = [case for case in cases if not arguments.articles or case.article in arguments.articles]
-    embedder = embeddings.load(arguments.models)
-    reports = {"Evidence check": score_check(collection, cases)}
-    for name, model in [("Lexical", None), *([("With embeddings", embedder)] if embedder else [])]:
-        reports[name] = score_reader(Reader(collection, model), cases) | score_retrieval(collection, cases, model)
+    asked = random.Random(0).sample(cases, min(len(cases), arguments.sample or len(cases)))
+    trained = judge.load(arguments.models)
+    reader = Reader(collection, embeddings.load(arguments.models), trained)
+    reports = {
+        "Evidence check": score_check(collection, cases),
+        "With the trained reader" if trained else "Without the trained reader": score_reader(reader, asked),
+    }
     for name, report in reports.items():
         print(name, *(f"  {measure}: {value}" for measure, value in report.items()), sep="\n")
-    if embedder is None:
-        print("Run `analyst setup` to measure with embeddings too.")
 
 
 if __name__ == "__main__":

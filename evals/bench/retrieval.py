@@ -7,7 +7,7 @@ from itertools import accumulate
 from pathlib import Path
 
 import bm25s
-import Stemmer
+import snowballstemmer
 
 from analyst.tools.catalog import Document, Passage
 from analyst.tools.passages.collection import Collection
@@ -31,7 +31,7 @@ def measure(pages: int = 10_000) -> dict[str, float]:
     index_seconds = time.perf_counter() - started
     question_ms = _ms_each(questions, lambda question: collection.search(question, 10))
 
-    stemmer, bare = Stemmer.Stemmer("english"), bm25s.BM25()
+    stemmer, bare = snowballstemmer.stemmer("english"), bm25s.BM25()
     started = time.perf_counter()
     bare.index(bm25s.tokenize(texts, stemmer=stemmer, show_progress=False), show_progress=False)
     baseline_seconds = time.perf_counter() - started

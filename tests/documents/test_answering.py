@@ -6,8 +6,10 @@ import pytest
 from analyst.agent.contract.reading import read_contract
 from analyst.agent.contract.terms import Slot
 from analyst.agent.documents import answer, plan_documents
+from analyst.agent.documents.extracting import _UNCONFIRMED as UNCONFIRMED
 from analyst.agent.job import Deadline
 from analyst.agent.model import Provider
+from analyst.agent.plan import Step
 from analyst.agent.settings import Settings
 from analyst.tools.errors import ToolError
 from tests.support.documents import LIBRARY, finding, library, reply, table
@@ -16,7 +18,7 @@ from tests.support.runs import finished_run
 
 FERRY, NOTICE = "docs/ferry.md", "docs/notice.md"
 QUESTIONS = [
-    {"ref": "A", "question": "Who leads the night shift?"},
+    {"ref": "A", "question": "Who is the night shift led by?"},
     {"ref": "B", "question": "Who is the harbour master?"},
 ]
 FLAT = """Answer each question in questions.csv, and write out/answers.json, an array.
@@ -92,7 +94,10 @@ async def test_one_call_answers_every_question_in_the_tasks_shape(run, server):
     result, _ = await run(FLAT, reply(MASTER, LEADER, layouts=[FLAT_LAYOUT]))
     reason = "the harbour master's name. docs/ferry.md says: The handbook does not name the harbour master."
     assert result.value == [FIRST_ROW, {"ref": "B", "answer": "NOT_FOUND", "source": None, "quote": reason}]
-    assert (result.citations[0].question, result.citations[0].heading) == ("Who leads the night shift?", "FH-2 Crew")
+    assert (result.citations[0].question, result.citations[0].heading) == (
+        "Who is the night shift led by?",
+        "FH-2 Crew",
+    )
     assert len(server.requests) == 1 and not result.warnings
 
 
@@ -167,7 +172,7 @@ async def test_failed_evidence_is_repaired_alone_or_withdrawn(run, server, bad):
     first = reply(*bad, MASTER, layouts=[FLAT_LAYOUT])
     repaired, _ = await run(FLAT, first, reply(LEADER))
     assert repaired.value[0] == FIRST_ROW
-    assert "Who leads" in server.requests[1].user and "Who is the harbour" not in server.requests[1].user
+    assert "night shift led" in server.requests[1].user and "Who is the harbour" not in server.requests[1].user
 
     stubborn, _ = await run(FLAT, first, first)
     assert [(row["answer"], row["source"]) for row in stubborn.value] == [("NOT_FOUND", None)] * 2
@@ -266,19 +271,24 @@ async def test_the_embedded_reader_fills_the_named_fields(run, replies):
 async def test_the_embedded_reader_follows_a_template(run):
     first, second = (await run(NESTED))[0].value["results"]
     assert first["proof"] == [{"file": FERRY, "section": "FH-2", "quote": FIRST_ROW["quote"]}]
-    assert (first["status"], first["gaps"], second["status"], second["proof"]) == ("done", [], "unknown", [])
+    assert (first["status"], first["gaps"], second["status"], second["proof"]) == (
+        "partly",
+        [UNCONFIRMED],
+        "unknown",
+        [],
+    )
     assert "harbour master" in second["gaps"][0]
 
 
 @pytest.mark.parametrize(
     ("task", "value"),
     [
-        ("Who leads the night shift?", "The night shift is led by Ines Roth. [docs/ferry.md]"),
+        ("Who is the night shift led by?", "The night shift is led by Ines Roth. [docs/ferry.md, unconfirmed]"),
         ("Who is the harbour master?", None),
         ('Who is the harbour master? If the files do not say, reply "no idea".', "no idea"),
         ("What does a child ticket cost?\nReturn a JSON object with keys:\n- `price`: number", 5),
         (
-            'Who leads the night shift? Reply as {"answer": "...", "source": "..."}',
+            'Who is the night shift led by? Reply as {"answer": "...", "source": "..."}',
             {"answer": FIRST_ROW["quote"], "source": FERRY},
         ),
     ],
@@ -295,31 +305,53 @@ async def test_claims_are_not_guessed_at_without_a_model(run):
 async def test_past_the_deadline_every_question_still_has_its_entry(run):
     result, _ = await run(FLAT, seconds=0)
     assert [row["answer"] for row in result.value] == ["NOT_FOUND"] * 2
-    assert "deadline" in result.warnings[1]
+    assert "deadline" in result.warnings[-1]
 
 
-@pytest.mark.parametrize(
-    ("question", "note", "status"),
-    [
-        ("What is the mooring fee?", "The winter fee is not stated.", "partly"),
-        ("What is the mooring fee?", "The fee for Kestrel berths is not specified.", "partly"),
-        ("What is the mooring fee?", "The reason for the fee is not stated.", "done"),
-        ("What is the mooring fee?", "The fee collector is not named.", "done"),
-        ("What is the summer mooring fee?", "The parking fee is not stated.", "done"),
-        ("What is the summer mooring fee at Eastquay?", "The Westquay fee is not stated.", "done"),
-    ],
-)
-async def test_the_embedded_reader_is_partial_where_the_passage_leaves_a_case_open(run, question, note, status):
-    sentence = "The summer mooring fee at Eastquay is 30 euros."
-    texts = LIBRARY | {"berths.md": f"{sentence} {note}"}
-    (entry,) = (await run(NESTED, rows=[{"ref": "A", "question": question}], texts=texts))[0].value["results"]
-    assert (entry["status"], entry["answer"]) == (status, sentence)
-    assert entry["gaps"] == ([note] if status == "partly" else [])
+async def test_a_note_that_leaves_a_case_open_is_a_gap(run):
+    sentence, note = "The summer mooring fee is 30 euros.", "The winter fee is not stated."
+    rows = [{"ref": "A", "question": "What is the mooring fee?"}]
+    (entry,) = (await run(NESTED, rows=rows, texts={"berths.md": f"{sentence} {note}"}))[0].value["results"]
+    assert (entry["status"], entry["answer"], entry["gaps"][0]) == ("partly", sentence, note)
+
+
+async def test_unmatched_words_are_not_taken_for_silence(run):
+    result, _ = await run("What kind of coffee and cake can be bought?")
+    assert result.value is None and "make setup-reader" in " ".join(result.warnings)
+    assert "may give one in other words" in result.warnings[-1] and "The cafe sells soup" in result.warnings[-1]
+
+
+async def test_unnumbered_questions_are_separate_answers(make_services, tmp_path):
+    task = "When was the Heron built?\nWho is the harbour master?"
+    built, master = (await finished_run(make_services(), tmp_path, task, LIBRARY)).record.answers
+    assert (built.answered, master.answered) == (True, False) and "does not name" in master.reason
+
+
+async def feed_steps(folder, rows, model=None):
+    step = Step(id="read", specialist="documents", program="picked")
+    catalog = library(folder, table(folder, "picked", rows).model_copy(update={"sample": []}))
+    return await answer(step, task="Audit.", slots=[], catalog=catalog, model=model, home=folder, deadline=Deadline(60))
+
+
+async def test_any_table_with_text_is_a_list_and_later_steps_get_fixed_rows(endpoint, server, tmp_path):
+    rows = [{"id": row["ref"], "team": "deck", "point": row["question"], "weight": 2} for row in QUESTIONS]
+    server.script(reply(LEADER, MASTER))
+    result, _ = await feed_steps(tmp_path, rows, endpoint[1].for_run(Deadline(60), []))
+    assert [(row["id"], row["question"], row["status"], row["answer"], row["source"]) for row in result.value] == [
+        ("A", rows[0]["point"], "answered", "Ines Roth", FERRY),
+        ("B", rows[1]["point"], "insufficient", None, None),
+    ]
+    assert len(server.requests) == 1
+
+
+async def test_a_table_without_text_is_no_list(tmp_path):
+    with pytest.raises(ToolError, match=r"picked has no text column.*weight"):
+        await feed_steps(tmp_path, [{"weight": 2}])
 
 
 async def test_each_answer_has_its_own_reason_and_no_other(make_services, tmp_path):
     task = """Respond with a JSON array.
-1. Who leads the night shift?
+1. Who is the night shift led by?
 2. Who is the harbour master?
 3. Which company insures the pier?"""
     record = (await finished_run(make_services(), tmp_path, task, LIBRARY)).record

@@ -66,7 +66,7 @@ def test_a_note_of_absence_differs_from_a_negative_fact(text, absent):
 @pytest.mark.parametrize(
     ("question", "answer", "words", "outcome"),
     [
-        ("What is the price for a grown-up?", "12 euros", "adult ticket costs", "accepted"),
+        ("What is the price for a grown-up?", "12 euros", "adult ticket costs", "doubted"),
         ("How often are life jackets checked?", "Every 6 months", "inspected every six", "accepted"),
         ("When is the last crossing?", "9:30 pm, from 1 November 2031", "leaves at 21:30", "accepted"),
         ("How many things does the cafe sell?", "3", "cafe sells soup", "accepted"),

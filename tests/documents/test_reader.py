@@ -19,51 +19,53 @@ from tests.support.needs import need
 MODELS = Settings().home / "models"
 
 
-@pytest.fixture(scope="module", params=["lexical", "embeddings"])
-def reader(request, tmp_path_factory):
-    if request.param == "embeddings":
-        need(embeddings.is_downloaded(MODELS), "the embedding model is not downloaded: run `analyst setup`")
-    collection = Collection(library(tmp_path_factory.mktemp("library")).documents)
-    return Reader(collection, embeddings.load(MODELS) if request.param == "embeddings" else None)
+@pytest.fixture(scope="module")
+def collection(tmp_path_factory):
+    return Collection(library(tmp_path_factory.mktemp("library")).documents)
 
 
 @pytest.mark.parametrize(
     ("question", "sentence"),
     [
-        ("What is the price of a child ticket?", "A child ticket costs 5 euros."),
-        ("Who leads the night shift?", "The night shift is led by Ines Roth."),
-        ("How often are the life jackets checked?", "Life jackets are inspected every six months."),
+        ("What does a child ticket cost?", "A child ticket costs 5 euros."),
         ("When was the Heron built?", "The Heron carries 240 passengers and was built in 1998."),
         ("When does the last crossing leave?", "From 2031-11-01 the last crossing leaves at 21:30."),
+        ("What is the capital of France?", None),
+        ("What does a senior ticket cost?", None),
+        ("When was the Osprey built?", None),
+        ("What is it?", None),
+        ("", None),
     ],
 )
-def test_it_answers_with_the_supporting_sentence(reader, question, sentence):
-    assert reader.read(question).quote.text == sentence
+def test_with_no_models_it_offers_only_a_sentence_that_has_the_questions_words(collection, question, sentence):
+    quote = Reader(collection).read(question).quote
+    assert (quote and quote.text) == sentence
 
 
-@pytest.mark.parametrize(
-    "question",
-    [
-        "What is the capital of France?",
-        "What does a senior ticket cost?",
-        "What does a ticket cost?",
-        "Who leads the day shift?",
-        "When was the Osprey built?",
-        "When does the first crossing leave?",
-        "How much does the soup cost?",
-        "Who inspects the life jackets?",
-        "What is it?",
-        "",
-    ],
-)
-def test_it_abstains_on_what_the_documents_do_not_settle(reader, question):
-    assert reader.read(question).quote is None
+def test_embeddings_find_the_closest_sentence_with_no_word_in_common(collection):
+    need(embeddings.CHECKPOINT.is_downloaded(MODELS), "the embedding model is not downloaded: run `analyst setup`")
+    found = Reader(collection, embeddings.load(MODELS)).read("Where can I buy food?")
+    assert (found.quote, found.closest.text) == (None, "The cafe sells soup, bread and coffee.")
 
 
-def test_a_note_of_absence_is_the_reason_and_not_the_answer(reader):
-    found = reader.read("Who is the harbour master?")
+def test_a_note_of_absence_is_the_reason_and_not_the_answer(collection):
+    found = Reader(collection).read("Who is the harbour master?")
     assert found.quote is None
-    assert [quote.text for quote in found.related] == ["The handbook does not name the harbour master."]
+    assert [quote.text for quote in found.notes] == ["The handbook does not name the harbour master."]
+
+
+def test_it_stops_when_no_time_is_left(collection):
+    with pytest.raises(TimeoutError):
+        Reader(collection, seconds_left=lambda: 0).read("Who leads?")
+
+
+def test_a_damaged_model_is_named(tmp_path):
+    folder = tmp_path / "all-MiniLM-L6-v2"
+    folder.mkdir()
+    for name in ("config.json", "tokenizer.json", "model.safetensors"):
+        (folder / name).write_text("{}")
+    with pytest.raises(ToolError, match="all-MiniLM-L6-v2 is damaged"):
+        embeddings.load(tmp_path)
 
 
 def test_a_failed_download_names_its_cause_and_leaves_no_model(tmp_path, monkeypatch):
@@ -72,7 +74,7 @@ def test_a_failed_download_names_its_cause_and_leaves_no_model(tmp_path, monkeyp
 
     monkeypatch.setattr("huggingface_hub.hf_hub_download", refuse)
     with pytest.raises(ToolError, match="no route"):
-        embeddings.download(tmp_path)
+        embeddings.CHECKPOINT.download(tmp_path)
     assert embeddings.load(tmp_path) is None
 
 

@@ -83,7 +83,7 @@ def _without_model(failure: str | None, step: Step, unread: int, total: int) -> 
     share = f" ({unread} of {total} questions)" if unread < total else ""
     stale = "The plan's saved reading does not fit these documents and questions." if step.held else ""
     why = failure or stale
-    return f"Read without a model{share}: each answer is the sentence that best matches the question. {why}".strip()
+    return f"Read without a model{share}: each answer is one sentence of the documents. {why}".strip()
 
 
 def _citations(findings: list[Finding]) -> list[Citation]:

@@ -45,6 +45,8 @@ class Assignment:
     slots: Sequence[Slot]
     forms: list[Form]
     """Without any, each slot takes the bare answer to the question in its own position."""
+    feeds_steps: bool = False
+    """Its findings go to later steps, which need them in a form that they know beforehand."""
 
     def digests(self) -> dict[str, str]:
         asked = [[[item.id, item.text, item.fields] for item in self.questions], [slot.name for slot in self.slots]]
@@ -60,10 +62,13 @@ def assign(program: str, task: str, slots: Sequence[Slot], catalog: Catalog) -> 
         causes = "".join(f" {problem.source}: {problem.cause}" for problem in catalog.problems[:3])
         raise ToolError(f"There is no document with text to answer from. Attach one.{causes}")
     if not listed and re.fullmatch(r"[\w./-]+", program, re.ASCII) and not any(slot.question for slot in slots):
-        raise ToolError(f"There is no list of questions named {program!r}. Attach it, or write the questions out.")
+        raise ToolError(f"No table, file or earlier step is named {program!r}. Name one, or write the questions out.")
 
     questions = read_list(listed) if listed else _written(program or task)
-    slots = slots or [Slot(name="answer", type="json" if len(questions) > 1 else "string")]
+    if not slots and (listed or len(questions) > 1):
+        slots = [Slot(name="answer", type="json")]
+        return Assignment(task, questions, documents, slots, [Form(REPLY, slots)], feeds_steps=True)
+    slots = slots or [Slot(name="answer", type="string")]
     if any(slot.file for slot in slots):
         forms = [Form(slot.name, [slot]) for slot in slots]
     elif listed or _is_nested(questions, slots, task):

@@ -5,13 +5,22 @@ import re
 from typing import Any
 
 from analyst.agent.contract.templates import find_template
-from analyst.agent.documents.assignment import Assignment, Form
+from analyst.agent.documents.assignment import REPLY, Assignment, Form
 from analyst.agent.documents.fields import abstention_word, role, status_words
 from analyst.agent.documents.reply import Layout
 from analyst.tools.errors import ToolError
 
 _USUAL_KEYS = ["id", "question", "answer", "source", "quote"]
 _KEYED = re.compile(r"\b(?:keyed by|maps?|mapping)\b[^.\n]{0,30}(?:\b|_)ids?\b", re.I)
+_ROW = {key: f"${key}" for key in ("id", "question", "status", "answer", "source", "section", "quote", "missing")}
+
+FOR_STEPS = Layout(
+    name=REPLY,
+    whole="$entries",
+    entry=json.dumps(_ROW),
+    unanswered=json.dumps(_ROW | dict.fromkeys(("answer", "source", "section", "quote"))),
+    statuses=["answered", "partial", "insufficient"],
+)
 
 
 def default_layout(form: Form, job: Assignment) -> tuple[Layout, list[str]]:

@@ -2,57 +2,86 @@
 
 import asyncio
 import re
+import textwrap
+from collections.abc import Callable
 from dataclasses import replace
 from pathlib import Path
+from typing import TypeVar
 
 from analyst.agent.documents.findings import Finding
 from analyst.agent.documents.questions import Question
 from analyst.agent.job import Deadline
 from analyst.tools.errors import ToolError
-from analyst.tools.passages import embeddings
+from analyst.tools.passages import embeddings, judge
 from analyst.tools.passages.collection import Collection
 from analyst.tools.passages.quotes import Quote
-from analyst.tools.passages.reader import Reader
+from analyst.tools.passages.reader import Extract, Reader
 
-_TIME_TO_ASSEMBLE = 0.5
+T = TypeVar("T")
+
+_TIME_TO_ASSEMBLE = 1.0
 _MARKUP = re.compile(r"^[-*•>] |\*\*")
 _TWO_PARTS = re.compile(r"\band (?:what|which|who|whom|when|where|why|how)\b.*", re.I)
+_UNCONFIRMED = "Unconfirmed: this is the closest sentence, and nothing has checked that it answers the question."
+_NO_JUDGE = "The trained reader, which tells whether a sentence answers, is not installed. Run `make setup-reader`."
+_NARROWED = "Only passages that share words with a question were read, so an answer in other words may be missed."
+_LATE = "The deadline came before every question was read. Allow more time, or ask fewer."
 
 
 async def extract(
     questions: list[Question], collection: Collection, home: Path, deadline: Deadline
 ) -> tuple[list[Finding], list[str]]:
-    """A finding for each question, and warnings. One question is read at a time, so that cancelling stops it."""
+    """A finding for each question, and warnings."""
     if any(question.is_claim for question in questions):
         raise ToolError("Classifying claims needs a model. Set OPENAI_API_KEY or OPENAI_BASE_URL, and run it again.")
-    warnings = []
+    warnings: list[str] = []
+    findings: list[Finding] = []
+    ended = False
+
+    def seconds_left() -> float:
+        return 0 if ended else deadline.left - _TIME_TO_ASSEMBLE
+
     try:
-        embedder = await asyncio.to_thread(embeddings.load, home / "models")
+        async with asyncio.timeout(seconds_left()):
+            embedder = await _loaded(embeddings.load, home, warnings)
+            trained = await _loaded(judge.load, home, warnings)
+            reader = await asyncio.to_thread(Reader, collection, embedder, trained, seconds_left)
+            warnings += [_NARROWED] * reader.narrows + [_NO_JUDGE] * (trained is None)
+            for question in questions:
+                found = await asyncio.to_thread(reader.read, question.text)
+                findings.append(_finding(question, found, judged=trained is not None))
+    except TimeoutError:
+        warnings.append(_LATE)
+    finally:
+        ended = True  # a thread cannot be cancelled, so the reader stops itself at its next batch
+    late = ["The deadline came before this was read."]
+    return findings + [Finding(item, "insufficient", missing=late) for item in questions[len(findings) :]], warnings
+
+
+async def _loaded(load: Callable[[Path], T | None], home: Path, warnings: list[str]) -> T | None:
+    try:
+        return await asyncio.to_thread(load, home / "models")
     except ToolError as error:
-        embedder = None
         warnings.append(str(error))
-    reader = Reader(collection, embedder)
-    findings = []
-    for question in questions:
-        if deadline.left > _TIME_TO_ASSEMBLE:
-            findings.append(await asyncio.to_thread(_find, reader, question))
-        else:
-            findings.append(Finding(question, "insufficient", missing=["The deadline came before this was read."]))
-            warnings.append("The deadline came before every question was read. Allow more time, or ask fewer.")
-    return findings, list(dict.fromkeys(warnings))
+        return None
 
 
-def _find(reader: Reader, question: Question) -> Finding:
-    found = reader.read(question.text)
+def _finding(question: Question, found: Extract, *, judged: bool) -> Finding:
     if found.quote is None:
-        return Finding(question, "insufficient", quotes=found.related, missing=[found.missing])
-    answered = Finding(question, "answered", _plain(found.quote), [found.quote])
-    if found.related:
-        missing = [_plain(quote) for quote in found.related]
-        return replace(answered, status="partial", missing=missing)
+        missing = (
+            f'The reader found no sentence that answers "{question.text}"'
+            if judged
+            else f'No answer to "{question.text}" was confirmed, though the documents may give one in other words'
+        )
+        if found.closest and not found.notes:
+            sentence = textwrap.shorten(_plain(found.closest), 400, placeholder="…")
+            missing += f". The closest sentence is in {found.closest.place.source}: {sentence}"
+        return Finding(question, "insufficient", quotes=found.notes, missing=[missing])
+    gaps = [_plain(note) for note in found.notes]
     if _TWO_PARTS.search(question.text):
-        return replace(answered, status="partial", missing=["One sentence may not answer every part of the question."])
-    return answered
+        gaps.append("One sentence may not answer every part of the question.")
+    finding = Finding(question, "answered", _plain(found.quote), [found.quote], gaps + [_UNCONFIRMED] * (not judged))
+    return replace(finding, status="partial") if finding.missing else finding
 
 
 def _plain(quote: Quote) -> str:

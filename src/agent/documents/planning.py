@@ -65,12 +65,16 @@ def plan_documents(question: str, contract: Contract, catalog: Catalog, *, anywa
         program=program,
         reading=f"{_READING}{f', for each item of {listed.source}' if listed else ''}.",
     )
-    slots = contract.slots or [Slot(name="answer")]
-    nested = listed or asks_for_evidence(question) or (len(asked) > 1 and not contract.slots)
+    nested = listed or asks_for_evidence(question)
+    apart = len(asked) > 1 and not (nested or contract.slots)
+    slots = contract.slots or [
+        Slot(name=f"q{at + 1}" if apart else "answer") for at in range(len(asked) if apart else 1)
+    ]
     outputs = [
         Output(name=slot.name, type=slot.type or ("json" if nested else "string"), step=step.id) for slot in slots
     ]
-    return Plan(shape=contract.shape if contract.shape and contract.slots else "value", steps=[step], outputs=outputs)
+    shape = (contract.slots and contract.shape) or ("array" if len(slots) > 1 else "value")
+    return Plan(shape=shape, steps=[step], outputs=outputs)
 
 
 def fill_from_documents(plan: Plan, question: str, contract: Contract, catalog: Catalog) -> Plan:

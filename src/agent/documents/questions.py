@@ -141,12 +141,20 @@ def _from_table(table: Table) -> list[Question]:
     if table.path is None or table.rows > MOST_QUESTIONS:
         raise ToolError(f"{table.source} is too large for a list of questions ({MOST_QUESTIONS:,} at most). Split it.")
     rows = pq.read_table(table.path).to_pylist()
-    if (column := _text_column(table)) is None:
-        return [Question(key, text) for key, text in rows[0].items()] if _is_keyed(table) else []
+    column = _text_column(table)
+    if column is None and _is_keyed(table) and not _ITEM_COLUMN.fullmatch(table.columns[0].name):
+        return [Question(key, text) for key, text in rows[0].items()]
+    if not (texts := [other for other in table.columns if other.kind == "text"]):
+        names = ", ".join(other.name for other in table.columns[:10])
+        raise ToolError(f"{table.name} has no text column to take the questions from. Its columns are {names}.")
+    column = column or max(
+        texts,
+        key=lambda text: (bool(_ITEM_COLUMN.fullmatch(text.name)), sum(len(str(row[text.name] or "")) for row in rows)),
+    )
     key = next((other.name for other in table.columns if _ID_COLUMN.fullmatch(other.name)), None)
     is_claim = bool(re.search(_CLAIM, f"{column.name} {table.name}", re.I))
     return [
-        Question(row[key] if key else number, row[column.name] or "", is_claim, row)
+        Question(row[key] if key else number, str(row[column.name] or ""), is_claim, row)
         for number, row in enumerate(rows, 1)
     ]
 

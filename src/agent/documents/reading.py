@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING
 
 from analyst.agent.documents import excerpts
 from analyst.agent.documents.assignment import Assignment, Form
+from analyst.agent.documents.defaults import FOR_STEPS
 from analyst.agent.documents.findings import Finding, verify, withdrawn
 from analyst.agent.documents.layouts import lay_out
 from analyst.agent.documents.reply import Draft, Layout, Submission
@@ -38,9 +39,14 @@ class Reading:
     failure: str | None = None
     """Why some questions were never put to the model."""
 
+    def __post_init__(self) -> None:
+        if self.job.feeds_steps:
+            self.layouts[FOR_STEPS.name] = FOR_STEPS
+
     async def ask(self, model: Model, fault: str | None) -> None:
         complaints = [fault] if fault else []
-        await self._round(model, self._items(), self.job.forms, complaints, repair=bool(fault))
+        forms = [form for form in self.job.forms if form.name not in self.layouts]
+        await self._round(model, self._items(), forms, complaints, repair=bool(fault))
         faults = await asyncio.to_thread(self._layout_faults) if self.findings else {}
         if (self.objections or faults) and not model.down:
             forms = [form for form in self.job.forms if form.name in faults]

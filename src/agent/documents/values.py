@@ -78,7 +78,8 @@ def _bare(slot: Slot, finding: Finding, job: Assignment, warnings: list[str], *,
     else:
         # A request that is only a question has no format to keep to, so the sentence comes with its source.
         alone = extracted and len(job.slots) == 1 and job.task.strip() == question
-        return f"{answer} [{finding.quotes[0].place.source}]" if alone else answer
+        doubt = ", unconfirmed" if finding.status == "partial" else ""
+        return f"{answer} [{finding.quotes[0].place.source}{doubt}]" if alone else answer
     warnings.append(f"Insufficient evidence: for {question!r}, no single {slot.type} can be read from {answer!r}")
     return None
 

@@ -13,7 +13,7 @@ from typing import TYPE_CHECKING
 from analyst.tools.catalog import Document
 from analyst.tools.passages.outline import SEPARATOR
 from analyst.tools.passages.sentences import sentence_spans
-from analyst.tools.passages.words import stems, synonyms
+from analyst.tools.passages.words import stems
 
 if TYPE_CHECKING:
     from analyst.tools.passages.index import Index
@@ -63,23 +63,14 @@ class Collection:
         """The passages that share most with the question, best first. Those that share nothing are left out."""
         import numpy as np
 
-        index, own = self._index, set(stems(question))
-        asked = [term for term in own if term in index.vocab_dict]
-        related = [other for term in own for other in synonyms(term) - own if other in index.vocab_dict]
-        weighted = [weight * index.get_scores(terms) for weight, terms in ((1, asked), (0.3, related)) if terms]
-        if not weighted:
-            return []
-        scores = np.sum(weighted, axis=0)
+        scores = self._index.scores_for(stems(question))
         best = np.argpartition(-scores, min(limit, len(scores) - 1))[:limit]
         return [self.places[at] for at in sorted(best, key=lambda at: (-scores[at], at)) if scores[at] > 0]
-
-    def frequency(self, term: str) -> int:
-        return self._index.frequency(term)
 
     def rarity(self, term: str) -> float:
         """From near 0 for a stem that is everywhere, to 1 for one that is in one passage or none."""
         count = len(self.places) + 10  # a few passages say little about how common a word is
-        return math.log(1 + count / max(1, self.frequency(term))) / math.log(1 + count)
+        return math.log(1 + count / max(1, self._index.frequency(term))) / math.log(1 + count)
 
     @cached_property
     def _index(self) -> Index:

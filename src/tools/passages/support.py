@@ -8,7 +8,7 @@ from analyst.tools.passages.collection import Collection
 from analyst.tools.passages.quotes import Quote, find_quote
 from analyst.tools.passages.sentences import only_says_absent, says_absent, sentence_spans
 from analyst.tools.passages.topics import Topic, pairs, terms
-from analyst.tools.passages.words import CALENDAR, WORD, likeness, names, numbers, stem, stems, synonyms
+from analyst.tools.passages.words import CALENDAR, WORD, likeness, names, numbers, stem, stems
 
 _QUOTED = re.compile(r"[\"“]([^\"“”]+(?: [^\"“” ]+){3})[\"”]")
 _SLIGHT = 0.25
@@ -67,7 +67,7 @@ def check_topic(question: str, quotes: list[Quote], collection: Collection) -> O
         for rival in (Quote(place, *span) for span in sentence_spans(place.text))
         if all(rival.text not in quote.text for quote in quotes)
     ]
-    objections = [*_siblings(topic, quotes, rivals, collection), *_better_fits(topic, quotes, rivals)]
+    objections = [*_siblings(topic, quotes, rivals), *_better_fits(topic, quotes, rivals)]
     if topic.coverage(quotes) < _SLIGHT:
         objections.append(Objection("the quotations share almost no words with the question", certain=False))
     if all(quote.place.outdated for quote in quotes) and any(not place.outdated for place in near):
@@ -75,7 +75,7 @@ def check_topic(question: str, quotes: list[Quote], collection: Collection) -> O
     return max(objections, key=lambda objection: objection.certain, default=None)
 
 
-def _siblings(topic: Topic, quotes: list[Quote], rivals: list[Quote], collection: Collection) -> Iterator[Objection]:
+def _siblings(topic: Topic, quotes: list[Quote], rivals: list[Quote]) -> Iterator[Objection]:
     """A claim, or a yes-or-no question, is often refuted by just such a sibling, so only open questions count."""
     around = terms("\n".join(quote.place.text for quote in quotes))
     for pair in topic.swaps(quotes) if topic.is_open else ():
@@ -84,7 +84,7 @@ def _siblings(topic: Topic, quotes: list[Quote], rivals: list[Quote], collection
         fits = [topic.coverage([rival]) for rival in rivals if pair in pairs(rival.text)]
         if topic.specific.intersection(lacking) or (fits and (lacking or max(fits) >= topic.coverage(quotes))):
             yield Objection(reason)
-        elif fits or any(collection.frequency(term) or not synonyms(term) for term in lacking):
+        elif fits or lacking:
             yield Objection(reason, certain=False)
 
 

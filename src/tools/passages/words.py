@@ -1,13 +1,13 @@
-"""English words as they are compared: stems, near-synonyms, numbers and names."""
+"""English words as they are compared: stems, numbers and names."""
 
 import re
 import threading
 import unicodedata
 from collections.abc import Callable
-from functools import cache, lru_cache, wraps
+from functools import lru_cache, wraps
 from typing import TypeVar
 
-import Stemmer
+import snowballstemmer
 
 T = TypeVar("T")
 
@@ -44,22 +44,6 @@ _IMPLIED = (
 )
 _SCALES = {"hundred": 100, "thousand": 10**3, "k": 10**3, "million": 10**6, "m": 10**6, "billion": 10**9, "bn": 10**9}
 
-_SYNONYMS = """
-    begin began begun start commence open | end finish conclude stop cease close | buy bought purchase acquire
-    cost price fee charge fare | pay paid payment salary wage | keep kept retain retention store preserve hold held
-    delete remove erase purge discard | allow permit let | forbid prohibit ban block bar | need require mandatory
-    make made build built create construct produce manufacture | found establish | write wrote written author
-    lead led head manage run ran direct chair | own owner responsible | release launch publish ship introduce
-    regular routine recurring periodic repeating | change convert turn transform | raise increase rise rose grow grew
-    lower reduce decrease fall fell drop decline cut | maximum max limit cap most | minimum min least | big large
-    phone telephone | email mail | staff employee worker personnel | customer client | supplier vendor provider
-    company firm business | error fault failure defect bug | fix repair mend | check inspect review examine audit
-    give gave given provide supply offer | get got receive obtain | use utilise utilize employ | choose chose select
-    due deadline | happen occur | live reside | die death | born birth | win won winner | send sent submit
-    approve authorise authorize | holiday vacation leave | yearly annual annually | locate situate based
-    speak spoke spoken | sell sold sale | take took taken | go went gone | come came | become became | call know known
-"""
-
 _local = threading.local()
 
 
@@ -87,7 +71,7 @@ def stem(word: str) -> str:
     if word[:1].isdigit():
         return word.replace(",", "")
     if not hasattr(_local, "stemmer"):
-        _local.stemmer = Stemmer.Stemmer("english", 0)  # a stemmer is not safe to share between threads
+        _local.stemmer = snowballstemmer.stemmer("english")  # a stemmer is not safe to share between threads
     return str(_local.stemmer.stemWord(word))
 
 
@@ -101,15 +85,13 @@ def stems(text: str) -> list[str]:
 
 
 def likeness(term: str, others: frozenset[str]) -> float:
-    """1 if the stem is among the others, a little less if a relative or a synonym is, else 0.
+    """1 if the stem is among the others, a little less if a word of the same root is, else 0.
 
     >>> [likeness(stem(word), frozenset(stems("economy fees"))) for word in ("fee", "price", "economist", "tax")]
-    [1.0, 0.8, 0.8, 0.0]
+    [1.0, 0.0, 0.8, 0.0]
     """
     if term in others:
         return 1.0
-    if not others.isdisjoint(synonyms(term)):
-        return 0.8
     if len(term) >= 5 and term.isalpha():
         for other in others:
             if len(other) >= 5 and abs(len(other) - len(term)) <= 3 and other[:5] == term[:5]:
@@ -117,16 +99,6 @@ def likeness(term: str, others: frozenset[str]) -> float:
                 if other[:shared] == term[:shared]:
                     return 0.8
     return 0.0
-
-
-def synonyms(term: str) -> frozenset[str]:
-    return _thesaurus().get(term, frozenset())
-
-
-@cache
-def _thesaurus() -> dict[str, frozenset[str]]:
-    groups = [frozenset(map(stem, group.split())) for group in re.split(r"[|\n]", _SYNONYMS)]
-    return {term: group for group in groups for term in group}
 
 
 def names(text: str) -> list[str]:
