@@ -67,7 +67,9 @@ _ALLOWED = re.compile(
     r"(?:In FILE, )?(?:The )?`?(\w++)`?(?: column| field)? (?:must be|is) "
     r"(?:(?:exactly )?(one of)|exactly|either)\b:? ?"
 )
-_WIDENS = re.compile(r"\b(?:blank|empty|n/a|otherwise|other values?|(?:totals?|last)\W? row)\b", re.I)
+_BLANK = re.compile(r"\b(?:blank|empty|null|n/a|otherwise|except|unless|also|other values?)\b", re.I)
+# A row of totals has no value in most columns.
+_TOTAL_ROW = re.compile(r"\b(?:totals?|subtotal|summary|footer|last|final)\W? row\b", re.I)
 
 
 def file_slots(task: str, paths: list[str], inputs: Sequence[str]) -> list[Slot]:
@@ -172,14 +174,24 @@ def _read_allowed(said: list[Statement], rules: dict[str, FileRule]) -> None:
             continue
         values = ["" if name.text in ("blank", "empty", "null") and not name.quoted else name.text for name in names]
         values += [""] if "null" in values else []
-        near = [other.text for other in said if other is not statement and other.owner in (statement.owner, ANY)]
-        given = re.findall(rf"\b{column}`? ?(?:to|=|is|must be|as) [`\"']?([\w/]+)", " ".join(near))
-        if any(map(_WIDENS.search, near)) or not set(given) <= set(values):
+        near = [other for other in said if other is not statement and other.owner in (statement.owner, ANY)]
+        following = said[said.index(statement) + 1 :][:1]
+        if any(_widens(other.text, column, values, follows=other in following) for other in near):
             continue
         having = [path for path, rule in rules.items() if column in (*rule.columns, *rule.keys, *rule.entry_keys)]
         path = having[0] if statement.owner == ANY and len(having) == 1 else statement.owner
         if path in rules and rules[path].format in (*_TABULAR, "json"):
             rules[path].allowed[column] = values
+
+
+def _widens(text: str, column: str, values: list[str], *, follows: bool) -> bool:
+    """Whether this other statement may allow a value beyond `values`."""
+    if _TOTAL_ROW.search(text):
+        return True
+    if column not in text:
+        return follows and bool(_BLANK.search(text) and re.match(r"(?:it|leave|use|otherwise)\b", text, re.I))
+    given = re.findall(rf"\b{column}`? ?(?:to|=|is|must be|as) [`\"']?([\w/]+)", text)
+    return bool(_BLANK.search(text.replace("otherwise", ""))) or not set(given) <= set(values)
 
 
 def _names(listed: str, below: list[str], *, choices: bool = False) -> list[Name]:
