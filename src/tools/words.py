@@ -49,6 +49,7 @@ class Wording:
         found = words(self.text)
         self._phrase = f" {' '.join(found)} "
         self.keywords = {word for word in found if word not in _COMMON}
+        self._names = set(words(" ".join(re.findall(r"(?<=[a-z,] )[A-Z]\w+", self.text))))
         self._long = [word for word in self.keywords - _PRESENTATION if len(word) > 4 and word.isalpha()]
 
     def overlap(self, text: str) -> float:
@@ -57,6 +58,11 @@ class Wording:
         if not found:
             return 0
         return sum(word in self.keywords for word in found) / len(found) + (f" {' '.join(found)} " in self._phrase)
+
+    def shared(self, found: Iterable[str]) -> set[str]:
+        """The question's words that are among `found`, or that begin as one of those does."""
+        starts = {word[:6] for word in found}
+        return {word for word in self.keywords if word[:6] in starts}
 
     def resembling(self, values: Iterable[str], limit: int, but: Iterable[str] = ()) -> list[str]:
         """The values most like words or phrases of the question. A word in `but` is not enough by itself.
@@ -69,6 +75,24 @@ class Wording:
             value: self._resemblance(value, telling) for value in values if len(value) <= 120 and "://" not in value
         }
         return sorted(filter(scores.__getitem__, scores), key=lambda value: -scores[value])[:limit]
+
+    def meant(self, values: Iterable[str]) -> list[str]:
+        """Those that the question seems to mean: it has most of their words, a name with a capital, or a misspelling.
+
+        >>> Wording("What rate has Avon?").meant(["Avon Valley Works", "Flat rate fee", "2"])
+        ['Avon Valley Works']
+        >>> Wording("How many Green Tea?").meant(["Green tea", "Black tea"])
+        ['Green tea']
+        """
+        found = {value: {word for word in words(value) if word not in _COMMON and len(word) > 1} for value in values}
+        whole = [value for value, own in found.items() if own <= self.keywords and (own or value.isupper())]
+        spent = {word for value in whole for word in found[value]}
+
+        def in_part(own: set[str]) -> bool:
+            shared = {word for word in own - spent if word in self.keywords or self._is_near(word)}
+            return len(shared) > len(own) / 2 or bool(shared & self._names or shared - self.keywords)
+
+        return [value for value, own in found.items() if value in whole or in_part(own)]
 
     def _resemblance(self, value: str, telling: set[str]) -> float:
         found = words(value)

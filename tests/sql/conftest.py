@@ -11,7 +11,7 @@ def shop_tables(tmp_path_factory):
 
 @pytest.fixture
 def query(workers, shop_tables, tmp_path):
-    async def run(sql, timeout=30, **tables):
-        return await run_query(workers, sql, shop_tables | tables, tmp_path, timeout=timeout)
+    async def run(sql, timeout=30, parameters=None, **tables):
+        return await run_query(workers, sql, shop_tables | tables, tmp_path, timeout=timeout, parameters=parameters)
 
     return run

@@ -3,6 +3,7 @@ import datetime as dt
 import duckdb
 import pytest
 
+from analyst.tools.errors import ToolError
 from analyst.tools.sql import run_query
 from analyst.tools.sql.views import create_views
 from analyst.tools.sql.warnings import find_warnings
@@ -21,6 +22,10 @@ DOUBTFUL = {
     "SELECT sum(amount) FROM orders o, tags t WHERE o.buyer = t.buyer": "many-to-many",
     "SELECT sum(credit) FROM buyers b LEFT JOIN orders o ON o.buyer = b.buyer": "rows of buyers (3 become 4)",
     "WITH o AS (FROM orders) SELECT city, avg(credit) FROM o JOIN buyers USING (buyer) GROUP BY 1": "rows of buyers",
+    "SELECT make, sum(km) FROM trips JOIN vans USING (van) GROUP BY 1": "drops 2 of 4 rows of trips (50%)",
+    "SELECT count(*) FROM vans v, trips t WHERE t.van = v.van AND km < 4": "drops 1 of 3 rows of trips",
+    "FROM trips t JOIN vans v ON lower(trim(t.van)) = v.van": "(25%), whose van is not in vans. One is 'z'",
+    "FROM trips LEFT JOIN vans USING (van)": "1 would match in the same case and spacing",
     "SELECT name FROM buyers ORDER BY credit DESC LIMIT 1": "tie for first place by credit DESC",
     "SELECT name FROM buyers ORDER BY credit DESC, name LIMIT 1": "'Birch', 'Cedar'",
     "SELECT city, sum(amount) AS amount FROM orders GROUP BY 1 ORDER BY amount DESC, 1 LIMIT 1": "('Porto', 30.30)",
@@ -45,6 +50,11 @@ SOUND = [
     "SELECT sum(amount * credit), sum(CASE WHEN name = 'Ash' THEN 1 ELSE 0 END) FROM orders JOIN buyers USING (buyer)",
     "SELECT tag, sum(credit) FROM buyers JOIN tags USING (buyer) GROUP BY tag",
     "SELECT tag, sum(amount) FROM orders JOIN tags USING (buyer) GROUP BY tag",
+    "FROM vans LEFT JOIN trips USING (van)",
+    "FROM trips t LEFT JOIN vans v ON lower(trim(t.van)) = v.van",
+    "FROM trips JOIN vans USING (van) WHERE km < 3",
+    "FROM orders JOIN (FROM buyers WHERE credit > 100) b USING (buyer)",
+    "FROM buyers JOIN (SELECT buyer, count(*) FROM tags GROUP BY 1) t USING (buyer)",
     "SELECT count(DISTINCT id) FROM orders JOIN tags USING (buyer)",
     "SELECT count(*) FROM orders a JOIN orders b USING (buyer)",
     "SELECT sum(amount) FROM orders CROSS JOIN tags",
@@ -65,6 +75,9 @@ SOUND = [
 def warnings_of(shop_tables):
     with duckdb.connect() as connection:
         create_views(connection, shop_tables)
+        connection.execute("""
+            CREATE TABLE trips AS FROM (VALUES ('a', 1), ('a', 2), ('B ', 3), ('z', 4), (NULL, 5)) t(van, km);
+            CREATE TABLE vans AS FROM (VALUES ('a', 'Elk'), ('b', 'Yak'), ('c', 'Yak')) t(van, make)""")
 
         def find(sql, seconds=30):
             connection.execute(sql)
@@ -92,6 +105,40 @@ async def test_warnings_arrive_with_the_result(query):
     result = await query("SELECT count(*) FROM orders WHERE city = 'lyon'")
     assert result.plain() == 0
     assert "'Lyon'" in result.doubts[0].cells and not result.warnings
+
+
+async def test_a_tie_is_a_warning_and_no_doubt(query):
+    result = await query("SELECT arg_max(name, credit) FROM buyers")
+    assert "tie" in result.warnings[0] and not result.doubts
+
+
+@pytest.mark.parametrize(
+    ("sql", "doubt"),
+    [
+        ("SELECT sum(amount) / 0 AS share FROM orders", "share is infinite"),
+        ("SELECT sum(amount) AS paid FROM orders WHERE id > 9", "paid is NULL"),
+        ("SELECT id, paid, NULL AS note FROM orders WHERE id = 4", None),
+    ],
+)
+async def test_an_impossible_result_is_a_doubt(query, sql, doubt):
+    assert [doubt in each.text for each in (await query(sql)).doubts] == [True] * bool(doubt)
+
+
+async def test_parameters_are_bound_in_the_query_and_its_probes(query):
+    sql = "SELECT count(*) FROM orders WHERE day >= $since AND city = $City"
+    given = {"since": "2024-02-01", "city": "Lyon", "unused": 1}
+    assert (await query(sql, parameters=given)).plain() == 1
+    result = await query(sql, parameters=given | {"city": "lyon' OR '1"})
+    assert result.plain() == 0 and "matches nothing" in result.doubts[0].text
+    with pytest.raises(ToolError, match=r"uses \$since, which has no value"):
+        await query(sql, parameters={"city": "Lyon"})
+
+
+@pytest.mark.parametrize(
+    "sql", ["SHOW TABLES", "SELECT DISTINCT table_name FROM information_schema.columns ORDER BY 1"]
+)
+async def test_every_table_can_be_listed(query, sql):
+    assert (await query(sql)).frame.head == [["buyers"], ["orders"], ["tags"]]
 
 
 @pytest.mark.parametrize(

@@ -23,7 +23,7 @@ _PLACE_GROUP = re.compile(
     r"|(?:high|low|(?:lower |upper |low & )?middle)[- ]income.*|(?:latin america|east asia|middle east) (?:&|and) .*"
     r"|africa|asia|europe|oceania|(?:north|south) america|south asia|least developed countries.*"
 )
-_RUNNING = "cumulative|cumul|cum|running (?:total|sum|balance)|ytd|to date|so far|odometer"
+_CUMULATIVE = "cumulative|cumul|^cum \\w+|running (?:total|sum|balance)|odometer"
 
 
 class Sample:
@@ -46,7 +46,8 @@ class Sample:
 
     def fixes(self, name: str, other: str) -> bool:
         """Whether each value of one column goes with a single value of the other."""
-        return len(set(self.cells[name])) == len(set(zip(self.cells[name], self.cells[other], strict=True)))
+        seen: dict[str | None, str | None] = {}
+        return all(seen.setdefault(a, b) == b for a, b in zip(self.cells[name], self.cells[other], strict=True))
 
     def fixing(self, name: str) -> list[str]:
         return [column.name for column in self.labels if column.name != name and self.fixes(column.name, name)]
@@ -141,7 +142,13 @@ def _place_groups(column: Column, members: list[str]) -> list[str]:
 
 
 def _total_members(column: Column, members: list[str], sample: Sample) -> list[str]:
-    if named := [cell for cell in members if _TOTAL.fullmatch(cell.strip().lower())]:
+    named = [cell for cell in members if _TOTAL.fullmatch(cell.strip().lower())]
+    if named and not says(column.name, "brand|company|supplier|vendor|merchant|payee|operator|sponsor"):
+        return named
+    # Rates do not add up, and the first rows may lack a member. So where all have as many rows, "All" is enough.
+    counts = {count for _, count in column.values}
+    word = "all|overall|both|persons" + "|t" * ({cell.lower() for cell in members} == {"f", "m", "t"})
+    if len(counts) == 1 and counts != {1} and (named := [cell for cell in members if re.fullmatch(word, cell.lower())]):
         return named
     if len(members) > 300 or (
         column.distinct == sample.size and not any(_MAYBE_TOTAL.fullmatch(m.lower()) for m in members)
@@ -167,12 +174,12 @@ def _total_members(column: Column, members: list[str], sample: Sample) -> list[s
 
 
 def _running(sample: Sample) -> Iterator[Fact]:
-    time = next((column for column in sample.times if len(set(sample.cells[column.name])) > 1), None)
+    time = next((column for column in sample.times if (column.distinct or 0) > 1), None)
     if time is None or not sample.amounts:
         return
     series = _series(sample, time)
     for name in sample.amounts:
-        if says(name, _RUNNING) or any(_accumulates(name, steps, sample) for steps in series):
+        if says(name, _CUMULATIVE) or any(_accumulates(name, steps, sample) for steps in series):
             yield Fact(kind="running", column=name, related=[time.name])
 
 
@@ -198,7 +205,9 @@ def _accumulates(name: str, steps: list[tuple[int, int]], sample: Sample) -> boo
         if other != name and all(abs(abs(rise) - abs(changes[at])) < 1e-6 for rise, at in moves[:3]):
             return sum(abs(abs(rise) - abs(changes[at])) < 1e-6 for rise, at in moves) >= 0.9 * len(moves)
     falls = sum(rise < 0 for rise, _ in moves)
-    counted = says(name, "total|reading|confirmed|case|death")
+    if says(name, "ytd|to date|so far"):
+        return len(moves) >= 5 and falls <= len(moves) / 10
+    counted = says(name, "total|reading|confirmed|case|death") and not says(name, "per|new|daily|monthly|annual")
     return counted and len(moves) >= 8 and falls <= len(moves) // 50
 
 

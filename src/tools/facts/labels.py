@@ -45,7 +45,7 @@ def label_facts(column: Column, amounts: list[Column]) -> Iterator[Fact]:
         yield Fact(kind="direction", column=column.name, amounts=unsigned, cells=shown)
 
 
-def spellings_of(cells: Iterable[str]) -> list[list[str]]:
+def spellings_of(cells: Iterable[str], *, suffixes: bool = True) -> list[list[str]]:
     """The groups of cells that are one label, but for case, spacing or a company's suffix.
 
     >>> spellings_of(["Acme", "C", "ACME Ltd.", "C++", "Acme Foods"])
@@ -54,7 +54,7 @@ def spellings_of(cells: Iterable[str]) -> list[list[str]]:
     groups = defaultdict(list)
     for cell in dict.fromkeys(cells):
         text = " ".join(re.sub(r"(?<=[^\W\d])[.,]", " ", cell.casefold()).split())
-        groups[_COMPANY.sub("", text) if len(cell) < 80 else cell].append(cell)
+        groups[_COMPANY.sub("", text) if suffixes else text].append(cell)
     return [group for label, group in groups.items() if len(group) > 1 and label]
 
 
@@ -65,7 +65,8 @@ def parts_of(cell: str) -> list[str]:
 def _variants(column: Column) -> list[str]:
     counts = dict(column.values)
     # Two-letter codes such as mL and ML, or CO and Co, can differ by case alone and mean different things.
-    groups = [group for group in spellings_of(counts) if len(group[0]) != 2 or len(counts) <= 12]
+    found = spellings_of(counts, suffixes=not says(column.name, "model|title|product|item|description"))
+    groups = [group for group in found if len(group[0]) != 2 or len(counts) <= 12]
     groups.sort(key=lambda group: -sum(counts[cell] for cell in group[1:]))
     if sum(counts[cell] for group in groups for cell in group[1:]) < _RARE * sum(counts.values()):
         return []

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import asyncio
+import re
 from collections.abc import Iterator
 from dataclasses import dataclass
 from itertools import islice
@@ -56,7 +57,8 @@ async def link_tables(workers: Workers, catalog: Catalog, folder: Path, *, timeo
         table, link = candidate.table, candidate.link
         link.matched = share
         back = any(other.table == table.name and other.columns == link.to for other in candidate.target.links)
-        if not back and all(other.columns != link.columns for other in table.links):
+        needless = candidate.needs == _BY_VALUES and any(other.table == link.table for other in table.links)
+        if not back and not needless and all(other.columns != link.columns for other in table.links):
             table.links.append(link)
 
 
@@ -99,9 +101,14 @@ def _evidence(column: Column, table: Table, key: Column, target: Table) -> float
     name, thing = spaced(column.name), identified(key.name)
     thing = spaced(target.name).rpartition(" ")[2] if thing == "" or spaced(key.name) == "name" else thing
     # The id of a table's own rows refers to nothing.
-    if name in ("id", "no") or (_is_key(column, table) and identified(column.name) == spaced(table.name)):
+    own = identified(column.name) and spaced(table.name).endswith(identified(column.name) or "")
+    if re.fullmatch(r"id|no|index|(?:column|unnamed) ?\d*", name) or (own and _is_key(column, table)):
         return None
-    if name == spaced(key.name) != "name" or (thing and (identified(column.name) or name).endswith(thing)):
+    if (
+        name == spaced(key.name) != "name"
+        or name == spaced(target.name)
+        or (thing and (identified(column.name) or name).endswith(thing))
+    ):
         return _BY_NAME
     if column.kind == key.kind == "text":
         known = {cell for cell, _ in key.values}
@@ -112,5 +119,7 @@ def _evidence(column: Column, table: Table, key: Column, target: Table) -> float
             else None
         )
     stem, _, ending = name.partition(" ")
-    shortened = len(stem) > 3 and (thing or "").startswith(stem) and ending in ("via", "by", "id", "no", "ref")
+    shortened = (
+        len(stem) > 3 and re.fullmatch(rf"{stem}\w+", thing or "") and ending in ("via", "by", "id", "no", "ref")
+    )
     return _BY_VALUES if shortened else None

@@ -14,6 +14,8 @@ _NUMBERED = (
     "|product|room|route|seat|session|station|store|student|ticket|train|transaction|user|visit|ward|zone"
 )
 _CODES = r"zip|zipcode|postcode|phone|telephone|sku|isbn|ean|upc|barcode|fips|ssn"
+_ENDS_IN_ID = re.compile(r"(?:[aou]|val|sol|hybr|gr|ac|cov|lip|rap|hum|madr|dav|pyram|morb|turb|rig)id$")
+"""Words such as paid and humid, as against userid."""
 _QUANTITY = re.compile(r"\b(?:of|per|total|count|sum|avg|average|mean|ha|is)\b|^(?:n|no|num|number) ")
 
 
@@ -24,7 +26,8 @@ def spaced(name: str) -> str:
     ('customer id', 'order no', 'user id', 'unit price')
     """
     name = re.sub(r"(?<=[a-z])(?=[A-Z])", " ", name).replace("#", " no ")
-    return re.sub(rf"^({_NUMBERED})(id|no|number|key)$", r"\1 \2", " ".join(words(name)))
+    text = re.sub(rf"^({_NUMBERED})(no|number|key)$", r"\1 \2", " ".join(words(name)))
+    return text if _ENDS_IN_ID.search(text) else re.sub(r"^([a-z]{3,})id$", r"\1 id", text)
 
 
 def says(name: str, pattern: str) -> bool:

@@ -6,6 +6,7 @@ import json
 
 from analyst.tools.catalog import Fact, Link, Table
 from analyst.tools.facts.finding import facts_of
+from analyst.tools.facts.names import identified
 
 _SAID = {
     "repeats": "the same {column} is on several rows",
@@ -24,9 +25,14 @@ def statements(table: Table, *, values: bool = True) -> list[str]:
     """Sentences about a table for a person: what a row is, what a query must allow for, and its keys."""
     key = table.primary_key or table.key
     found = [f"There is one row for each {' and '.join(key)}."] if key else []
-    for fact in facts_of(table):
-        found.append(f"{sentence(said(fact), fact)}{f' ({shown(fact.cells)})' if values and fact.cells else ''}.")
+    for fact in filter(is_news, facts_of(table)):
+        found.append(f"{sentence(fact)}{f' ({shown(fact.cells)})' if values and fact.cells else ''}.")
     return found + [_link_sentence(link) for link in table.links]
+
+
+def is_news(fact: Fact) -> bool:
+    """A reader knows that an id is no quantity."""
+    return fact.kind != "name" or identified(fact.column) is None
 
 
 def said(fact: Fact) -> str:
@@ -35,8 +41,9 @@ def said(fact: Fact) -> str:
     )
 
 
-def sentence(text: str, fact: Fact) -> str:
+def sentence(fact: Fact) -> str:
     """With a capital letter, unless it starts with a column's name."""
+    text = said(fact)
     return text[0].upper() + text[1:] if fact.kind == "repeats" else text
 
 

@@ -14,6 +14,7 @@ Origin = tuple[str, str]
 """A table's name and one of its columns."""
 
 _KEEPS_MEANING = (exp.Alias, exp.Paren, exp.Cast, exp.Round, exp.Coalesce, exp.Nullif, exp.Ordered, exp.Filter, exp.Sum)
+_SYNONYMS = {"mean": exp.Avg, "favg": exp.Avg, "fsum": exp.Sum}
 _TIDIES = (exp.Lower, exp.Upper, exp.Trim)
 
 
@@ -39,7 +40,9 @@ class Rows:
     filtered: set[Origin] = field(default_factory=set)
     """Columns that some condition tests."""
     fixed: set[Origin] = field(default_factory=set)
-    """Those that a condition holds to one value, or picks single rows by."""
+    """Those that a condition holds to given values, or picks single rows by."""
+    joined: set[Origin] = field(default_factory=set)
+    """Those that must equal another column, or what a subquery gives."""
 
 
 class Scope:
@@ -53,6 +56,7 @@ class Scope:
             self.rows.tables |= source.tables
             self.rows.filtered |= source.filtered
             self.rows.fixed |= source.fixed
+            self.rows.joined |= source.joined
         self.aliases: dict[str, Value] = {}
         for item in select.selects:
             if item.alias:
@@ -111,18 +115,20 @@ class Scope:
             for column in clause.find_all(exp.Column):
                 if isinstance(column.parent, exp.Is) and isinstance(column.parent.expression, exp.Null):
                     continue
-                value = self.value(column)
+                value = self.value(column) if column.parent_select is self.select else Value()
                 self.rows.filtered |= value.origins
                 test = column.parent.parent if isinstance(column.parent, (exp.Cast, exp.Tuple)) else column.parent
                 picks = value.windowed or isinstance(clause, exp.Qualify)
-                if picks or isinstance(test, (exp.EQ, exp.In)):
-                    self.rows.fixed |= value.origins
                 if picks:
+                    self.rows.fixed |= value.origins
                     self.rows.tables = set()
+                elif isinstance(test, (exp.EQ, exp.In)) and not isinstance(test.parent, exp.Not):
+                    given = not test.find(exp.Select) and len(list(test.find_all(exp.Column))) == 1
+                    (self.rows.fixed if given else self.rows.joined).update(value.origins)
         for name in (each.name.lower() for join in joins for each in join.args.get("using") or []):
             shared = {o for source in self.sources.values() for o in source.columns.get(name, Value()).origins}
             self.rows.filtered |= shared
-            self.rows.fixed |= shared
+            self.rows.joined |= shared
 
     def _group_keys(self) -> Iterator[exp.Expr]:
         group, distinct = self.select.args.get("group"), self.select.args.get("distinct")
@@ -150,7 +156,11 @@ class Tracer:
         self._traced: dict[str, Rows] = {}
 
     def trace(self, sql: str) -> Rows:
-        return self._rows(sqlglot.parse_one(sql, dialect="duckdb"), {})
+        query = sqlglot.parse_one(sql, dialect="duckdb")
+        for call in list(query.find_all(exp.Anonymous)):
+            if (known := _SYNONYMS.get(call.name.lower())) and call.expressions:
+                call.replace(known(this=call.expressions[0]))
+        return self._rows(query, {})
 
     def _rows(self, node: exp.Expr, named: dict[str, Rows]) -> Rows:
         if clause := node.args.get("with_"):
@@ -182,9 +192,11 @@ class Tracer:
             ):
                 before = len(self.scopes)
                 self._rows(inner, named)
-                # What the outer query holds to, as in `WHERE x = (SELECT max(x) …)`, is checked there.
+                # A subquery may be tied to the outer query's rows, so it gets the benefit of the outer conditions.
                 for each in self.scopes[before:]:
                     each.rows.filtered |= scope.rows.filtered
+                    each.rows.fixed |= scope.rows.fixed
+                    each.rows.joined |= scope.rows.joined
         return scope.output()
 
     def _stored(self, name: str) -> Rows:
@@ -216,4 +228,6 @@ def _renamed(rows: Rows, names: Iterable[str]) -> Rows:
 
 
 def _stacked(top: Rows, bottom: Rows) -> Rows:
-    return Rows(top.columns, set(), top.filtered | bottom.filtered, top.fixed | bottom.fixed)
+    return Rows(
+        top.columns, set(), top.filtered | bottom.filtered, top.fixed | bottom.fixed, top.joined | bottom.joined
+    )

@@ -4,10 +4,18 @@ from __future__ import annotations
 
 import json
 import re
-from collections.abc import Sequence
+import sys
+from collections import defaultdict
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
+from itertools import groupby
+from os.path import commonprefix
 
-from analyst.tools.catalog import Column, Note, Table
+from analyst.tools.catalog import Column, Fact, Link, Note, Table
+from analyst.tools.facts.finding import facts_of
+from analyst.tools.facts.names import identified
+from analyst.tools.facts.statements import percent, said, shown
+from analyst.tools.words import words
 
 # The keywords that DuckDB does not take as a bare name.
 KEYWORDS = frozenset(
@@ -29,11 +37,17 @@ class Detail:
     chars: int
     """Where a cell is clipped."""
     plain_changes: bool = True
+    whole: bool = False
+    """Whether a small table shows all its rows, in place of their summaries."""
 
 
-FULL = Detail(values=12, rows=2, chars=60)
-BRIEF = Detail(values=4, rows=1, chars=30)
+WHOLE = Detail(values=30, rows=2, chars=60, whole=True)
+FULL = Detail(values=30, rows=2, chars=60)
+BRIEF = Detail(values=6, rows=1, chars=30)
 BARE = Detail(values=0, rows=0, chars=30, plain_changes=False)
+
+_WHOLE_CHARS = 300
+_ORIGINS = {"file": [], "database": ["database table"], "lake": ["remote data set"]}
 
 
 def sql_name(name: str) -> str:
@@ -54,25 +68,84 @@ def size(table: Table) -> str:
     return f"{'about ' * table.rows_estimated}{table.rows} row{'s' * (table.rows != 1)}"
 
 
-def table_lines(table: Table, columns: Sequence[Column], detail: Detail, values: bool) -> list[str]:
-    facts = [clipped(table.source, 80)] * (table.source != table.name) + [size(table)]
-    if table.repeated_rows:
-        facts.append(f"{table.repeated_rows} of them repeats")
-    caption = f", titled {clipped(table.caption, 100)}" if table.caption and values else ""
-    lines = [f"Table {sql_name(table.name)} ({', '.join(facts)}){caption}"]
-    if table.partitions:
-        lines.append(f"Partitioned by {', '.join(map(sql_name, table.partitions))}")
-    lines += [_column_line(table, column, detail, values) for column in columns]
+def compact(names: Iterable[str]) -> str:
+    """Names with what they share written once, as a shell writes them.
+
+    >>> compact(["t1", "t2", "t3", "t4", "t7", "shop_north", "shop_south", "shop_west", "order"])
+    't{1..4,7}, shop_{north,south,west}, order'
+    """
+    numbered, begun, parts = defaultdict(list), defaultdict(list), []
+    for name in names:
+        found = re.fullmatch(r"(.*?)([0-9]{1,9})([^0-9]*)", name)
+        start, digits, end = found.groups() if found else (name, "", "")
+        numbered[start, end, bool(found)].append(digits)
+    for (start, end, _), numbers in numbered.items():
+        if len(numbers) > 2 and numbers[0]:
+            parts.append(f"{start}{{{_ranges(numbers)}}}{end}")
+        else:
+            for digits in numbers:
+                name = start + digits + end
+                begun[name.partition("_")[0]].append(name)
+    for alike in begun.values():
+        start = "".join(commonprefix(alike).rpartition("_")[:2])  # noqa: RUF071 (these are not paths)
+        parts += [f"{start}{{{','.join(name[len(start) :] for name in alike)}}}"] if start and len(alike) > 2 else alike
+    return clipped(", ".join(parts), sys.maxsize)
+
+
+def _ranges(numbers: list[str]) -> str:
+    steps = groupby(enumerate(sorted(numbers, key=int)), key=lambda pair: int(pair[1]) - pair[0])
+    runs = ([digits for _, digits in run] for _, run in steps)
+    return ",".join(f"{run[0]}..{run[-1]}" if len(run) > 2 else ",".join(run) for run in runs)
+
+
+def table_lines(
+    table: Table, columns: Sequence[Column], detail: Detail, values: bool, other_names: int = 100
+) -> list[str]:
+    """`other_names` is how many characters may go to naming the columns that are left out."""
+    whole = detail.whole and values and table.origin == "file" and 0 < table.rows == len(table.sample)
+    lines = _heading(table, values, whole)
+    lines += [_column_line(table, column, BARE if whole else detail, values and not whole) for column in columns]
     kept = {column.name for column in columns}
-    if left := len(table.columns) - len(columns):
-        names = [sql_name(clipped(column.name, 40)) for column in table.columns if column.name not in kept]
-        shown = names if left <= 8 else [*names[:5], "…", *names[-2:]]
-        lines.append(f"{left} more columns left out: {', '.join(shown)}")
+    if left := [column.name for column in table.columns if column.name not in kept]:
+        lines.append(f"{len(left)} more columns left out: {clipped(compact(left), other_names)}")
     if values and detail.rows and table.sample:
         places = [at for at, column in enumerate(table.columns) if column.name in kept]
-        rows = table.sample[: detail.rows]
-        lines += ["First rows:", *("|".join(_cell(row[at], detail.chars // 2) for at in places) for row in rows)]
+        rows, chars = (table.sample, _WHOLE_CHARS) if whole else (table.sample[: detail.rows], detail.chars // 2)
+        lines.append("All rows:" if whole else "First rows:" if table.origin == "file" else "Sample rows:")
+        lines += ["|".join(_cell(row[at], chars) for at in places) for row in rows]
+    for fact in facts_of(table):
+        if fact.column in kept and _is_news(fact):
+            cells = f": {shown(fact.cells, 2 if fact.kind == 'choices' else 6)}" if values and fact.cells else ""
+            lines.append(clipped(f"Mind that {said(fact)}{cells}", 400))
     return lines + _note_lines(table, kept, detail, values)
+
+
+def _heading(table: Table, values: bool, whole: bool) -> list[str]:
+    # A file's name says nothing more where the table is named after it.
+    named = words(table.source.rpartition(".")[0].rpartition("/")[2]) == words(table.name) and len(table.source) > 40
+    facts = (
+        _ORIGINS[table.origin]
+        + [clipped(table.source, 80)] * (table.source != table.name and not named)
+        + [size(table)]
+    )
+    if table.repeated_rows:
+        facts.append(f"{table.repeated_rows} of them repeats")
+    if table.primary_key or (len(table.key) > 1 and not whole):
+        facts.append(f"key {'+'.join(map(sql_name, table.primary_key or table.key))}")
+    caption = f", titled {clipped(table.caption, 100)}" if table.caption and values else ""
+    lines = [f"Table {sql_name(table.name)} ({', '.join(facts)}){caption}"]
+    if table.incomplete:
+        lines.append(f"Only a part was read: {clipped(table.incomplete, 200)}")
+    if table.members:
+        lines.append(f"It combines {len(table.members)} tables: {compact(table.members)}")
+    if table.partitions:
+        lines.append(f"Partitioned by {', '.join(map(sql_name, table.partitions))}")
+    return lines
+
+
+def _is_news(fact: Fact) -> bool:
+    """A reader knows that an id is no quantity, and sees from its distinct count that it repeats."""
+    return bool(fact.amounts) or fact.kind not in ("name", "repeats") or identified(fact.column) is None
 
 
 def _cell(text: str | None, chars: int) -> str:
@@ -81,37 +154,57 @@ def _cell(text: str | None, chars: int) -> str:
 
 def _column_line(table: Table, column: Column, detail: Detail, values: bool) -> str:
     head = f"{sql_name(column.name)} {clipped(column.type, 200)}" + (f" in {column.unit}" if column.unit else "")
-    facts = []
+    facts = [_link(link) for link in table.links if link.columns[:1] == [column.name]]
     if column.nulls:
         facts.append("all null" if column.nulls == table.rows else f"{column.nulls} null")
-    if values and column.min is not None and column.max is not None and detail.values:
+    items = values and detail.values and _items_tell(column)
+    if items:
+        listing = _quoted(column.items, 30) if column.type.startswith("VARCHAR") else ",".join(column.items)
+        facts.append(f"{'holds ' * (column.kind == 'nested')}{listing}")
+    elif values and column.min is not None and column.max is not None and detail.values:
         low, high = _short(column.min), _short(column.max)
         facts.append(f"always {low}" if low == high else f"{low} to {high}")
-    listed = _listed(column, detail) if values else []
+    listed = _listed(table, column, detail) if values else []
     complete = listed and len(listed) == len(column.values) and not column.values_cut
-    if column.distinct and not complete and detail.values and _count_tells(table, column):
+    if column.distinct and not (complete or items) and detail.values and _count_tells(table, column):
         facts.append("unique" if column.distinct == table.rows else f"{column.distinct} distinct")
     if listed:
         word = "" if complete else "top " if column.values[0][1] > 1 else "e.g. "
         facts.append(word + _quoted(listed, detail.chars) + ("" if complete else " …"))
     if values and (matches := [match for match in column.matches if match not in listed]):
-        facts.append(f"like the question: {_quoted(matches[: 3 + detail.values // 4], 120)}")
-    return f"- {head}{': ' if facts else ''}{'; '.join(facts)}"
+        facts.append(f"like the question: {_quoted(matches[: 5 if detail.values > 6 else 3], 120)}")
+    comment = f" -- {clipped(column.comment, 3 * detail.chars)}" if column.comment else ""
+    return f"- {head}{': ' if facts else ''}{'; '.join(facts)}{comment}"
+
+
+def _link(link: Link) -> str:
+    together = f"with {', '.join(map(sql_name, link.columns[1:]))} " if len(link.columns) > 1 else ""
+    matched = "" if link.matched in (None, 1) else f" ({percent(link.matched or 0)} match)"
+    return f"{together}→ {sql_name(link.table)}.{'+'.join(map(sql_name, link.to))}{matched}"
+
+
+def _items_tell(column: Column) -> bool:
+    """Whole numbers with no gap are told as well by their range."""
+    items = column.items
+    return bool(items) and (column.kind == "nested" or int(items[-1]) - int(items[0]) >= len(items))
 
 
 def _count_tells(table: Table, column: Column) -> bool:
     """A number's distinct count matters when it shows a code or a key."""
-    if column.kind in ("text", "nested"):
+    if column.kind in ("text", "nested") or identified(column.name) is not None:
         return True
     distinct = column.distinct or 0
     return column.kind != "boolean" and table.rows > 20 and (1 < distinct <= 12 or distinct == table.rows)
 
 
-def _listed(column: Column, detail: Detail) -> list[str]:
+def _listed(table: Table, column: Column, detail: Detail) -> list[str]:
+    """All its values if they are few and short. A longer list is worth it only for words that recur."""
     cells = [cell for cell, _ in column.values]
-    if len(cells) <= detail.values and sum(map(len, cells)) <= 20 * detail.values:
+    labels = column.distinct != table.rows and bool(cells) and cells[0][:1].isalpha()
+    most = detail.values if labels and not (table.members and column.name == "source_file") else min(detail.values, 12)
+    if len(cells) <= most and sum(map(len, cells)) <= 20 * most:
         return cells
-    return cells[: min(detail.values // 3, 1 if len(cells[0]) > 30 else 3)]
+    return cells[: min(detail.values // 6, 1 if len(cells[0]) > 30 else 3)]
 
 
 def _quoted(cells: Sequence[str], chars: int) -> str:
@@ -122,16 +215,16 @@ def _short(value: str) -> str:
     return f"{float(value):.6g}" if re.fullmatch(r"-?[0-9]{1,6}\.[0-9]{5,}(?:e.*)?", value) else value
 
 
-def _note_lines(table: Table, shown: set[str], detail: Detail, values: bool) -> list[str]:
+def _note_lines(table: Table, kept: set[str], detail: Detail, values: bool) -> list[str]:
     """Columns that have the same note share it."""
-    said: dict[str, list[str]] = {}
+    told: dict[str, list[str]] = {}
     for note in table.notes:
-        if (note.column is None or note.column in shown) and (detail.plain_changes or note.level != "change"):
-            said.setdefault(_note_text(note, values), []).extend([sql_name(note.column)] if note.column else [])
-    if not said:
+        if (note.column is None or note.column in kept) and (detail.plain_changes or note.level != "change"):
+            told.setdefault(_note_text(note, values), []).extend([sql_name(note.column)] if note.column else [])
+    if not told:
         return []
     raw = f" (as typed: {sql_name(table.raw_name)}, all VARCHAR)" if table.raw_path else ""
-    notes = (f"{', '.join(names)}: {text}" if names else text for text, names in said.items())
+    notes = (f"{', '.join(names)}: {text}" if names else text for text, names in told.items())
     return [f"{'Cleaning' if raw else 'Notes'}{raw}: {'; '.join(notes)}"]
 
 
@@ -139,5 +232,5 @@ def _note_text(note: Note, values: bool) -> str:
     """Notes quote cells after a colon. One that does so elsewhere is withheld whole."""
     if values or not note.shows_cells:
         return clipped(note.text, 300)
-    said, colon, _ = note.text.partition(': "')
-    return said if colon and '"' not in said else f"a {note.level} that quotes cells is withheld"
+    told, colon, _ = note.text.partition(': "')
+    return told if colon and '"' not in told else f"a {note.level} that quotes cells is withheld"

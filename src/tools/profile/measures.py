@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from pathlib import Path
 from typing import Any
 
@@ -9,6 +10,7 @@ from duckdb import DuckDBPyConnection
 
 from analyst.tools.catalog import Column, Table
 from analyst.tools.facts.finding import Sample, find_facts, find_key
+from analyst.tools.facts.names import is_whole
 from analyst.tools.sql.engine import connect, quote_name, quote_text
 from analyst.tools.words import Wording, words
 
@@ -17,9 +19,10 @@ MAX_MATCHES = 8
 SAMPLE_ROWS = 5
 EXACT_CELLS = 2_000_000
 """A larger table gets approximate distinct counts, and no count of repeated rows."""
-_WHOLE_ROWS, _WHOLE_CELLS = 40, 400
-"""A table within both keeps all its rows as its sample."""
-_FACT_ROWS, _FACT_CELLS = 2000, 20_000
+MAX_ITEMS = 40
+_FEW_ROWS, _FEW_CELLS = 20, 120
+"""A table of few cells, or of few rows and twice the cells, keeps all its rows as its sample."""
+_FACT_ROWS, _FACT_CELLS = 1000, 10_000
 """Facts are found in the first rows, as many as fit both."""
 _MAX_GROUPS = 500_000
 _CELL_CHARS = 500
@@ -46,12 +49,18 @@ def measure(con: DuckDBPyConnection, name: str, path: Path, question: str) -> Ta
             _list_values(con, scan, column)
             values = _candidates(con, scan, column, wording) if column.values_cut else dict(column.values)
             column.matches = wording.resembling(values, MAX_MATCHES, but=names)
+        elif re.fullmatch(r"\w+\[\]", column.type) and column.distinct:
+            _list_items(con, scan, column)
     cells = f"left(CAST(COLUMNS(*) AS VARCHAR), {_CELL_CHARS})"
     wanted = max(SAMPLE_ROWS, min(_FACT_ROWS, _FACT_CELLS // len(columns)))
     first = con.execute(f"SELECT {cells} FROM {scan} LIMIT {wanted}").fetchall()
-    kept = first if rows <= _WHOLE_ROWS and rows * len(columns) <= _WHOLE_CELLS else first[:SAMPLE_ROWS]
+    kept = first if rows * len(columns) <= _FEW_CELLS * (2 if rows <= _FEW_ROWS else 1) else first[:SAMPLE_ROWS]
     table = Table(name=name, source=name, path=path, rows=rows, columns=columns, sample=list(map(list, kept)))
     sample = Sample(table, first)
+    for column in sample.columns:
+        if exact and is_whole(column) and (column.distinct or 0) <= 8:
+            seen = {cell for cell in sample.cells[column.name] if cell is not None}
+            column.items = sorted(seen, key=int) if len(seen) == column.distinct else []
     table.facts, table.key = find_facts(table, sample, exact=exact), find_key(table, sample) if exact else []
     if any(exact and column.distinct == rows for column in columns):
         table.repeated_rows = 0
@@ -89,6 +98,15 @@ def _list_values(con: DuckDBPyConnection, scan: str, column: Column) -> None:
     column.values, column.values_cut = found[:MAX_VALUES], len(found) > MAX_VALUES
     if not column.values_cut:
         column.distinct = len(found)
+
+
+def _list_items(con: DuckDBPyConnection, scan: str, column: Column) -> None:
+    items = f"SELECT unnest({quote_name(column.name)}) AS item FROM {scan}"
+    if (column.distinct or 0) <= _MAX_GROUPS:
+        found = con.execute(
+            f"SELECT DISTINCT item FROM ({items}) WHERE item NOT NULL ORDER BY 1 LIMIT {MAX_ITEMS + 1}"
+        ).fetchall()
+        column.items = [str(item)[:_CELL_CHARS] for (item,) in found] if len(found) <= MAX_ITEMS else []
 
 
 def _candidates(con: DuckDBPyConnection, scan: str, column: Column, wording: Wording) -> list[str]:

@@ -12,7 +12,7 @@ import duckdb
 from analyst.tools.errors import ToolError
 from analyst.tools.results import Doubt
 from analyst.tools.sql import export
-from analyst.tools.sql.engine import connect, quote_name
+from analyst.tools.sql.engine import connect, quote_name, quote_text
 from analyst.tools.sql.failures import explain
 from analyst.tools.sql.parameters import named_in
 from analyst.tools.sql.quantiles import as_written, unround_quantiles
@@ -40,7 +40,7 @@ def execute(payload: dict[str, Any]) -> dict[str, Any]:
     connection = connect(path.parent, list(tables.values()))
     try:
         sql = unround_quantiles(_one_query(connection, payload["sql"]))
-        rows = _materialise(connection, sql, tables, named_in(connection, sql, parameters))
+        rows = _materialise(connection, sql, tables, named_in(connection, sql, parameters), via=path if every else None)
         types = _name_as_written(connection)
         export.write_parquet(connection, _RESULT, types, path)
         head = export.read_head(connection, _RESULT, types)
@@ -80,17 +80,24 @@ def _materialise(
     sql: str,
     tables: Mapping[str, Path],
     values: dict[str, Any],
+    via: Path | None,
     wide: bool = False,
 ) -> int:
+    """A query that lists tables goes `via` a file, or it would see the table that is made for its result."""
     create_views(connection, tables, wide=wide)
+    query = f"FROM (\n{sql}\n) LIMIT {MAX_ROWS + 1}"
     # A DELETE inside a WITH parses as a SELECT. This stops it, and leaves temporary tables writable.
     connection.execute("BEGIN TRANSACTION READ ONLY")
     try:
-        connection.execute(f"CREATE TEMP TABLE {_RESULT} AS FROM (\n{sql}\n) LIMIT {MAX_ROWS + 1}", values)
+        if via:
+            connection.execute(f"COPY ({query}) TO {quote_text(via)} (FORMAT parquet)", values)
+            connection.execute(f"CREATE TEMP TABLE {_RESULT} AS FROM read_parquet({quote_text(via)})")
+        else:
+            connection.execute(f"CREATE TEMP TABLE {_RESULT} AS {query}", values)
     except duckdb.Error as error:
         connection.execute("ROLLBACK")
         if not wide and "Overflow" in str(error) and "DECIMAL(18)" in str(error):
-            return _materialise(connection, sql, tables, values, wide=True)
+            return _materialise(connection, sql, tables, values, via, wide=True)
         raise
     connection.execute("COMMIT")
     rows: int = connection.execute(f"SELECT count(*) FROM {_RESULT}").fetchall()[0][0]
