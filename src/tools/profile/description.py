@@ -16,6 +16,7 @@ _LEAST_TOKENS = 120
 """Less than this says too little about a table to be worth it."""
 _TINY_CELLS = 36
 _INDEX_SHARE = 0.3
+_MOST_LINES = 100
 _INDEX_COLUMNS = 12
 _NAMES_CHARS = 20_000
 """Tables are named even past the budget, up to this length."""
@@ -68,11 +69,11 @@ def _all(tables: Sequence[Table], detail: Detail, room: int, values: bool) -> li
 def _by_rank(tables: Sequence[Table], wording: Wording, room: int, values: bool) -> list[str]:
     order = ranked(tables, wording)
     names = min(count_tokens(_names(order[1:])), room * 3 // 4)
-    lines = [count_tokens(_index_line(table, values)) for table in order[:100]]
+    lines = [count_tokens(_index_line(table, values)) for table in order[:_MOST_LINES]]
     blocks: dict[str, str] = {}
     for place, table in enumerate(order):
         # Room is kept for a line on each later table, or else for all their names and some lines.
-        later = sum(lines[place + 1 :])
+        later = sum(lines[place + 1 :]) if len(order) <= _MOST_LINES else room
         free = room - min(later + 20 * bool(later), max(names, names // 2 + int(room * _INDEX_SHARE)))
         if blocks and free < _LEAST_TOKENS // 2:
             break

@@ -3,7 +3,7 @@
 import contextlib
 import itertools
 import threading
-from collections.abc import Mapping
+from collections.abc import Callable, Iterator, Mapping
 from typing import Any
 
 import duckdb
@@ -19,7 +19,14 @@ from analyst.tools.sql.warnings.outcome import impossible_cells
 from analyst.tools.sql.warnings.probe import DIALECT, Probe, text
 from analyst.tools.sql.warnings.ties import tied_aggregates, tied_rows
 
-CHECKS = (unmatched_values, tied_rows, tied_aggregates, unparsed_cells, multiplied_rows, lost_rows)
+CHECKS: tuple[Callable[[exp.Select, Probe], Iterator[Doubt | str]], ...] = (
+    unmatched_values,
+    tied_rows,
+    tied_aggregates,
+    unparsed_cells,
+    multiplied_rows,
+    lost_rows,
+)
 """Each yields doubts, which suggest a wrong query, or plain warnings about a right one."""
 
 _MAX_WARNINGS = 8

@@ -97,8 +97,8 @@ def _keys(join: exp.Join, select: exp.Select, probe: Probe) -> dict[tuple[exp.Ex
     pairs: list[_Key] = []
     for name in (each.name for each in join.args.get("using") or []):
         if (first := probe.source_of(exp.column(name), select)) is not None:
-            left, right = (exp.column(name, source.alias_or_name, quoted=True) for source in (first, join.this))
-            pairs.append((left, right))
+            mine, theirs = (exp.column(name, source.alias_or_name, quoted=True) for source in (first, join.this))
+            pairs.append((mine, theirs))
     on = join.args.get("on")
     tests = (list(on.flatten()) if isinstance(on, exp.And) else [on.unnest()]) if on else conditions(select)
     pairs += [(test.this, test.expression) for test in tests if isinstance(test, exp.EQ)]
