@@ -5,7 +5,7 @@ import platform
 import sys
 from collections.abc import Iterator
 
-from evals.bench import lake, retrieval, tables
+from evals.bench import database, lake, retrieval, tables
 from evals.bench.measures import Row
 
 
@@ -37,6 +37,7 @@ GROUPS = {
     "steps": tables.steps,
     "csv": tables.large_csv,
     "lake": _lake,
+    "database": database.aggregates,
     "retrieval": _retrieval,
 }
 
