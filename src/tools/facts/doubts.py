@@ -72,7 +72,10 @@ def _other_formula(tracer: Tracer, catalog: Catalog, question: str) -> Iterator[
         table = catalog.table(metric.table)
         if not table or not asks(question, " ".join(f"{word}s?" for word in spaced(metric.name).split())):
             continue
-        formula = sqlglot.parse_one(metric.sql, dialect="duckdb")
+        try:
+            formula = sqlglot.parse_one(metric.sql, dialect="duckdb")
+        except sqlglot.errors.SqlglotError:
+            continue
         names = {column.name.lower() for column in formula.find_all(exp.Column)}
         needed = {(table.name, column.name) for column in table.columns if column.name.lower() in names}
         added = {

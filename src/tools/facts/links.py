@@ -102,7 +102,7 @@ def _evidence(column: Column, table: Table, key: Column, target: Table) -> float
     thing = spaced(target.name).rpartition(" ")[2] if thing == "" or spaced(key.name) == "name" else thing
     # The id of a table's own rows refers to nothing.
     own = identified(column.name) and spaced(table.name).endswith(identified(column.name) or "")
-    if re.fullmatch(r"id|no|index|(?:column|unnamed) ?\d*", name) or (own and _is_key(column, table)):
+    if re.fullmatch(r"id|no|index|rank|position|(?:column|unnamed) ?\d*", name) or (own and _is_key(column, table)):
         return None
     if (
         name == spaced(key.name) != "name"

@@ -14,7 +14,7 @@ from os.path import commonprefix
 from analyst.tools.catalog import Column, Fact, Link, Note, Table
 from analyst.tools.facts.finding import facts_of
 from analyst.tools.facts.names import identified
-from analyst.tools.facts.statements import percent, said, shown
+from analyst.tools.facts.statements import is_news, percent, said, shown
 from analyst.tools.words import words
 
 # The keywords that DuckDB does not take as a bare name.
@@ -144,8 +144,8 @@ def _heading(table: Table, values: bool, whole: bool) -> list[str]:
 
 
 def _is_news(fact: Fact) -> bool:
-    """A reader knows that an id is no quantity, and sees from its distinct count that it repeats."""
-    return bool(fact.amounts) or fact.kind not in ("name", "repeats") or identified(fact.column) is None
+    """That an id repeats shows in its distinct count."""
+    return is_news(fact) and (fact.kind != "repeats" or bool(fact.amounts) or identified(fact.column) is None)
 
 
 def _cell(text: str | None, chars: int) -> str:

@@ -41,8 +41,8 @@ def column_relevance(column: Column, wording: Wording) -> float:
 def _shared_words(table: Table, wording: Wording) -> dict[str, float]:
     places = (
         (_INSIDE, [cell for column in table.columns for cell in (*column.matches, *column.items, column.comment)]),
-        (_INSIDE, [column.name for column in table.columns] + table.members),
-        (_NAME, [table.name, table.caption]),
+        (_INSIDE, [column.name for column in table.columns]),
+        (_NAME, [table.name, table.caption, *table.members]),
     )
     shared = {word: weight for weight, texts in places for word in wording.shared(words(" ".join(texts)))}
     spans = [
