@@ -94,14 +94,22 @@ def _add_reply(record: Record, state: State, missing: Missing) -> None:
     record.status = "interrupted" if state.status == "interrupted" else status
     record.shape, record.json_schema = plan.shape, compile_schema(state.bound[0])
     record.answers, record.answer = answers, _body(plan.shape, [slot.name for slot in slots], values)
-    record.assumptions = list(dict.fromkeys([*plan.assumptions, *notes]))
+    changed = [
+        f"{name} is {value} in this run, in place of the plan's {plan.parameters[name]}."
+        for name, value in state.job.parameters.items()
+        if value != plan.parameters.get(name, value)
+    ]
+    record.assumptions = list(dict.fromkeys([*changed, *plan.assumptions, *_definitions(state), *notes]))
     record.warnings = list(dict.fromkeys([*record.warnings, *problems]))
 
 
 def _answer(state: State, entries: dict[str, StepRecord], slot: Slot, output: Output) -> AnswerRecord:
     verdict, unfinished = state.verdict(output), f"No answer: {state.stopped}."
     answer = AnswerRecord(
-        name=slot.name, type=(verdict and verdict.type) or output.type, question=slot.question, answered=False
+        name=slot.name,
+        type=(verdict and verdict.type) or output.type,
+        question=output.question if state.planner == "saved" else slot.question,
+        answered=False,
     )
     if output.step is None or output.step not in entries:
         answer.reason, answer.planner, answer.suggestions = (
@@ -186,6 +194,20 @@ def _notes(state: State, entry: StepRecord, level: str) -> list[str]:
         for table in tables
         for note in table.notes
         if note.level == level and bears(note)
+    ]
+
+
+def _definitions(state: State) -> list[str]:
+    """The project's metrics that the plan's programs use."""
+
+    def plain(sql: str) -> str:
+        return re.sub(r'\bwhere\b|\b[a-z_]\w*"?\.|[\s"()]', "", sql.lower()).replace("!=", "<>")
+
+    programs = plain(" ".join(step.program for step in state.current.steps)) if state.catalog.metrics else ""
+    return [
+        f"{metric.name} is as the project defines it: {metric.sql}. {metric.about}".strip()
+        for metric in state.catalog.metrics
+        if plain(metric.sql) in programs
     ]
 
 

@@ -78,6 +78,8 @@ class Step(_Part):
 class Output(_Part):
     name: str
     type: OutputType
+    question: str = ""
+    """The question that it was made for."""
     step: str | None = None
     reason: str | None = None
     """In place of `step`: why the planner declined to answer."""
@@ -101,10 +103,16 @@ class Expectation(_Part):
     columns: dict[str, str]
     categories: dict[str, list[str]] = {}
     repeated_rows: bool = False
+    other_columns: list[str] = []
+    """Some that the plan does not name. They help to know the table under another name."""
+    whole_folder: bool = False
+    """Whether it was its folder's only file with these columns, so that later ones belong with it."""
 
 
 class Plan(_Part):
     version: int = PLAN_VERSION
+    question: str = ""
+    """The request that it was made for."""
     shape: Shape
     steps: list[Step]
     outputs: list[Output]

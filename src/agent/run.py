@@ -38,7 +38,7 @@ class Run:
         """Take in an update, and tell the listeners. Once the run has ended, its record is final."""
         before = self.state
         if before.status != "running":
-            return None
+            return
         self.state = state = before.updated(update)
         self._record = None
         if state.status != "running":

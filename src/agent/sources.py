@@ -61,6 +61,7 @@ class Files:
 
     async def read(self, state: State) -> Catalog:
         saved = state.job.plan.files if state.job.plan else {}
+        saved = _inherited(saved, state.job.attachments) | saved
         files = [with_options(file, saved, state.job.read_options) for file in state.job.attachments]
         catalog = await self.load(state, files, _names(state.catalog))
         taken, timeout = _names(state.catalog) + _names(catalog), self._context.deadline.left / 4
@@ -175,13 +176,36 @@ class Lakes:
 
 def with_options(file: Attachment, *layers: Mapping[str, ReadOptions]) -> Attachment:
     """`file` with the options of every name or pattern that fits it. A later one overrides an earlier one."""
-    names = (file.name.lower(), PurePosixPath(file.name).name.lower())
     options = file.options.model_dump(exclude_none=True)
     for layer in layers:
         for pattern, more in layer.items():
-            if any(name == pattern.lower() or fnmatchcase(name, pattern.lower()) for name in names):
+            if _fits(file, pattern):
                 options |= more.model_dump(exclude_none=True)
     return file.model_copy(update={"options": ReadOptions(**options)})
+
+
+def _fits(file: Attachment, pattern: str) -> bool:
+    names = (file.name.lower(), PurePosixPath(file.name).name.lower())
+    return any(name == pattern.lower() or fnmatchcase(name, pattern.lower()) for name in names)
+
+
+def _inherited(saved: Mapping[str, ReadOptions], files: Sequence[Attachment]) -> dict[str, ReadOptions]:
+    """A file that a saved plan does not know is read as the ones that it replaces, or joins, where those agree."""
+    new = [file for file in files if saved and not any(_fits(file, pattern) for pattern in saved)]
+    gone = [pattern for pattern in saved if new and not any(_fits(file, pattern) for file in files)]
+    found = {}
+    for file in new:
+        path = PurePosixPath(file.name)
+        beside = [pattern for pattern in saved if path.parent.name and PurePosixPath(pattern).parent == path.parent]
+        alike = [
+            dict(saved[name]) for name in gone or beside if PurePosixPath(name).suffix.lower() == path.suffix.lower()
+        ]
+        given = {name: [each[name] for each in alike if each[name] is not None] for name in ReadOptions.model_fields}
+        agreed = {
+            name: values[0] for name, values in given.items() if values and values.count(values[0]) == len(values)
+        }
+        found[file.name] = ReadOptions(**agreed)
+    return found
 
 
 def joined(*catalogs: Catalog) -> Catalog:

@@ -11,6 +11,7 @@ from analyst.agent.conversation import Kept, Turn, stamp
 from analyst.agent.deliverables.workspace import attachments_of
 from analyst.agent.job import Job
 from analyst.agent.plan import IMAGE_TYPES
+from analyst.agent.project import read_project
 from analyst.agent.sources import joined, with_options
 from analyst.agent.specialists import specialist
 from analyst.agent.state import State, Update
@@ -47,7 +48,8 @@ def _opening(given: State, context: Context) -> State:
     settings, after = context.settings, given.id if given.status != "running" and given.was_read else None
     known = {file.path: given.stamps.get(file.name) for file in given.attachments} if after else {}
     files = [file for file in attachments_of(map(Path, given.files)) if known.get(file.path) != stamp(file.path)]
-    state = State.opening(Job(given.question, files, after=after, keep=True), settings)
+    job = read_project(None, Path()).applied_to(Job(given.question, files, after=after, keep=True))
+    state = State.opening(job, settings)
     # A checkpoint refers to the tables, so they stay with the record, and go when it expires.
     with suppress(OSError):
         (settings.home / "runs" / state.id).mkdir(mode=0o700, parents=True)
