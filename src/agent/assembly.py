@@ -21,7 +21,7 @@ _EMPTY: dict[OutputType, Any] = {"integer": 0, "number": 0, "boolean": False}
 def record_of(state: State, *, final: bool = False, missing: Missing | None = None) -> Record:
     """With `final`, the record as if the run ended now, and `state.stopped` is the reason for what is unfinished."""
     final = final or state.status != "running"
-    looks = _looks(state)
+    looks, earlier = _looks(state), state.earlier
     state = state.updated(state.at_its_best()) if final or state.is_look else state
     plan = None if state.plan is None or state.is_look else state.current
     entries = (
@@ -33,7 +33,9 @@ def record_of(state: State, *, final: bool = False, missing: Missing | None = No
         id=state.id,
         created=state.created,
         question=state.question,
-        after=state.job.after,
+        conversation=earlier.conversation if earlier else state.id,
+        after=earlier and (earlier.after if state.job.edit_of else earlier.id),
+        edit_of=earlier.edit_of or earlier.id if earlier and state.job.edit_of else None,
         files=[file.name for file in state.attachments],
         deadline=state.deadline,
         offline=state.job.offline,

@@ -26,6 +26,7 @@ class KeptStep(BaseModel):
 
 
 class Turn(BaseModel):
+    run: str
     question: str
     steps: list[KeptStep] = []
     parameters: Parameters = {}
@@ -37,6 +38,9 @@ class Kept(BaseModel):
     attachments: list[Attachment]
     stamps: dict[str, tuple[int, int]] = {}
     """For each file of this machine, by name: its size and time of change when it was read."""
+    dropped: list[str] = []
+    """Uploads that were too large to keep beside their tables."""
+    notes: str = ""
     turns: list[Turn]
 
     @classmethod
@@ -51,13 +55,18 @@ class Kept(BaseModel):
         kept = self.model_copy(deep=True)
         catalog = kept.catalog
         holders: list[Any] = [*catalog.tables, *catalog.documents, *catalog.pictures]
-        holders += [file for file in kept.attachments if file.name not in kept.stamps]
+        holders += [file for file in kept.attachments if file.name not in {*kept.stamps, *kept.dropped}]
         holders += [step for turn in kept.turns for step in turn.steps]
         for holder in holders:
             for name, value in list(holder):
                 if isinstance(value, Path):
                     setattr(holder, name, move(value))
         return kept
+
+    def tables_only(self) -> Self:
+        """Without the uploads themselves, and the results that a step can give again."""
+        uploads = [file.name for file in self.attachments if file.name not in self.stamps]
+        return self.model_copy(update={"dropped": uploads, "turns": without_results(self.turns)})
 
     def changed_files(self) -> list[str]:
         """Blocks on the disk."""
@@ -71,6 +80,14 @@ def stamp(path: Path) -> tuple[int, int]:
     except OSError:
         return 0, 0
     return status.st_size, status.st_mtime_ns
+
+
+def without_results(turns: list[Turn]) -> list[Turn]:
+    """So that their steps run again, on the data as it then is."""
+    return [
+        turn.model_copy(update={"steps": [kept.model_copy(update={"table": None}) for kept in turn.steps]})
+        for turn in turns
+    ]
 
 
 def earlier_steps(turns: list[Turn]) -> dict[str, KeptStep]:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import time
 from dataclasses import dataclass, field
+from pathlib import Path
 from typing import Any, Literal
 
 from analyst.agent.plan import Parameters, Plan
@@ -51,11 +52,13 @@ class Job:
     parameters: Parameters = field(default_factory=dict)
     """Values in place of the saved plan's defaults."""
     after: str | None = None
-    """The run that this one follows up."""
+    """The run on whose data and turns this one builds."""
+    edit_of: str | None = None
+    """The run of which this one is a version. It takes that run's place in the conversation."""
     keep: bool = False
     """Whether the data is kept with the record, so that a follow-up need not read it again."""
-    uploaded: bool = False
-    """Whether the attachments are copies that go when the run ends."""
+    copies: Path | None = None
+    """The folder of those attachments that are copies, such as uploads, and go when the run ends."""
     databases: dict[str, str] = field(default_factory=dict, repr=False)
     """URLs by name. They may hold passwords, so they never enter the graph's state."""
     notes: str = ""

@@ -49,6 +49,13 @@ def _kept(state: State) -> Kept:
         for step in ([] if state.is_look else state.current.steps)
         if (outcome := state.outcome(step)) and (result := outcome.result)
     ]
-    turn = Turn(question=state.question, steps=steps, parameters=state.parameters)
+    turn = Turn(run=state.id, question=state.question, steps=steps, parameters=state.parameters)
     turns = [*state.turns, turn][-MOST_TURNS:]
-    return Kept(catalog=state.catalog, attachments=state.attachments, stamps=state.stamps, turns=turns)
+    return Kept(
+        catalog=state.catalog,
+        attachments=state.attachments,
+        stamps=state.stamps,
+        dropped=[name for name in state.unavailable if name not in state.stamps],
+        notes=state.job.notes,
+        turns=turns,
+    )

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import json
 from collections import Counter
+from collections.abc import Iterable
 from graphlib import CycleError, TopologicalSorter
 from typing import Any, Literal
 
@@ -207,6 +208,14 @@ def parse_plan(text: str | bytes, max_steps: int) -> Plan:
         raise BadRequest(f"The plan is malformed. {'; '.join(faults)}.") from None
     plan.verify(max_steps)
     return plan
+
+
+def parse_settings(pairs: Iterable[str]) -> Parameters:
+    """Parameters from `name=value` texts. Raises `BadRequest`."""
+    split = [pair.partition("=") for pair in pairs]
+    if bad := next((name for name, sign, _ in split if not sign), None):
+        raise BadRequest(f"{bad[:60]!r} sets no parameter. Write it as name=value.")
+    return {name.strip(): value for name, _, value in split}
 
 
 def is_plain_path(name: str) -> bool:

@@ -86,6 +86,8 @@ class StepRecord(BaseModel):
     look: bool = False
     """Whether the model ran it only to see its result. Such a step is no part of the plan."""
     figures: list[Figure] = []
+    units: dict[str, str] = {}
+    """By the result's column, where the source gives one."""
     value: Any = None
     table: Preview | None = None
     citations: list[Citation] = []
@@ -115,8 +117,12 @@ class Record(BaseModel):
     created: dt.datetime
     status: Status = "running"
     question: str
+    conversation: str | None = None
+    """The first run of its conversation."""
     after: str | None = None
     """The run that this one follows up."""
+    edit_of: str | None = None
+    """The run of which this one is a version."""
     files: list[str] = []
     deadline: float
     offline: bool = False
@@ -155,6 +161,30 @@ class Record(BaseModel):
     @property
     def all_warnings(self) -> list[str]:
         return list(dict.fromkeys([*self.warnings, *(text for answer in self.answers for text in answer.warnings)]))
+
+
+class Summary(BaseModel):
+    """What a list of runs shows. It is kept beside the record, and is made from that where it is missing."""
+
+    version: int = 1
+    id: str
+    created: dt.datetime
+    status: Status
+    question: str
+    """Its first 200 characters."""
+    files: list[str]
+    planner: PlannerName | None
+    seconds: float | None
+    conversation: str
+    after: str | None = None
+    edit_of: str | None = None
+    kept: bool = False
+    """Whether its data is there for a follow-up."""
+
+    @classmethod
+    def of(cls, record: Record) -> Self:
+        own = {"version": 1, "question": record.question[:200], "conversation": record.conversation or record.id}
+        return cls.model_validate(dict(record) | own)
 
 
 def parse_record(text: str | bytes) -> Record:

@@ -16,10 +16,10 @@ Listener = Callable[[Event, str | None], None]
 
 
 class Run:
-    """Construction raises `BadRequest`, and starts nothing."""
+    """Construction raises `BadRequest`, and starts nothing. For a follow-up it blocks on the disk."""
 
     def __init__(self, services: Services, job: Job) -> None:
-        self.state = State.opening(job, services.settings)
+        self.state = State.opening(job, services.settings, services.store)
         self.context = Context(services, job.deadline, self.state, job.databases)
         self.id, self.services, self.deadline = self.state.id, services, self.context.deadline
         self.listeners: list[Listener] = []

@@ -28,6 +28,8 @@ if TYPE_CHECKING:
 log = logging.getLogger("analyst.run")
 
 MOST_URLS = 20
+PASTED = "the question"
+"""The source of a table that was pasted into the question."""
 
 
 class Source(Protocol):
@@ -60,21 +62,14 @@ class Files:
         return []
 
     async def read(self, state: State) -> Catalog:
-        saved = state.job.plan.files if state.job.plan else {}
-        saved = _inherited(saved, state.job.attachments) | saved
-        files = [with_options(file, saved, state.job.read_options) for file in state.job.attachments]
-        catalog = await self.load(state, files, _names(state.catalog))
-        taken, timeout = _names(state.catalog) + _names(catalog), self._context.deadline.left / 4
-        catalog.add(
-            await load_pasted(self._context.workers, state.question, state.folder, timeout=timeout, taken=taken)
-        )
-        return catalog
-
-    async def load(self, state: State, files: Sequence[Attachment], taken: Sequence[str]) -> Catalog:
+        workers, deadline, files = self._context.workers, self._context.deadline, state.job.attachments
+        question, taken = state.question, _names(state.catalog)
         # A file that never finishes loading must leave time for the answers that do not need it.
-        timeout = self._context.deadline.left * (0.6 if len(files) > 1 else 0.9)
-        workers = self._context.workers
-        return await load(workers, files, state.folder, question=state.question, timeout=timeout, taken=taken)
+        timeout = deadline.left * (0.6 if len(files) > 1 else 0.9)
+        catalog = await load(workers, files, state.folder, question=question, timeout=timeout, taken=taken)
+        taken += _names(catalog)
+        catalog.add(await load_pasted(workers, question, state.folder, timeout=deadline.left / 4, taken=taken))
+        return catalog
 
     async def query(self, state: State, step: Step, local: Mapping[str, Path], *, timeout: float) -> Result:
         workers = self._context.workers
@@ -189,7 +184,7 @@ def _fits(file: Attachment, pattern: str) -> bool:
     return any(name == pattern.lower() or fnmatchcase(name, pattern.lower()) for name in names)
 
 
-def _inherited(saved: Mapping[str, ReadOptions], files: Sequence[Attachment]) -> dict[str, ReadOptions]:
+def inherited_options(saved: Mapping[str, ReadOptions], files: Sequence[Attachment]) -> dict[str, ReadOptions]:
     """A file that a saved plan does not know is read as the ones that it replaces, or joins, where those agree."""
     new = [file for file in files if saved and not any(_fits(file, pattern) for pattern in saved)]
     gone = [pattern for pattern in saved if new and not any(_fits(file, pattern) for file in files)]

@@ -19,8 +19,9 @@ from analyst.agent.conversation import Turn
 from analyst.agent.errors import BadRequest
 from analyst.agent.job import Job
 from analyst.agent.plan import Output, OutputType, Parameters, Plan, PlannerName, Step
-from analyst.agent.record import Call, SourceRecord, Status, StepRecord
+from analyst.agent.record import Call, SourceRecord, Status, StepRecord, Summary
 from analyst.agent.settings import Settings
+from analyst.agent.store import Store
 from analyst.tools.catalog import Attachment, Catalog
 from analyst.tools.results import Doubt, Result
 
@@ -93,6 +94,8 @@ class State:
     id: str = ""
     created: dt.datetime = dt.datetime.min
     job: Job = field(default_factory=lambda: Job(""))
+    earlier: Summary | None = None
+    """The run that it follows up, or is a version of."""
     deadline: float = 0
     folder: Path = field(default_factory=Path)
     """Where tables and results are, which the state holds by reference."""
@@ -103,8 +106,8 @@ class State:
     """The files of all its turns."""
     stamps: dict[str, tuple[int, int]] = field(default_factory=dict)
     """For those that are the user's own and not uploads: the size and time of change when they were read."""
-    changed: list[str] = field(default_factory=list)
-    """Those that are no longer as an earlier turn read them."""
+    unavailable: list[str] = field(default_factory=list)
+    """Those that are gone, or no longer as an earlier turn read them."""
     catalog: Catalog = field(default_factory=Catalog)
     was_read: bool = False
     plan: Plan | None = None
@@ -131,11 +134,11 @@ class State:
             self.plan = Plan.model_validate(self.plan)
 
     @classmethod
-    def opening(cls, job: Job, settings: Settings) -> Self:
+    def opening(cls, job: Job, settings: Settings, store: Store) -> Self:
         """The contract is read before anything else, so that a run can give the right shape at any moment."""
         _refuse_unusable(job.question, settings.max_question_chars)
         contract = read_contract(job.question, [file.name for file in job.attachments], job.json_schema)
-        run_id = secrets.token_hex(16)
+        run_id, earlier = secrets.token_hex(16), job.edit_of or job.after
         stored = replace(
             job,
             deadline=None,
@@ -149,6 +152,7 @@ class State:
             id=run_id,
             created=dt.datetime.now(dt.UTC),
             job=stored,
+            earlier=store.earlier(earlier, with_data=earlier == job.after) if earlier else None,
             deadline=job.deadline.seconds if job.deadline else settings.deadline,
             folder=Path(tempfile.gettempdir(), f"analyst-run-{run_id}"),
             contract=contract,

@@ -5,9 +5,11 @@ import fcntl
 import json
 import os
 import re
+import secrets
 import shutil
+import tempfile
 import time
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from pathlib import Path
 from typing import Any, Self
 
@@ -15,11 +17,13 @@ from pydantic import BaseModel
 
 from analyst.agent.conversation import Kept
 from analyst.agent.errors import NotKept, UnknownRun
-from analyst.agent.job import Job
-from analyst.agent.record import Record, parse_record
+from analyst.agent.job import Effort, Job
+from analyst.agent.plan import Parameters, Plan
+from analyst.agent.record import Record, Summary, parse_record
 from analyst.agent.storable import storable
-from analyst.tools.catalog import Attachment
+from analyst.tools.catalog import Attachment, Metric
 from analyst.tools.files import write_whole
+from analyst.tools.read_options import ReadOptions
 
 _RUN_ID = re.compile(r"[0-9a-f]{32}")
 _EXPIRY_INTERVAL = 60
@@ -29,12 +33,23 @@ _INPUTS_SHARE = 0.25  # of the store: larger inputs are not kept, or one run wou
 class Inputs(BaseModel):
     """What it takes, beside the record, to run a job again. This is a stored format."""
 
+    version: int = 1
     attachments: list[Attachment]
     json_schema: dict[str, Any] | None = None
+    plan: Plan | None = None
+    parameters: Parameters = {}
+    use_model: bool = True
+    effort: Effort | None = None
+    notes: str = ""
+    metrics: list[Metric] = []
+    read_options: dict[str, ReadOptions] = {}
 
     @classmethod
     def of(cls, job: Job) -> Self:
-        return cls(attachments=job.attachments, json_schema=job.json_schema)
+        return cls(**{name: getattr(job, name) for name in cls.model_fields if name != "version"})
+
+    def job(self, question: str, **more: Any) -> Job:
+        return Job(question, **{name: value for name, value in self if name != "version"} | more)
 
     def copied(self, source: Path, target: Path) -> Self:
         """Copy the files into `target`. A relative path starts at `source`."""
@@ -66,7 +81,17 @@ class Store:
         folder.mkdir(mode=0o700, exist_ok=True)
         self._locks[record.id] = lock = os.open(folder, os.O_RDONLY)
         fcntl.flock(lock, fcntl.LOCK_EX)
-        write_whole(folder / "record.json", storable(record))
+        _write_record(folder, record)
+
+    def problem(self) -> str | None:
+        """Why nothing can be kept now."""
+        try:
+            self.folder.mkdir(mode=0o700, parents=True, exist_ok=True)
+            with tempfile.TemporaryFile(dir=self.folder, buffering=0) as file:
+                file.write(bytes(2**16))
+        except OSError as error:
+            return f"ANALYST_HOME cannot be written to ({error.strerror})"
+        return None
 
     def finish(self, record: Record, artefacts: Mapping[str, bytes]) -> None:
         """A run that was deleted while it ran stays deleted."""
@@ -77,7 +102,7 @@ class Store:
                     for name, data in artefacts.items():
                         write_whole(folder / "artefacts" / name, data)
                 finally:  # Last, so that a final record has its files, but also if they do not fit.
-                    write_whole(folder / "record.json", storable(record))
+                    _write_record(folder, record)
         finally:
             if (lock := self._locks.pop(record.id, None)) is not None:
                 os.close(lock)
@@ -93,8 +118,26 @@ class Store:
             return None
         if record.status == "running" and not in_use:
             record.status = "interrupted"
-            record.warnings.append("The process ended before this run did. Send the request again.")
+            record.warnings.append("The process ended before this run did. Run it again.")
         return record
+
+    def summary(self, run_id: str) -> Summary | None:
+        if not (folder := self.run_folder(run_id)):
+            return None
+        try:
+            summary = Summary.model_validate_json((folder / "summary.json").read_bytes())
+        except (OSError, ValueError):
+            summary = None
+        if summary is None or summary.status == "running":
+            with contextlib.suppress(OSError, ValueError):
+                summary = Summary.of(record) if (record := self.load(run_id)) else None
+        if summary:
+            summary.kept = summary.status != "running" and (folder / "data.json").exists()
+        return summary
+
+    def summaries(self) -> Iterator[Summary]:
+        """Newest first."""
+        return filter(None, map(self.summary, self.ids()))
 
     def run_folder(self, run_id: str) -> Path | None:
         folder = self.folder / run_id
@@ -107,60 +150,82 @@ class Store:
         kept = {path.relative_to(folder / "artefacts").as_posix(): path for path in folder.glob("artefacts/**/*")}
         return kept[name] if name in kept and kept[name].is_file() else None
 
-    def keep_inputs(self, run_id: str, inputs: Inputs) -> None:
+    def keep_inputs(self, run_id: str, inputs: Inputs) -> Inputs:
+        """Returns them with the paths of the kept copies, or as they are if they are too large to keep."""
         size = sum(attachment.path.stat().st_size for attachment in inputs.attachments)
         if not (folder := self.run_folder(run_id)) or size > self._keep_bytes * _INPUTS_SHARE:
-            return
+            return inputs
         (folder / "inputs").mkdir()
         try:
             kept = inputs.copied(Path(), folder / "inputs")
-            for attachment in kept.attachments:
-                attachment.path = attachment.path.relative_to(folder)
-            write_whole(folder / "inputs.json", storable(kept))
+            relative = [file.model_copy(update={"path": file.path.relative_to(folder)}) for file in kept.attachments]
+            write_whole(folder / "inputs.json", storable(kept.model_copy(update={"attachments": relative})))
         except OSError:
             shutil.rmtree(folder / "inputs", ignore_errors=True)
             raise
+        return kept
 
-    def copy_inputs(self, run_id: str, target: Path) -> Inputs | None:
-        """A run's kept inputs, copied into `target` so that they outlast its record."""
+    def copy_inputs(self, run_id: str, target: Path | None) -> Inputs | None:
+        """A run's kept inputs, copied into `target`, if there is one, so that they outlast its record."""
         if not (folder := self.run_folder(run_id)):
             return None
         try:
-            return Inputs.model_validate(json.loads((folder / "inputs.json").read_bytes())).copied(folder, target)
+            inputs = Inputs.model_validate(json.loads((folder / "inputs.json").read_bytes()))
+            return inputs.copied(folder, target) if target else inputs
         except FileNotFoundError:
             return None
 
     def keep_data(self, run_id: str, kept: Kept) -> None:
         """Each turn links the files that it stands on, so that it outlasts the earlier turns at no cost in space."""
-        places: dict[Path, Path] = {}
-        kept = kept.moved(lambda path: places.setdefault(path, Path("data", f"{len(places)}{path.suffix}")))
-        size = sum(path.stat().st_size for path in places)
-        if not (folder := self.run_folder(run_id)) or size > self._keep_bytes * _INPUTS_SHARE:
+        if not (folder := self.run_folder(run_id)):
             return
-        shutil.rmtree(folder / "data", ignore_errors=True)
-        (folder / "data").mkdir()
+        home, earlier = Path(f"data-{secrets.token_hex(4)}"), list(folder.glob("data-*"))
+        for candidate in (kept, kept.tables_only()):
+            places: dict[Path, Path] = {}
+            moved = candidate.moved(lambda path: places.setdefault(path, home / f"{len(places)}{path.suffix}"))  # noqa: B023
+            if sum(path.stat().st_size for path in places) <= self._keep_bytes * _INPUTS_SHARE:
+                break
+        else:
+            (folder / "data.json").unlink(missing_ok=True)
+            return
         try:
+            (folder / home).mkdir()
             for path, place in places.items():
                 _link(path, folder / place)
-            write_whole(folder / "data.json", storable(kept))
+            write_whole(folder / "data.json", storable(moved))
         except OSError:
-            shutil.rmtree(folder / "data", ignore_errors=True)
+            earlier = [folder / home]
             raise
+        finally:
+            for path in earlier:
+                shutil.rmtree(path, ignore_errors=True)
 
-    def require_data(self, run_id: str) -> Path:
-        """The folder of a run that can be followed up. Raises `UnknownRun` or `NotKept`."""
-        if not (folder := self.run_folder(run_id)):
+    def earlier(self, run_id: str, *, with_data: bool = True) -> Summary:
+        """A run that another is to build on. Raises `UnknownRun` or `NotKept`."""
+        if not (summary := self.summary(run_id)):
             raise UnknownRun("There is no such run to follow up: it was deleted, or has expired. Ask with the files.")
-        if not (folder / "data.json").exists():
+        if summary.status == "running":
+            raise NotKept("That run has not ended. Wait for its answer.")
+        if with_data and not summary.kept:
             raise NotKept(
-                "That run's data was not kept: it has not ended, was sent without keep=true, or its data passed a "
-                "quarter of ANALYST_KEEP_MB. Ask with the files."
+                "That run's data was not kept: it was sent without keep=true, ended before its files were read, or "
+                "had more data than a quarter of ANALYST_KEEP_MB. Ask with the files."
             )
-        return folder
+        return summary
 
-    def load_data(self, run_id: str) -> Kept:
-        folder = self.require_data(run_id)
-        return Kept.parse((folder / "data.json").read_bytes()).moved(folder.joinpath)
+    def load_data(self, run_id: str) -> Kept | None:
+        if not (folder := self.run_folder(run_id)):
+            return None
+        try:
+            return Kept.parse((folder / "data.json").read_bytes()).moved(folder.joinpath)
+        except FileNotFoundError:
+            return None
+
+    def abandon(self, run_id: str) -> None:
+        """Remove a run that was begun and will not start."""
+        self.delete(run_id)
+        if (lock := self._locks.pop(run_id, None)) is not None:
+            os.close(lock)
 
     def delete(self, run_id: str) -> bool:
         if folder := self.run_folder(run_id):
@@ -172,12 +237,12 @@ class Store:
         return [folder.name for _, folder in self._by_age()]
 
     def expire(self) -> None:
-        sizes: dict[int, int] = {}  # by inode, because the turns of a conversation share their files
+        total, counted = 0, set[int]()  # by inode, because the turns of a conversation share their files
         for place, (changed, folder) in enumerate(self._by_age()):
             with contextlib.suppress(FileNotFoundError):
                 files = [path.stat() for path in folder.rglob("*") if path.is_file()]
-                sizes |= {file.st_ino: file.st_size for file in files}
-                total = sum(sizes.values())
+                total += sum({file.st_ino: file.st_size for file in files if file.st_ino not in counted}.values())
+                counted.update(file.st_ino for file in files)
                 expired = time.time() - changed > self._keep_seconds or (total > self._keep_bytes and place > 0)
                 if expired and not _is_locked(folder):
                     shutil.rmtree(folder, ignore_errors=True)
@@ -196,6 +261,11 @@ class Store:
                 if _RUN_ID.fullmatch(folder.name):
                     found.append((folder.stat().st_mtime, folder))
         return sorted(found, reverse=True)
+
+
+def _write_record(folder: Path, record: Record) -> None:
+    write_whole(folder / "record.json", storable(record))
+    write_whole(folder / "summary.json", storable(Summary.of(record)))
 
 
 def _link(source: Path, target: Path) -> None:

@@ -92,6 +92,6 @@ async def test_a_follow_up_builds_on_earlier_steps_and_its_plan_stands_alone(mak
     third = await finished_run(services, tmp_path, "What is the total toll?", more, after=second.id, use_model=False)
     assert (third.record.answer, third.record.files) == (7, ["trips.csv", "tolls.csv"])
     with pytest.raises(UnknownRun):
-        services.store.require_data(first.id)
+        services.store.earlier(first.id)
     with pytest.raises(NotKept):
-        services.store.require_data(third.id)
+        services.store.earlier(third.id)

@@ -8,7 +8,7 @@ from tests.support.service import FILES, KEYED, PLAN, RIGHT, Gate, until
 
 
 async def test_a_run_can_be_followed_live_and_afterwards(serve, scripted, monkeypatch):
-    monkeypatch.setattr("analyst.api.http.events.KEEP_ALIVE_SECONDS", 0.05)
+    monkeypatch.setattr("fastapi.routing._PING_INTERVAL", 0.05)
     scripted.respond = gate = Gate(PLAN)
     service = await serve(openai_base_url=scripted.url)
     url = await service.start(KEYED, FILES)
@@ -22,7 +22,7 @@ async def test_a_run_can_be_followed_live_and_afterwards(serve, scripted, monkey
         assert reply.headers["content-type"].startswith("text/event-stream")
         async for line in reply.aiter_lines():
             lines.append(line)
-            if line == ": keep-alive":
+            if line == ": ping":
                 gate.open()
     names = [line.removeprefix("event: ") for line in lines if line.startswith("event: ")]
     data = [json.loads(line.removeprefix("data: ")) for line in lines if line.startswith("data: ")]
@@ -67,7 +67,7 @@ async def test_an_edited_plan_reruns_on_the_kept_inputs_with_no_model(serve, scr
 
 async def test_inputs_that_were_not_kept_cannot_be_rerun(serve):
     service = await serve(keep_mb=1)
-    large = await service.start(KEYED, {"big.csv": "a\n" * 200_000}, deadline=1)
+    large = await service.start(KEYED, {"big.csv": "a\n" * 200_000}, deadline=0.001)
     await service.finished(large)
     direct = "/runs/" + (await service.ask(KEYED, deadline=0.001)).headers["x-analyst-run"]
     for url in (large, direct):

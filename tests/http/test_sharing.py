@@ -28,7 +28,7 @@ def serve_model(serve, scripted):
 
 
 def callers(service):
-    return sum(flight.callers for flight in service.dispatcher.flights.values())
+    return sum(active.callers for active in service.dispatcher.active.values())
 
 
 async def waiting(service, *given, **query):

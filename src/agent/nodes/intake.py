@@ -1,18 +1,22 @@
 """Intake and fetch: read and profile what the request gives, on top of what earlier turns have read."""
 
 import asyncio
+import shutil
 import time
-from contextlib import suppress
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager, suppress
 from dataclasses import replace
 from pathlib import Path
 
 from analyst.agent.context import Context
-from analyst.agent.conversation import Kept, Turn, stamp
+from analyst.agent.conversation import Kept, stamp, without_results
 from analyst.agent.deliverables.workspace import attachments_of
+from analyst.agent.errors import BadRequest
 from analyst.agent.job import Job
 from analyst.agent.plan import IMAGE_TYPES
 from analyst.agent.project import read_project
-from analyst.agent.sources import joined, with_options
+from analyst.agent.run import Run
+from analyst.agent.sources import PASTED, inherited_options, joined, with_options
 from analyst.agent.specialists import specialist
 from analyst.agent.state import State, Update
 from analyst.tools.catalog import Catalog
@@ -36,11 +40,25 @@ async def fetch(state: State, context: Context) -> Update:
 
 async def read_again(state: State, context: Context, options: dict[str, ReadOptions]) -> Update:
     """Read the files anew with these options. All are read, because a family of files is typed together."""
-    files = [with_options(file, state.job.read_options, options) for file in state.attachments]
-    rest = _without(state.catalog, {file.name for file in files})
-    rest.tables = [table for table in rest.tables if table.source != "the question"]
-    anew = replace(state, catalog=rest, job=replace(state.job, attachments=files, read_options={}))
-    return {"catalog": await _with_files(anew, context), "attachments": files, "turns": _outdated(state.turns)}
+    files = [with_options(file, options) for file in state.attachments]
+    at_hand = [file for file in files if file.name not in state.unavailable]
+    rest = _without(state.catalog, {PASTED, *(file.name for file in at_hand)})
+    catalog = await _with_files(replace(state, catalog=rest, job=replace(state.job, attachments=at_hand)), context)
+    return {"catalog": catalog, "attachments": files, "turns": without_results(state.turns)}
+
+
+@asynccontextmanager
+async def surveyed(run: Run) -> AsyncIterator[State]:
+    """The state once all is read, with no plan and no record. Its tables last as long as the block."""
+    try:
+        for node in (intake, fetch):
+            run.follow(await node(run.state, run.context))
+        if run.state.stopped:
+            raise BadRequest(f"The data was not read: {run.state.stopped}.")
+        yield run.state
+    finally:
+        await run.context.aclose()
+        await asyncio.to_thread(shutil.rmtree, run.state.folder, ignore_errors=True)
 
 
 def _opening(given: State, context: Context) -> State:
@@ -49,7 +67,7 @@ def _opening(given: State, context: Context) -> State:
     known = {file.path: given.stamps.get(file.name) for file in given.attachments} if after else {}
     files = [file for file in attachments_of(map(Path, given.files)) if known.get(file.path) != stamp(file.path)]
     job = read_project(None, Path()).applied_to(Job(given.question, files, after=after, keep=True))
-    state = State.opening(job, settings)
+    state = State.opening(job, settings, context.services.store)
     # A checkpoint refers to the tables, so they stay with the record, and go when it expires.
     with suppress(OSError):
         (settings.home / "runs" / state.id).mkdir(mode=0o700, parents=True)
@@ -74,26 +92,40 @@ async def _with_files(state: State, context: Context) -> Catalog:
 
 def _prepare(state: State, context: Context) -> Update:
     """Make the run's folder, and take over from the earlier turn. A file given again replaces its namesake."""
-    job = state.job
+    job, store, kept = state.job, context.services.store, Kept(catalog=Catalog(), attachments=[], turns=[])
     state.folder.mkdir(mode=0o700, exist_ok=True)
-    kept = (
-        context.services.store.load_data(job.after) if job.after else Kept(catalog=Catalog(), attachments=[], turns=[])
-    )
+    if job.after:  # A run in the background has its own links to the data, which outlast the earlier turn.
+        if not (found := store.load_data(state.id) or store.load_data(job.after)):
+            raise BadRequest("the earlier turn's data has expired. Ask with the files.")
+        kept = found
     given = {file.name for file in job.attachments}
     changed = [name for name in kept.changed_files() if name not in given]
-    stamps = {name: value for name, value in kept.stamps.items() if name not in given}
-    stamps |= {} if job.uploaded else {file.name: stamp(file.path) for file in job.attachments}
+    unavailable = [*changed, *(name for name in kept.dropped if name not in given)]
+    carried = [file for file in kept.attachments if file.name not in given]
+    saved = inherited_options(job.plan.files, job.attachments) | job.plan.files if job.plan else {}
+    new = [with_options(file, saved, job.read_options) for file in job.attachments]
+    # New options for a file that was read, as when a user corrects a misread, have it read again.
+    anew = [other for file in carried if (other := with_options(file, job.read_options)) != file]
+    new += [file for file in anew if file.name not in unavailable]
+    names = {file.name for file in new}
+    own = {file.name: stamp(file.path) for file in job.attachments if not _is_under(file.path, job.copies)}
+    turns = [turn for turn in kept.turns if turn.run != job.edit_of]
     return {
-        "catalog": _without(kept.catalog, given),
-        "attachments": [*(file for file in kept.attachments if file.name not in given), *job.attachments],
-        "stamps": stamps,
-        "turns": _outdated(kept.turns) if given else kept.turns,
+        "job": replace(job, attachments=new, notes=job.notes or kept.notes),
+        "catalog": _without(kept.catalog, names | ({PASTED} if job.edit_of else set())),
+        "attachments": [*(file for file in carried if file.name not in names), *new],
+        "stamps": {name: value for name, value in kept.stamps.items() if name not in given} | own,
+        "unavailable": unavailable,
+        "turns": without_results(turns) if new else turns,
         "warnings": [
             f"{name} has changed or gone since it was read, and is used as it was. Give it again to read it anew."
             for name in changed
         ],
-        "changed": changed,
     }
+
+
+def _is_under(path: Path, folder: Path | None) -> bool:
+    return folder is not None and path.resolve().is_relative_to(folder.resolve())
 
 
 def _without(catalog: Catalog, files: set[str]) -> Catalog:
@@ -111,14 +143,6 @@ def _without(catalog: Catalog, files: set[str]) -> Catalog:
         problems=[problem for problem in catalog.problems if stays(problem.source)],
         metrics=catalog.metrics,
     )
-
-
-def _outdated(turns: list[Turn]) -> list[Turn]:
-    """The earlier turns without their results, so that their steps run again on the data as it now is."""
-    return [
-        turn.model_copy(update={"steps": [kept.model_copy(update={"table": None}) for kept in turn.steps]})
-        for turn in turns
-    ]
 
 
 def _warm_what_is_coming(state: State, context: Context) -> None:

@@ -19,6 +19,7 @@ from analyst.agent.record import Attempt, Preview, StepRecord
 from analyst.agent.specialists import specialist
 from analyst.agent.specialists.base import Task
 from analyst.agent.state import Outcome, State, Update
+from analyst.agent.units import units_of
 from analyst.agent.validator.doubts import doubts_about
 from analyst.agent.validator.outputs import judge
 from analyst.tools.errors import ToolError
@@ -133,6 +134,8 @@ class _Running:
         doubts = await doubts_about(task, result)
         verdicts = await judge(task, result, doubts)
         changes = {"step": task.step, "result": result, "doubts": doubts, "verdicts": verdicts, "source": task.source}
+        if step.language == "duckdb" and result.frame:
+            task.entry.units = units_of(step.program, result.frame.columns, task.named_tables())
         task.entry.warnings = [*result.warnings, *map(str, doubts)]
         self._put(before.model_copy(update=changes | {"entry": _with_result(task.entry, result)}))
         return next((verdict.fault for verdict in verdicts.values() if verdict.fault), None)

@@ -4,14 +4,13 @@ from collections.abc import Sequence
 
 from analyst.agent.contract.reading import read_contract
 from analyst.agent.contract.terms import Contract
+from analyst.agent.sources import PASTED
 from analyst.agent.state import State
 from analyst.tools.catalog import Table
 
-_SOURCE = "the question"
-
 
 def contract_without_tables(state: State) -> Contract:
-    pasted = [table for table in state.catalog.tables if table.source == _SOURCE]
+    pasted = [table for table in state.catalog.tables if table.source == PASTED]
     if not pasted:
         return state.contract
     return read_contract(_without(state.question, pasted), json_schema=state.job.json_schema)

@@ -53,7 +53,7 @@ class Stats(Specialist):
 def _texts(task: Task) -> dict[str, Path]:
     if not re.search(r"(?<![\w.])text\s*[(,]", task.step.program):
         return {}
-    files = {file.name: file.path for file in task.state.attachments if file.name not in task.state.changed}
+    files = {file.name: file.path for file in task.state.attachments if file.name not in task.state.unavailable}
     return files | {document.source: document.path for document in task.state.catalog.documents}
 
 

@@ -1,4 +1,4 @@
-"""The application: its routes, its door, and what happens when it starts and stops."""
+"""The application: its routes, its middleware, and what happens when it starts and stops."""
 
 import asyncio
 import logging
@@ -13,10 +13,10 @@ from fastapi import FastAPI
 from analyst.agent.services import Services
 from analyst.api import page
 from analyst.api.http.dispatcher import Dispatcher
-from analyst.api.http.door import Door
 from analyst.api.http.metrics import Metrics
+from analyst.api.http.middleware import RequestMiddleware
 from analyst.api.http.refusals import documented, handle_refusals
-from analyst.api.http.routes import answers, runs, status
+from analyst.api.http.routes import answers, conversations, runs, status, uploads
 
 log = logging.getLogger("analyst.http")
 
@@ -61,9 +61,9 @@ def create_app(services: Services) -> FastAPI:
         generate_unique_id_function=lambda route: route.name,
     )
     app.state.dispatcher, app.state.metrics = dispatcher, metrics
-    app.add_middleware(Door, settings=services.settings, metrics=metrics)
+    app.add_middleware(RequestMiddleware, settings=services.settings, metrics=metrics)
     handle_refusals(app)
-    for router in (answers.router, runs.router, status.router):
+    for router in (answers.router, runs.router, conversations.router, uploads.router, status.router):
         app.include_router(router, responses=documented(401, 403))
     app.include_router(page.router)
     _describe_token(app, required=services.settings.api_token is not None)
@@ -71,7 +71,7 @@ def create_app(services: Services) -> FastAPI:
 
 
 def _describe_token(app: FastAPI, *, required: bool) -> None:
-    """The door checks the token, so no route declares it."""
+    """The middleware checks the token, so no route declares it."""
     generate = app.openapi
 
     def openapi() -> dict[str, Any]:

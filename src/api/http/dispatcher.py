@@ -6,14 +6,20 @@ A run is a task of its own, so a caller who hangs up stops nothing, and their re
 import asyncio
 import logging
 import time
-from collections.abc import Coroutine, Iterator
-from contextlib import contextmanager, suppress
+from collections.abc import AsyncIterator, Coroutine, Iterator
+from contextlib import asynccontextmanager, contextmanager
+from dataclasses import replace
 from typing import Any
 
+from fastapi import HTTPException
+
 from analyst.agent.engine import execute, recorded
+from analyst.agent.job import Deadline
+from analyst.agent.record import Summary
+from analyst.agent.run import Run
 from analyst.agent.services import Services
 from analyst.agent.store import Inputs
-from analyst.api.http.flight import Flight, Outcome
+from analyst.api.http.active import ActiveRun, Outcome
 from analyst.api.http.metrics import Metrics
 from analyst.api.http.plans import Plans, is_sound
 from analyst.api.http.refusals import busy
@@ -30,14 +36,14 @@ _WORTH_ANOTHER_RUN = 1.0  # seconds by which a joiner's deadline outlasts the ru
 class Dispatcher:
     def __init__(self, services: Services, metrics: Metrics) -> None:
         self.services, self._metrics = services, metrics
-        self.flights: dict[str, Flight] = {}
+        self.active: dict[str, ActiveRun] = {}
         self._places = services.settings.max_runs + services.settings.max_queue
         self._turns = asyncio.Semaphore(services.settings.max_runs)
         self._plans = Plans()
         self._requests = 0
         self._tasks: set[asyncio.Task[None]] = set()
-        metrics.running.set_function(lambda: sum(flight.started for flight in self._unanswered()))
-        metrics.queued.set_function(lambda: sum(not flight.started for flight in self._unanswered()))
+        metrics.running.set_function(lambda: sum(active.started for active in self._unanswered()))
+        metrics.queued.set_function(lambda: sum(not active.started for active in self._unanswered()))
 
     @property
     def is_full(self) -> bool:
@@ -67,62 +73,105 @@ class Dispatcher:
                 if is_sound(twin.run) or not has_more_time or self.is_full:
                     break
             else:
-                outcomes.append(await self._launch(submission, background=False).outcome_for(caller))
+                outcomes.append(await self._launch(submission).outcome_for(caller))
         finally:
             self._discard_unless_launched(submission)
         return min(reversed(outcomes), key=lambda outcome: len(outcome.record.missing))
 
     async def start(self, submission: Submission) -> str:
-        """Run it in the background. Returns its id once its record is begun, so that a crash cannot lose it."""
+        """Run it in the background. Returns its id once its record and inputs are kept, and safe from a crash."""
+        run = submission.run
         try:
-            flight = self._launch(submission, background=True)
+            self._require_place()
+            await asyncio.to_thread(self._keep_start, run)
+            self._launch(submission)
+        except BaseException as error:
+            self._spawn(asyncio.to_thread(self.services.store.abandon, run.id))
+            if not isinstance(error, OSError):
+                raise
+            cause = f"The service cannot keep this run: ANALYST_HOME cannot be written to ({error.strerror})."
+            raise HTTPException(503, f"{cause} POST /api/ still answers.") from None
         finally:
             self._discard_unless_launched(submission)
-        await flight.begun.wait()
-        return flight.run.id
+        return run.id
+
+    async def until_stored(self, run_id: str | None) -> None:
+        """A run is answered a moment before it is stored."""
+        if (active := self.active.get(run_id or "")) and active.answered.is_set():
+            await active.stored.wait()
+
+    @asynccontextmanager
+    async def turn(self, deadline: Deadline) -> AsyncIterator[None]:
+        """A place among the runs at work, for a job that is no run."""
+        try:
+            async with asyncio.timeout(deadline.left / 2):
+                await self._turns.acquire()
+        except TimeoutError:
+            raise busy("no place came free in time") from None
+        try:
+            yield
+        finally:
+            self._turns.release()
 
     async def delete(self, run_id: str) -> bool:
         """Remove a run's record. Its work is stopped, unless a caller is waiting for the answer."""
-        flight = self.flights.get(run_id)
-        if flight and flight.deleted:
+        active = self.active.get(run_id)
+        if active and active.deleted:
             return False
-        if flight:
-            flight.deleted = True
-            if flight.background:
-                await flight.begun.wait()
-            if flight.work and not flight.callers and not flight.answered.is_set():
-                flight.work.cancel()
-            if not flight.callers:
-                await flight.stored.wait()
-        return await asyncio.to_thread(self.services.store.delete, run_id) or flight is not None
+        if active:
+            active.deleted = True
+            if active.work and not active.callers and not active.answered.is_set():
+                active.work.cancel()
+            if not active.callers:
+                await active.stored.wait()
+        return await asyncio.to_thread(self.services.store.delete, run_id) or active is not None
+
+    async def summaries(self) -> list[Summary]:
+        """Of all runs, newest first."""
+        stored = await asyncio.to_thread(lambda: {each.id: each for each in self.services.store.summaries()})
+        for run_id, active in self.active.items():
+            stored[run_id] = Summary.of(active.run.record).model_copy(update={"kept": active.will_be_kept})
+            if active.deleted:
+                del stored[run_id]
+        return sorted(stored.values(), key=lambda summary: summary.created.timestamp(), reverse=True)
 
     async def drain(self) -> None:
         while self._tasks:
             await asyncio.wait(self._tasks)
 
-    def _unanswered(self) -> list[Flight]:
-        return [flight for flight in self.flights.values() if not flight.answered.is_set()]
+    def _keep_start(self, run: Run) -> None:
+        store = self.services.store
+        store.begin(run.record)
+        files = store.keep_inputs(run.id, Inputs.of(run.job)).attachments
+        if run.job.after and (kept := store.load_data(run.job.after)):
+            store.keep_data(run.id, kept)
+        # Reading the kept copies lets the run's data link to them, where the uploads would be copied a second time.
+        copies = files[0].path.parent if files != run.job.attachments else run.job.copies
+        run.follow({"job": replace(run.job, attachments=files, copies=copies, keep=True), "attachments": files})
+
+    def _unanswered(self) -> list[ActiveRun]:
+        return [active for active in self.active.values() if not active.answered.is_set()]
 
     def _require_place(self) -> None:
         if self.is_full:
             raise busy(f"all {self._places} places, running and waiting, are taken")
 
-    def _twin(self, submission: Submission) -> Flight | None:
+    def _twin(self, submission: Submission) -> ActiveRun | None:
         if submission.fresh or submission.key is None:
             return None
-        twins = (flight for flight in self._unanswered() if flight.submission.key == submission.key)
-        return next((flight for flight in twins if not flight.deleted), None)
+        twins = (active for active in self._unanswered() if active.submission.key == submission.key)
+        return next((active for active in twins if not active.deleted), None)
 
-    def _launch(self, submission: Submission, *, background: bool) -> Flight:
+    def _launch(self, submission: Submission) -> ActiveRun:
         self._require_place()
         twin = self._twin(submission)
-        flight = self.flights[submission.run.id] = Flight(submission, background)
-        flight.work = self._spawn(self._work(flight, twin))
-        self._spawn(self._land(flight, flight.work))
-        return flight
+        active = self.active[submission.run.id] = ActiveRun(submission)
+        active.work = self._spawn(self._work(active, twin))
+        self._spawn(self._clean_up(active, active.work))
+        return active
 
     def _discard_unless_launched(self, submission: Submission) -> None:
-        if submission.run.id not in self.flights:
+        if submission.run.id not in self.active:
             self._spawn(discard(submission.folder))
 
     def _spawn(self, work: Coroutine[Any, Any, None]) -> asyncio.Task[None]:
@@ -131,12 +180,8 @@ class Dispatcher:
         task.add_done_callback(self._tasks.discard)
         return task
 
-    async def _work(self, flight: Flight, twin: Flight | None) -> None:
-        run, key = flight.run, flight.submission.key
-        if flight.background:
-            with suppress(OSError):  # The engine will meet the same fault, and log it.
-                await asyncio.to_thread(self.services.store.begin, run.record)
-            flight.begun.set()
+    async def _work(self, active: ActiveRun, twin: ActiveRun | None) -> None:
+        run, key = active.run, active.submission.key
         if twin and run.context.model(run.state) and not run.job.plan:
             await twin.wait(run.deadline.left / 2)  # A background run needs a record of its own, but not a plan.
         try:
@@ -145,33 +190,33 @@ class Dispatcher:
         except TimeoutError:
             async with recorded(run):
                 run.end(f"the deadline of {run.state.deadline:g} s passed in the queue")
-                self._announce(flight)
+                self._announce(active)
             return
         try:
-            flight.started = True
-            run.follow({"timings": {"queue": round(time.monotonic() - flight.admitted, 3)}})
-            if key and not flight.submission.fresh:
-                self._plans.lend(key, run)
+            active.started = True
+            run.follow({"timings": {"queue": round(time.monotonic() - active.admitted, 3)}})
+            if key and not active.submission.fresh:
+                self._plans.reuse_for(key, run)
             async with execute(run):
-                self._announce(flight)
+                self._announce(active)
                 if key:
                     self._plans.learn(key, run)
         finally:
             self._turns.release()
 
-    def _announce(self, flight: Flight) -> None:
-        if flight.answered.is_set():
+    def _announce(self, active: ActiveRun) -> None:
+        if active.answered.is_set():
             return
-        flight.answered.set()
-        record = flight.run.record
+        active.answered.set()
+        record = active.run.record
         self._metrics.count_run(record)
         facts = {"status": record.status, "planner": record.planner, "reused_plan": record.reused_plan}
         cost = {"seconds": record.seconds, "calls": len(record.calls), "tokens": record.tokens}
         log.info("run ended", extra={"run": record.id, **facts, **cost})
 
-    async def _land(self, flight: Flight, work: asyncio.Task[None]) -> None:
+    async def _clean_up(self, active: ActiveRun, work: asyncio.Task[None]) -> None:
         """What follows a run, however it ended."""
-        run, store = flight.run, self.services.store
+        run, store = active.run, self.services.store
         await asyncio.wait([work])
         try:
             if not work.cancelled() and (error := work.exception()):
@@ -179,16 +224,11 @@ class Dispatcher:
             if run.record.status == "running":
                 async with recorded(run):
                     pass  # It never started, and is recorded as interrupted.
-            self._announce(flight)
-            if flight.deleted:
+            self._announce(active)
+            if active.deleted:
                 await asyncio.to_thread(store.delete, run.id)
-            elif flight.background:
-                await asyncio.to_thread(store.keep_inputs, run.id, Inputs.of(run.job))
-        except OSError as error:
-            log.warning("the inputs were not kept: %s", error.strerror, extra={"run": run.id})
         finally:
-            flight.begun.set()
-            flight.answered.set()
-            await discard(flight.submission.folder)
-            del self.flights[run.id]
-            flight.stored.set()
+            active.answered.set()
+            await discard(active.submission.folder)
+            del self.active[run.id]
+            active.stored.set()

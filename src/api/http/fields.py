@@ -11,7 +11,7 @@ from fastapi import HTTPException
 
 from analyst.agent.errors import BadRequest
 from analyst.api.http.bodies import MB, Spool
-from analyst.api.http.names import PLAN, QUESTION_FIELDS, QUESTION_FILES, SCHEMA
+from analyst.api.http.names import PARAMETERS, PLAN, QUESTION_FIELDS, QUESTION_FILES, SCHEMA
 
 MOST_MB = 32
 """Such a body is parsed in memory."""
@@ -60,7 +60,7 @@ def _without_repeats(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
 
 
 def _content(name: str, value: Any) -> bytes:
-    if name in (PLAN, SCHEMA) and not isinstance(value, str):
+    if name in (PLAN, SCHEMA, PARAMETERS) and not isinstance(value, str):
         value = json.dumps(value)
     if not isinstance(value, str):
         raise BadRequest(f"The value of {name!r} is not text. Send an object of file name to text.")

@@ -9,7 +9,7 @@ from analyst.agent.errors import BadRequest
 from analyst.api.http.bodies import Part
 from analyst.tools.catalog import Attachment
 
-PLAN, SCHEMA = "_plan", "_schema"
+PLAN, SCHEMA, PARAMETERS, PROJECT = RESERVED = "_plan", "_schema", "_parameters", "_project"
 QUESTION_FILES = ("questions.txt", "question.txt")
 QUESTION_FIELDS = ("question", "questions")
 

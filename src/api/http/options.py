@@ -4,7 +4,7 @@ from fastapi import Request
 from pydantic import BaseModel, Field
 from pydantic.json_schema import SkipJsonSchema
 
-from analyst.agent.job import Deadline, Missing
+from analyst.agent.job import Deadline, Effort, Missing
 from analyst.api.inputs import MOST_SECONDS
 
 
@@ -18,5 +18,13 @@ class Options(BaseModel):
     fresh: bool = Field(False, description="Neither join a run of the same request nor reuse its plan.")
     model: bool = Field(True, description="`false` keeps the model out of this run. A rerun never has it.")
 
+    effort: Effort | SkipJsonSchema[None] = Field(None, description="How far the model looks and reviews.")
+    after: str | SkipJsonSchema[None] = Field(None, max_length=64, description="The run that this one follows up.")
+    keep: bool = Field(False, description="At /api/, keep the data for follow-ups. /runs and follow-ups always do.")
+
     def clock(self, request: Request, default: float) -> Deadline:
         return Deadline(self.deadline or default, request.state.arrived)
+
+
+class RerunOptions(Options):
+    set: list[str] = Field([], description="A value for one of the plan's parameters, as name=value.")

@@ -23,7 +23,7 @@ class Plans:
         self._most, self._most_bytes = most, most_bytes
         self._texts: OrderedDict[str, bytes] = OrderedDict()
 
-    def lend(self, key: str, run: Run) -> None:
+    def reuse_for(self, key: str, run: Run) -> None:
         """Give a run that has not started the plan of its request, if there is one."""
         if key not in self._texts:
             return
@@ -31,7 +31,7 @@ class Plans:
         run.follow({"job": replace(run.job, plan=plan, reused=True)})
 
     def learn(self, key: str, run: Run) -> None:
-        """Keep the plan of a run that has ended well, and drop one that was lent to a run that has not."""
+        """Keep the plan of a run that has ended well, and drop one that was reused by a run that has not."""
         if run.record.planner != "model" or not run.record.plan:
             return
         if not is_sound(run):

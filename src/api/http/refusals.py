@@ -10,7 +10,7 @@ from pydantic import BaseModel
 from starlette.exceptions import HTTPException as RoutingError
 from starlette.requests import ClientDisconnect
 
-from analyst.agent.errors import BadRequest
+from analyst.agent.errors import BadRequest, NotKept, UnknownRun
 
 RETRY_SECONDS = 5
 
@@ -24,6 +24,7 @@ _MEANINGS = {
     413: "The upload is too large, or has too many files.",
     422: "The question, an option, the plan or the schema cannot be used.",
     429: "The queue is full. Retry-After says when to try again.",
+    503: "The service cannot keep a run now, as with a full disk.",
 }
 _ROUTING = {
     "Not Found": "Nothing is served at this path. Questions go to POST /api/, and GET /openapi.json lists the rest.",
@@ -57,7 +58,7 @@ def handle_refusals(app: FastAPI) -> None:
 
     @app.exception_handler(BadRequest)
     async def unusable(_: Request, error: BadRequest) -> Response:
-        return refusal(422, str(error))
+        return refusal({UnknownRun: 404, NotKept: 409}.get(type(error), 422), str(error))
 
     @app.exception_handler(RequestValidationError)
     async def bad_option(_: Request, error: RequestValidationError) -> Response:

@@ -9,7 +9,7 @@ from fastapi import Response
 
 from analyst.agent.record import AnswerRecord, Record
 from analyst.agent.storable import storable
-from analyst.api.http.flight import Outcome
+from analyst.api.http.active import Outcome
 
 HEADERS = {
     "X-Analyst-Run": "The run's id.",

@@ -10,7 +10,7 @@ from pathlib import Path
 from analyst.agent.errors import BadRequest
 from analyst.agent.job import Deadline
 from analyst.api.http.bodies import Part
-from analyst.api.http.names import PLAN, SCHEMA, find_question
+from analyst.api.http.names import RESERVED, find_question
 from analyst.tools.errors import ToolError
 from analyst.tools.workers import Workers
 
@@ -45,9 +45,7 @@ def _workspace_files(members: list[Part], has_question: bool) -> list[Part]:
     if len(tops) == 1 and tops != {"in"} and all("/" in name for name, _ in named):
         named = [(name.partition("/")[2], part) for name, part in named]  # The workspace's own folder was zipped.
     visible = [(name, part) for name, part in named if not any(step.startswith(".") for step in name.split("/"))]
-    files = [
-        (name, replace(part, field=name if name in (PLAN, SCHEMA) else "", filename=name)) for name, part in visible
-    ]
+    files = [(name, replace(part, field=name if name in RESERVED else "", filename=name)) for name, part in visible]
     inputs = [part for name, part in files if name.startswith("in/")]
     if has_question:
         # Beside other folders, in/ may be data too, such as a country's.

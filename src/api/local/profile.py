@@ -1,12 +1,11 @@
 """Read files and URLs as a run does, and describe them as the planner is told of them."""
 
 import asyncio
-import shutil
 from dataclasses import dataclass
 
 from analyst.agent.errors import BadRequest
 from analyst.agent.job import Job
-from analyst.agent.nodes.intake import fetch, intake
+from analyst.agent.nodes.intake import surveyed
 from analyst.agent.planners.briefing import describe_data
 from analyst.agent.run import Run
 from analyst.agent.services import Services
@@ -33,14 +32,9 @@ async def profile_sources(services: Services, sources: list[str], question: str 
     # A run fetches the URLs of its question, and has to have a question.
     asked = "\n".join([question, *(url for url in urls if url not in question)]).strip() or "?"
     run = Run(services, Job(asked, await asyncio.to_thread(find_attachments, files), use_model=False))
-    try:
-        for node in (intake, fetch):
-            run.follow(await node(run.state, run.context))
+    async with surveyed(run) as state:
         settings = services.settings
         text = await asyncio.to_thread(
-            describe_data, run.state.catalog, asked, budget=settings.profile_tokens, values=settings.send_values
+            describe_data, state.catalog, asked, budget=settings.profile_tokens, values=settings.send_values
         )
-        return Profile(text, complete=not run.state.catalog.problems)
-    finally:
-        await run.context.aclose()
-        await asyncio.to_thread(shutil.rmtree, run.state.folder, ignore_errors=True)
+        return Profile(text, complete=not state.catalog.problems)

@@ -30,6 +30,8 @@ JOB_BODY: dict[str, Any] = {
                         "questions.txt": _FILE | _QUESTION,
                         "_plan": _FILE | {"description": "A saved plan."},
                         "_schema": _FILE | {"description": "A JSON Schema for the answer."},
+                        "_parameters": _FILE | {"description": "A JSON object of values for the plan's parameters."},
+                        "_project": _FILE | {"description": "Notes, metrics and reading options, as in analyst.toml."},
                     },
                     "additionalProperties": _FILE,
                 }
@@ -41,6 +43,7 @@ JOB_BODY: dict[str, Any] = {
                         "questions.txt": {"type": "string"} | _QUESTION,
                         "_plan": {"anyOf": [{"$ref": "#/components/schemas/Plan"}, {"type": "string"}]},
                         "_schema": {"type": ["object", "string"]},
+                        "_parameters": {"type": ["object", "string"]},
                     },
                     "additionalProperties": {"type": "string"},
                 },

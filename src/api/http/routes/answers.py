@@ -22,11 +22,12 @@ _ANSWER: dict[str, Any] = {
 
 
 @router.post("/api", include_in_schema=False)
-@router.post("/api/", openapi_extra=JOB_BODY, responses={200: _ANSWER} | documented(400, 408, 413, 422, 429))
+@router.post("/api/", openapi_extra=JOB_BODY, responses={200: _ANSWER} | documented(400, 404, 408, 409, 413, 422, 429))
 async def answer(request: Request, options: QueryOptions, dispatcher: TheDispatcher) -> Response:
     """Answer questions about the attached files and the URLs that they name, by the deadline."""
     # A repeat needs no place in a full queue. To find out whether it is one is worth a small upload.
     with dispatcher.attend(may_join=not options.fresh and 0 < declared_size(request) <= MB):
+        await dispatcher.until_stored(options.after)
         outcome = await dispatcher.answer(await receive(request, options, dispatcher.services))
     request.state.run = outcome.record.id
     return await asyncio.to_thread(reply, outcome, explain=options.explain, accept=request.headers.get("accept", ""))

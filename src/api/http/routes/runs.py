@@ -1,30 +1,32 @@
 """/runs: a job in the background, and any run's record, events, plan and files."""
 
 import asyncio
-import datetime as dt
 import json
-from contextlib import suppress
+import re
+from collections.abc import AsyncIterable
 from pathlib import PurePosixPath
-from typing import Annotated
+from typing import Annotated, Any
 
-from fastapi import APIRouter, Depends, HTTPException, Request, Response
+from fastapi import APIRouter, Depends, HTTPException, Query, Request, Response
 from fastapi.responses import FileResponse
-from fastapi.sse import EventSourceResponse
+from fastapi.sse import EventSourceResponse, ServerSentEvent
 from pydantic import BaseModel
 
+from analyst.agent import reports
 from analyst.agent.errors import BadRequest
-from analyst.agent.job import Job
-from analyst.agent.plan import Plan, PlannerName, parse_plan
-from analyst.agent.record import Record, Status
-from analyst.agent.run import Run
+from analyst.agent.job import Deadline
+from analyst.agent.plan import Plan, parse_plan, parse_settings
+from analyst.agent.record import Record, Summary
+from analyst.agent.services import Services
 from analyst.agent.storable import storable
-from analyst.agent.store import Store
+from analyst.agent.store import Inputs
 from analyst.api.http.bodies import blocks
 from analyst.api.http.dispatcher import Dispatcher
 from analyst.api.http.events import live_events, stored_events
+from analyst.api.http.options import Options, RerunOptions
 from analyst.api.http.refusals import documented
 from analyst.api.http.routes import JOB_BODY, QueryOptions, TheDispatcher
-from analyst.api.http.submission import MOST_PLAN_BYTES, Submission, receive, upload_folder
+from analyst.api.http.submission import MOST_PLAN_BYTES, Submission, new_run, receive, upload_folder
 
 router = APIRouter()
 
@@ -32,6 +34,7 @@ MOST_LISTED = 50
 
 _NO_RUN = "There is no such run. Check the id; a record also goes when it is deleted or expires."
 _PLAN_BODY = {"required": True, "content": {"application/json": {"schema": {"$ref": "#/components/schemas/Plan"}}}}
+_STARTS = documented(400, 404, 408, 409, 413, 422, 429, 503)
 _FOUND = documented(404, 422)
 # Nothing that a browser would run: whatever is not listed is plain bytes.
 _MEDIA_TYPES = {
@@ -51,21 +54,10 @@ class Started(BaseModel):
     url: str
 
 
-class Summary(BaseModel):
-    id: str
-    created: dt.datetime
-    status: Status
-    question: str
-    """Its first 200 characters."""
-    files: list[str]
-    planner: PlannerName | None
-    seconds: float | None
-
-
 async def _record(run_id: str, request: Request, dispatcher: TheDispatcher) -> Record:
     """A run is served from memory until it is stored."""
-    if flight := dispatcher.flights.get(run_id):
-        record = None if flight.deleted else flight.run.record
+    if active := dispatcher.active.get(run_id):
+        record = None if active.deleted else active.run.record
     else:
         try:
             record = await asyncio.to_thread(dispatcher.services.store.load, run_id)
@@ -82,21 +74,19 @@ async def _record(run_id: str, request: Request, dispatcher: TheDispatcher) -> R
 TheRecord = Annotated[Record, Depends(_record)]
 
 
-@router.post("/runs", status_code=202, openapi_extra=JOB_BODY, responses=documented(400, 408, 413, 422, 429))
+@router.post("/runs", status_code=202, openapi_extra=JOB_BODY, responses=_STARTS)
 async def start(request: Request, response: Response, options: QueryOptions, dispatcher: TheDispatcher) -> Started:
     """Start the job of POST /api/ in the background."""
     with dispatcher.attend():
+        await dispatcher.until_stored(options.after)
         return await _started(await receive(request, options, dispatcher.services), request, response, dispatcher)
 
 
 @router.get("/runs")
 async def recent(dispatcher: TheDispatcher) -> list[Summary]:
     """The newest runs. Only a service that has a token lists them."""
-    if not dispatcher.services.settings.api_token:
-        raise HTTPException(403, "Runs are listed only to the holder of a token. Set ANALYST_API_TOKEN, and send it.")
-    live = {run_id: _summary(flight.run.record) for run_id, flight in dispatcher.flights.items() if not flight.deleted}
-    found = await asyncio.to_thread(_stored_summaries, dispatcher.services.store) | live
-    return sorted(found.values(), key=lambda summary: summary.created.timestamp(), reverse=True)[:MOST_LISTED]
+    require_token(dispatcher)
+    return (await dispatcher.summaries())[:MOST_LISTED]
 
 
 @router.get("/runs/{run_id}", response_model=Record, responses=_FOUND)
@@ -113,17 +103,30 @@ async def delete(run_id: str, request: Request, dispatcher: TheDispatcher) -> No
     request.state.run = run_id
 
 
+@router.get("/runs/{run_id}/events", response_class=EventSourceResponse, responses=_FOUND)
+async def events(record: TheRecord, dispatcher: TheDispatcher) -> AsyncIterable[ServerSentEvent]:
+    """The run's progress as server-sent events: `record`, then `sources`, `plan` and `step`, then `done`."""
+    active = dispatcher.active.get(record.id)
+    async for event in live_events(active.run) if active else stored_events(record, dispatcher.services.store):
+        yield event
+
+
 @router.get(
-    "/runs/{run_id}/events",
+    "/runs/{run_id}/export/{format}",
     response_class=Response,
-    responses={200: {"description": "`record`, then `sources`, `plan` and `step`, then `done`."}} | _FOUND,
-    openapi_extra={"responses": {"200": {"content": {"text/event-stream": {}}}}},
+    responses={200: {"description": "The report, as a download.", "content": {"*/*": {}}}}
+    | _FOUND
+    | documented(409, 429),
 )
-async def events(record: TheRecord, dispatcher: TheDispatcher) -> Response:
-    """The run's progress as server-sent events."""
-    flight = dispatcher.flights.get(record.id)
-    stream = live_events(flight.run) if flight else stored_events(record, dispatcher.services.store)
-    return EventSourceResponse(stream, headers={"X-Accel-Buffering": "no"})
+async def export(format: str, record: TheRecord, dispatcher: TheDispatcher) -> Response:
+    """The run, with its earlier turns, as a report: html, pdf, xlsx or ipynb."""
+    deadline = Deadline(dispatcher.services.settings.deadline)
+    await _until_stored(record, dispatcher)
+    async with dispatcher.turn(deadline):
+        data = await reports.export(dispatcher.services, record.id, format, timeout=deadline.left)
+    name = "-".join(re.findall(r"[a-z0-9]+", record.question.lower())[:8])[:60] or "report"
+    headers = {"Content-Disposition": f'attachment; filename="{name}.{format}"'}
+    return Response(data, headers=headers, media_type=reports.FORMATS[format])
 
 
 @router.get("/runs/{run_id}/plan", response_model=Plan, responses=_FOUND | documented(409))
@@ -152,35 +155,68 @@ async def artefact(name: str, record: TheRecord, dispatcher: TheDispatcher) -> R
     "/runs/{run_id}/rerun",
     status_code=202,
     openapi_extra={"requestBody": _PLAN_BODY},
-    responses=documented(400, 404, 408, 409, 413, 422, 429),
+    responses=_STARTS,
 )
 async def rerun(
-    record: TheRecord, request: Request, response: Response, options: QueryOptions, dispatcher: TheDispatcher
+    record: TheRecord,
+    request: Request,
+    response: Response,
+    options: Annotated[RerunOptions, Query()],
+    dispatcher: TheDispatcher,
 ) -> Started:
-    """Run this plan on that run's question and files, with no model."""
+    """Run this plan on that run's question and data, with no model. The new run is a version of that one."""
     services = dispatcher.services
     deadline = options.clock(request, services.settings.deadline)
     with dispatcher.attend():
         text = b"".join([block async for block in blocks(request, MOST_PLAN_BYTES, deadline)])
         plan = await asyncio.to_thread(parse_plan, text, services.settings.max_steps)
         await _until_stored(record, dispatcher)
-        async with upload_folder() as folder:
-            if not (inputs := await asyncio.to_thread(services.store.copy_inputs, record.id, folder)):
-                remedy = "Post the question and the files again, with the plan as the part _plan."
-                raise HTTPException(409, f"That run's input files were not kept. {remedy}")
-            job = Job(
-                question=record.question,
-                attachments=inputs.attachments,
-                plan=plan,
-                json_schema=inputs.json_schema,
-                deadline=deadline,
-                offline=record.offline or options.offline,
-                missing=options.missing,
-                use_model=False,
-                uploaded=True,
-            )
-            run = await asyncio.to_thread(Run, services, job)
-        return await _started(Submission(run, folder), request, response, dispatcher)
+        kept = (await asyncio.to_thread(services.store.earlier, record.id, with_data=False)).kept
+        values = {
+            name: value
+            for name, value in record.parameters.items()
+            if plan.parameters.get(name) == (record.plan and record.plan.parameters.get(name))
+        }
+        changes = {"plan": plan, "parameters": values | parse_settings(options.set), "use_model": False}
+        changes |= {"edit_of": record.id} | ({"after": record.id, "attachments": []} if kept else {})
+        submission = await _again(record, options, deadline, services, changes)
+        return await _started(submission, request, response, dispatcher)
+
+
+@router.post("/runs/{run_id}/retry", status_code=202, responses=_STARTS)
+async def retry(
+    record: TheRecord, request: Request, response: Response, options: QueryOptions, dispatcher: TheDispatcher
+) -> Started:
+    """Run that run's job again as it was sent, as after a crash. The new run is a version of that one."""
+    services = dispatcher.services
+    with dispatcher.attend():
+        await _until_stored(record, dispatcher)
+        # An interrupted follow-up still has the earlier turn's data as its own.
+        follows = record.after and (record.id if record.status == "interrupted" else record.after)
+        changes = {"edit_of": record.id, "after": follows}
+        submission = await _again(
+            record, options, options.clock(request, services.settings.deadline), services, changes
+        )
+        return await _started(submission, request, response, dispatcher)
+
+
+def require_token(dispatcher: Dispatcher) -> None:
+    if not dispatcher.services.settings.api_token:
+        raise HTTPException(403, "Runs are listed only to the holder of a token. Set ANALYST_API_TOKEN, and send it.")
+
+
+async def _again(
+    record: Record, options: Options, deadline: Deadline, services: Services, changes: dict[str, Any]
+) -> Submission:
+    async with upload_folder() as folder:
+        has_data = changes.get("attachments") == []
+        inputs = await asyncio.to_thread(services.store.copy_inputs, record.id, None if has_data else folder)
+        if not (inputs or has_data):
+            remedy = "Post the question and the files again, with the plan as the part _plan."
+            raise HTTPException(409, f"That run's input files were not kept. {remedy}")
+        given = {"deadline": deadline, "offline": record.offline or options.offline, "missing": options.missing}
+        job = (inputs or Inputs(attachments=[])).job(record.question, copies=folder, **given | changes)
+        return Submission(await asyncio.to_thread(new_run, services, job), folder)
 
 
 async def _started(submission: Submission, request: Request, response: Response, dispatcher: Dispatcher) -> Started:
@@ -192,22 +228,8 @@ async def _started(submission: Submission, request: Request, response: Response,
 async def _until_stored(record: Record, dispatcher: Dispatcher) -> None:
     if record.status == "running":
         raise HTTPException(409, "The run has not ended. Wait for the event `done`, or for its record's status.")
-    if flight := dispatcher.flights.get(record.id):
-        await flight.stored.wait()
+    await dispatcher.until_stored(record.id)
 
 
 def _saved(plan: Plan) -> bytes:
     return Plan.model_validate(json.loads(storable(plan))).to_json().encode()
-
-
-def _stored_summaries(store: Store) -> dict[str, Summary]:
-    summaries = {}
-    for run_id in store.ids()[:MOST_LISTED]:
-        with suppress(OSError, ValueError):
-            if record := store.load(run_id):
-                summaries[run_id] = _summary(record)
-    return summaries
-
-
-def _summary(record: Record) -> Summary:
-    return Summary.model_validate(dict(record) | {"question": record.question[:200]})

@@ -1,5 +1,6 @@
 """Routes about the service itself."""
 
+import asyncio
 from importlib.metadata import version
 from typing import Literal
 
@@ -16,7 +17,8 @@ router = APIRouter()
 
 
 class Health(BaseModel):
-    status: Literal["ok"]
+    status: Literal["ok", "degraded"]
+    detail: str | None = None
 
 
 class Info(BaseModel):
@@ -29,9 +31,13 @@ class Info(BaseModel):
 
 
 @router.head("/healthz", include_in_schema=False)
-@router.get("/healthz", openapi_extra={"security": []})
-async def health() -> Health:
+@router.get("/healthz", openapi_extra={"security": []}, response_model_exclude_none=True)
+async def health(dispatcher: TheDispatcher) -> Health:
     """Ready for requests. The port opens only once that is so, and closes as soon as the service is told to stop."""
+    if problem := await asyncio.to_thread(dispatcher.services.store.problem):
+        return Health(
+            status="degraded", detail=f"{problem}. POST /api/ answers, but no run is kept, and /runs refuses."
+        )
     return Health(status="ok")
 
 

@@ -20,22 +20,24 @@ class Outcome:
 
 
 @dataclass(eq=False)
-class Flight:
+class ActiveRun:
     submission: Submission
-    background: bool
     admitted: float = field(default_factory=time.monotonic)
     callers: int = 0
     """The requests that are waiting for its answer."""
     started: bool = False
     deleted: bool = False
     work: asyncio.Task[None] | None = None
-    begun: asyncio.Event = field(default_factory=asyncio.Event)
     answered: asyncio.Event = field(default_factory=asyncio.Event)
     stored: asyncio.Event = field(default_factory=asyncio.Event)
 
     @property
     def run(self) -> Run:
         return self.submission.run
+
+    @property
+    def will_be_kept(self) -> bool:
+        return self.answered.is_set() and self.run.job.keep and self.run.state.was_read
 
     async def wait(self, seconds: float) -> None:
         with suppress(TimeoutError):

@@ -24,7 +24,7 @@ _DATA_REPLY = {"Cache-Control": "no-store", "Content-Security-Policy": "default-
 _POLLED = ("/healthz", "/metrics")
 
 
-class Door:
+class RequestMiddleware:
     def __init__(self, app: ASGIApp, settings: Settings, metrics: Metrics) -> None:
         self._app, self._settings, self._metrics = app, settings, metrics
 
