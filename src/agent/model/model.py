@@ -56,7 +56,8 @@ class _Exchange:
 
     async def remember(self, quirks: set[Quirk]) -> None:
         if quirks - self.connection.memory.of(self.model):
-            await asyncio.to_thread(self.connection.memory.add, self.model, quirks)
+            saving = asyncio.get_running_loop().run_in_executor(None, self.connection.memory.add, self.model, quirks)
+            await asyncio.wait([saving], timeout=min(1, self.deadline.left))  # a slow disk must not make a reply late
 
 
 class Model:

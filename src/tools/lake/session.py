@@ -10,7 +10,7 @@ from dataclasses import dataclass
 from functools import partial
 from importlib.util import find_spec
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, Literal
+from typing import TYPE_CHECKING, Any, Literal, NamedTuple
 from uuid import uuid4
 
 from pydantic import TypeAdapter
@@ -38,6 +38,12 @@ class _Source:
     access: Access
     dataset: Dataset
     scans: Scans
+
+
+class _Query(NamedTuple):
+    sql: str
+    tables: Mapping[str, Path]
+    parameters: Mapping[str, Any]
 
 
 class Lake:
@@ -109,7 +115,7 @@ class Lake:
         async with _within(timeout, "The query on remote data did not finish", advice):
             needs = await asyncio.to_thread(self._needs, sql, tables, dialect, parameters)
             run = self._query_cluster if dialect == "spark" else self._query_here
-            result = await run(sql, tables, needs, parameters, timeout)
+            result = await run(_Query(sql, tables, parameters), needs, timeout)
         unmatched = [_no_files(self._sources[name].dataset, need) for name, need in needs.items() if not need.files]
         return dataclasses.replace(result, warnings=[*unmatched, *result.warnings])
 
@@ -131,14 +137,8 @@ class Lake:
             await source.scans.aclose()
         await self._children.aclose()
 
-    async def _query_here(
-        self,
-        sql: str,
-        tables: Mapping[str, Path],
-        needs: dict[str, Need],
-        parameters: Mapping[str, Any],
-        timeout: float,
-    ) -> Result:
+    async def _query_here(self, query: _Query, needs: dict[str, Need], timeout: float) -> Result:
+        sql, tables, parameters = query
         others = await asyncio.to_thread(
             lambda: [self._needs(other, {}, "duckdb", parameters) for other in self._expected]
         )
@@ -157,14 +157,8 @@ class Lake:
             raise ToolError(" ".join([str(error), *warnings, *self._hints(sql, str(error), needs)])) from None
         return dataclasses.replace(result, warnings=[*warnings, *result.warnings])
 
-    async def _query_cluster(
-        self,
-        sql: str,
-        tables: Mapping[str, Path],
-        needs: dict[str, Need],
-        parameters: Mapping[str, Any],
-        timeout: float,
-    ) -> Result:
+    async def _query_cluster(self, query: _Query, needs: dict[str, Need], timeout: float) -> Result:
+        sql, tables, parameters = query
         if not self._spark_url:
             raise ToolError("This step is in Spark SQL, but ANALYST_SPARK_URL is not set. Set it, or plan again.")
         if find_spec("pyspark") is None:
