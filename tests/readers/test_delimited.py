@@ -34,8 +34,10 @@ def test_dialects(tmp_path, text):
         ("utf-16", "città", ["Köln", "北京"]),
         ("utf-16-be", "city", ["Köln", "Oslo"]),
         ("cp1252", "città", ["Köln", "5 € – “ok”"]),
+        ("cp1252", "item", ["Tea £5"]),
+        ("cp1252", "name", ["José", "Zoë", "Peña"]),
         ("mac_roman", "city", ["Köln", "Zürich", "Besançon"]),
-        ("cp1250", "miasto", ["Łódź", "Gdańsk"]),
+        ("cp1250", "miasto", ["Łódź", "Gdańsk", "Poznań", "Wrocław", "Białystok"]),
         ("cp1251", "город", ["Москва", "Казань"]),
         ("gbk", "城市", ["北京", "上海"]),
         ("cp932", "都市", ["東京", "さいたま"]),
@@ -84,6 +86,8 @@ def test_a_header_alone_is_an_empty_table(tmp_path):
         ("item\tn\nnut\t4\nbolt\t6\n", True),
         ("1,2\n3,4\n5,7\n", True),
         ("1 2\n2 3\n3 1\n", True),
+        ("# Gauge, raw\n# by us\nsite\tflow\nA\t5\nB\t6\n", True),
+        ("Dear all.  We met on 3 May.\nWe sold 40 units.  Thanks.\nBest.  Kim and 2 others.\n", False),
         ("4\n8\n15\n", True),
         ("name,town\nAnn,Oslo\nBo,Rome\n", True),
         ("We met on Monday, as agreed.\nNobody came, so we left.\nIt rained, too.\n", False),
@@ -170,8 +174,9 @@ def test_a_column_that_is_empty_in_the_sample(tmp_path, all_long):
             ["item", "n"],
             [("nut", 4), ("bolt", 6), ("pin", 7)],
         ),
+        ("# Tide\n# day   m\n    1  12\n    2  14\n", ["day", "m"], [(1, 12), (2, 14)]),
     ],
-    ids=range(3),
+    ids=range(4),
 )
 def test_columns_lined_up_with_spaces(tmp_path, text, header, rows):
     table = read_table(tmp_path, text, "a.txt")

@@ -51,38 +51,37 @@ def set_aside_comments(sheet: Sheet) -> Sheet:
 def set_aside_descriptions(sheet: Sheet) -> Sheet:
     """Rows between the header and the data: a survey's questions and ids, or a series' unit and release date."""
     rows = sheet.body()[:60]
-    later = rows[-max(2, len(rows) // 3) :]
-    if not sheet.header or len(rows) < 3:
+    if not sheet.header or len(rows) < 3 or kind_of(rows[0].filled()[0]) in ("number", "date"):
         return sheet
-    keyed = all(row.text(0)[:1].isdigit() for row in later)
-    columns, count, asked = None, 0, None
+    later = rows[-max(2, len(rows) // 3) :]
+    columns, keyed = value_columns(later), all(row.text(0)[:1].isdigit() for row in later)
+    count = 0
     for at, row in enumerate(rows[: -len(later)]):
-        asks = _asks(row, sheet.names) and not any(_asks(other, sheet.names) for other in later)
-        unkeyed = keyed and not re.search("[0-9]", row.text(0))
-        if not asks and not unkeyed:
-            break
-        columns = columns or value_columns(later)
-        if asks and not _has_values(row, columns):
-            count, asked = at + 1, asked or row
+        # Where the data begins with years or ids, a row that begins with a word is none of it.
+        unkeyed = keyed and not re.search("[0-9]", row.text(0)) and len(columns.keys() - {0}) > (not row.text(0))
+        asks = _asks(row, sheet.names, columns) and not any(_asks(other, sheet.names, columns) for other in later)
+        worded = any(kind_of(row.text(column)) == "text" for column in (0, *columns))
+        if (asks or (unkeyed and worded)) and not _has_values(row, columns):
+            count = at + 1
         elif not unkeyed:
             break
-        elif columns.keys() - {0} and not _has_values(row, columns) and kind_of(row.text(0)) == "text":
-            count = at + 1
+    if count and (len(sheet.names) > 2 or _asks(rows[0], sheet.names, columns)):
+        said = zip(map(rows[0].text, range(len(sheet.names))), sheet.names, strict=True)
+        sheet = replace(sheet, comments=tuple(text[:200] * (_letters(text) != _letters(name)) for text, name in said))
     text = f"{counted(count, 'row')} between the header and the data set aside as descriptions: "
     note = Note(level="assumption", text=text + quoted(" ".join(r.filled()) for r in rows[:count]), shows_cells=True)
-    if asked:
-        said = (asked.text(at)[:200] * (_letters(asked.text(at)) != _letters(n)) for at, n in enumerate(sheet.names))
-        sheet = replace(sheet, comments=tuple(said))
     return sheet.without(rows[:count], note)
 
 
-def _asks(row: Row, names: Sequence[str]) -> bool:
-    """Whether several cells are questions, an export's ids in JSON, or their columns' names over again."""
-    cells = zip(map(row.text, range(len(names))), names, strict=True)
-    signs = (
-        cell.endswith("?") or cell.startswith('{"') or _letters(cell) == _letters(name) for cell, name in cells if cell
-    )
-    return sum(signs) > 1
+def _asks(row: Row, names: Sequence[str], columns: Mapping[int, CellKind]) -> bool:
+    """Whether several cells are questions, ids in JSON, their columns' names again, or phrases among figures."""
+    signs = set()
+    for column, name in enumerate(names):
+        cell = row.text(column)
+        phrase = column in columns and " " in cell and kind_of(cell) == "text" and cell[0].isupper()
+        if cell and (phrase or cell.endswith("?") or cell.startswith('{"') or _letters(cell) == _letters(name)):
+            signs.add(cell)
+    return len(signs) > 1
 
 
 def _letters(text: str) -> str:
@@ -94,10 +93,13 @@ def _has_values(row: Row, columns: Mapping[int, CellKind]) -> bool:
 
 
 def set_aside_scattered_notes(sheet: Sheet) -> Sheet:
-    """Last rows of words alone, typed into any cells, under a table whose first column is always filled."""
+    """A stray cell, or last rows of words typed into any cells under a table whose first column is always filled."""
     rows = sheet.body()
     if not any(not row.text(0) for row in rows[-_MAX_FOOTER_ROWS:]):
         return sheet
+    last = rows[-1]
+    if last.after_gap and sheet.names[0] and not any(name and last.text(at) for at, name in enumerate(sheet.names)):
+        return _without_notes(sheet, [last])
     columns, start = value_columns(rows), len(rows)
     while (
         start > 2

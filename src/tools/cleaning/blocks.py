@@ -37,16 +37,16 @@ def split_stacked(rows: list[Row]) -> Iterator[list[Row]]:
         yield rows[start:]
 
 
-def _opening(rows: Sequence[Row], titles: int = 40) -> list[str] | None:
-    """The header with which these rows begin a table of values, under any titles."""
+def _opening(rows: Sequence[Row], titles: int = 40, figures: bool = True) -> list[str] | None:
+    """The header with which these rows begin a table, under any titles. With `figures`, only a table of values."""
     for row, following in pairwise(rows[: titles + 2]):
         if len(set(row.filled())) > 1:
-            return row.filled() if is_header(row) and value_columns([following]) else None
+            return row.filled() if is_header(row) and (not figures or value_columns([following])) else None
     return None
 
 
 def split_side_by_side(cells: Sequence[list[str]]) -> list[tuple[int, Sequence[list[str]]]]:
-    """Each table's first column and its cells. Empty columns part tables that each have a header and figures."""
+    """Each table's first column and its cells. Empty columns part tables that each have a header."""
     top = [row for row in drop_blank_rows(cells[:200]) if len(set(row.filled())) > 1]
     width = max((len(row.cells) for row in top), default=0)
     runs = groupby(range(width), lambda column: any(row.text(column) for row in top))
@@ -59,7 +59,7 @@ def split_side_by_side(cells: Sequence[list[str]]) -> list[tuple[int, Sequence[l
         if left is not None
     ]
     blocks = [drop_blank_rows(part) for _, part in parts]
-    headers = [_opening(rows) for rows in blocks]
+    headers = [_opening(rows, figures=not at) for at, rows in enumerate(blocks)]
     for (upper, before), (header, rows) in pairwise(zip(headers, blocks, strict=True)):
         if not upper or not header or not _stands_alone(header, rows, upper, before):
             return [(0, cells)]
@@ -74,4 +74,4 @@ def _stands_alone(header: list[str], rows: list[Row], upper: list[str], before: 
     labelled = value_columns(body).get(0) != "number"
     if header[0] == upper[0] or rows[-1].line != before[-1].line:
         return labelled or header[0] == upper[0] or abs(rows[-1].line - before[-1].line) > 1
-    return labelled and len(rows) <= _SHORT
+    return labelled and len(rows) <= _SHORT and bool(value_columns(body))

@@ -23,10 +23,13 @@ def read_booleans(cells: Cells, _: Habits) -> Reading | None:
 
 def read_text(cells: Cells) -> Reading:
     """Null words stay in text, where `NA` may be Namibia."""
-    return Reading(marks.even_spaces(marks.strip_footnotes(marks.strip_formulas(cells))), "VARCHAR", cells.ref)
+    for clean in (marks.strip_controls, marks.strip_formulas, marks.strip_footnotes, marks.even_spaces):
+        cells = clean(cells)
+    return Reading(cells, "VARCHAR", cells.ref)
 
 
 VALUE_PASSES: tuple[Callable[[Cells], Cells], ...] = (
+    marks.strip_controls,
     marks.strip_formulas,
     marks.strip_apostrophes,
     marks.strip_footnotes,

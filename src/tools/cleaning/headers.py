@@ -17,7 +17,7 @@ from analyst.tools.cleaning.sheet import Row, Sheet, kind_of, value_columns
 _MAX_TITLE_ROWS = 40
 _MAX_HEADER_ROWS = 3
 _UNIT_LABEL = re.compile(rf"[(\[].+[)\]]|{UNITS}|[$€£]|USD|EUR|GBP")
-_KEY_NAME = re.compile(r"(?i)(?:^|[^a-z])(?:id|name|date|time|code|key)$")
+_KEY_NAME = re.compile(r"(?i)(?:^|[^a-z])(?:id|name|date|time|code|key|symbol|item|sku)$")
 _END_NAME = re.compile(r"(?i)source|src|target|dst|from|to|start|end|parent|child|node|name|word")
 
 
@@ -66,7 +66,7 @@ def _leading_comments(rows: Sequence[Row]) -> int:
     if not count or any(re.match("#[0-9]", row.cells[0]) for row in rows[:count]):
         return 0
     first, below = rows[count], [row for row in rows[count + 1 : count + 40] if not row.cells[0].startswith("#")]
-    if is_header(first) and (value_columns(below) or rows[0].cells[0].startswith(("# ", "##"))):
+    if is_header(first) and (value_columns(below) or re.search("^##| ", rows[0].cells[0])):
         return count
     named = [at for at in range(count) if len(rows[at].cells) == len(first.cells)]
     if not named or not _is_data(first, below):
@@ -205,7 +205,10 @@ def name_columns(sheet: Sheet) -> Sheet:
 def _lacks_index_name(header: Row, rows: Sequence[Row]) -> bool:
     """R writes its row names with no name above them, so that the header is one cell short."""
     width = len(header.cells)
-    if _KEY_NAME.search(header.text(0)) or len({row.text(width) for row in rows}) == 1:
+    counted_rows = [row.text(0) for row in rows[:2]] == ["1", "2"]
+    if _KEY_NAME.search(header.text(0)) or (0 in value_columns(rows) and not counted_rows):
+        return False
+    if len({row.text(width) for row in rows}) == 1:
         return False
     firsts = {row.text(0) for row in rows}
     return len(firsts) == len(rows) > 1 and all(len(row.cells) == width + 1 and row.text(width) for row in rows)

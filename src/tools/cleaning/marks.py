@@ -16,6 +16,7 @@ _LATE_LETTER = re.compile(r"\[[i-z]\]")
 _WIDE, _NARROW = "０１２３４５６７８９．，－＋％／：", "0123456789.,-+%/:"
 _NO_BREAK = re.compile("[\u00a0\u202f]")
 _WIDE_DIGIT = re.compile("[０-９]")
+_CONTROLS = re.compile(r"\x00|\x1b\[[0-9;]*m")
 _FORMULA = re.compile(r'^="(.*)"$')
 _APOSTROPHE = re.compile(r"^'([-+].+|[0-9][0-9.,]{2,})$")
 _STATUS = re.compile(r"^(.*[0-9%:]) (?:[bdeprsu]{1,3}|[cfnzEPR]|\([bepr]\))$")
@@ -37,7 +38,7 @@ def unmarked(cell: str) -> str:
 
 
 def _matching(cells: Cells, pattern: re.Pattern[str]) -> list[str]:
-    return list(filter(pattern.match, cells.counts))
+    return list(filter(pattern.search, cells.counts))
 
 
 def _rewrite(cells: Cells, pattern: re.Pattern[str], template: str, note: Note | None) -> Cells:
@@ -45,8 +46,15 @@ def _rewrite(cells: Cells, pattern: re.Pattern[str], template: str, note: Note |
     for cell in _matching(cells, pattern):
         counts[pattern.sub(template, cell)] += counts.pop(cell)
     del counts[""]
-    sql = f"nullif(regexp_replace({cells.sql}, {quote_text(pattern.pattern)}, {quote_text(template)}), '')"
+    sql = f"nullif(regexp_replace({cells.sql}, {quote_text(pattern.pattern)}, {quote_text(template)}, 'g'), '')"
     return replace(cells, sql=sql, counts=counts, notes=(*cells.notes, note) if note else cells.notes)
+
+
+def strip_controls(cells: Cells) -> Cells:
+    """A terminal's colour codes, and the NULs that pad a fixed-width export, would make two groups of one name."""
+    if not _CONTROLS.search("".join(cells.counts)):
+        return cells
+    return _rewrite(cells, _CONTROLS, "", cells.note("control characters removed"))
 
 
 def strip_formulas(cells: Cells) -> Cells:
@@ -79,9 +87,9 @@ def sign_credits(cells: Cells) -> Cells:
     """Where one side of an account is marked, it is the negative one. Where both are, credits are, but in a balance."""
     credits, debits = (_matching(cells, pattern) for pattern in _SIDES.values())
     bare = bool(credits or debits) and any(cell[-1].isdigit() for cell in cells.counts)
-    # "Cr" on every figure may mean crore.
     if not (bare or debits):
-        return cells
+        # All on one side. "Cr" on every figure may mean crore.
+        return _rewrite(cells, _SIDES["CR"], r"\1", cells.note("CR removed")) if "CR" in "".join(credits) else cells
     if credits and debits:
         negative = "DR" if "balance" in cells.name.lower() else "CR"
     else:

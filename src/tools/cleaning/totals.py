@@ -57,7 +57,9 @@ class _Run:
 def set_aside_totals(sheet: Sheet) -> Sheet:
     rows = sheet.body()
     labels = {row.line: label for row in rows if (label := _label(row))}
-    if not labels or 2 * sum(not label.startswith("**") for label in labels.values()) > len(rows) + 1:
+    if 2 * sum(label == "*" for label in labels.values()) > len(rows):
+        labels = {line: label for line, label in labels.items() if label != "*"}  # Withheld figures.
+    if not labels or 2 * sum(not label.startswith("*") for label in labels.values()) > len(rows) + 1:
         return sheet
     columns = value_columns([row for row in rows if row.line not in labels])
     numeric = [column for column, kind in columns.items() if kind == "number"]
@@ -176,7 +178,8 @@ def _label(row: Row) -> str:
     if not _HINT.search("\t".join(row.cells).lower()):
         return ""
     texts = (FOOTNOTES.sub("", text).lower().strip("* ") for text in row.filled()[:4] if len(text) < 60)
-    stars = _STARS.fullmatch(row.filled()[0])
+    first, *others = row.filled()[:3]
+    stars = _STARS.fullmatch(next((text for text in others[:1] if not text.strip("*")), first))
     return next((text for text in texts if _LABEL.fullmatch(text)), stars[1] if stars else "")
 
 

@@ -46,17 +46,19 @@ def aligned_grid(text: str) -> Grid | None:
 
 
 def _find_header(lines: Sequence[str]) -> tuple[int, list[_Span]]:
-    """The first line that leaves the most columns between itself and the lines under it, with those columns."""
+    """The first line that parts the lines under it into the most columns, and names the most, with those columns."""
     best: tuple[int, list[_Span]] = (0, [])
+    most = (0, 0)
     rest = _mask(lines[_MAX_TITLE_LINES + 1 :])
     for at, line in enumerate(lines[:-2][:_MAX_TITLE_LINES]):
         header = re.sub("^#", " ", line)
         if not _is_header(header):
             if len(best[1]) > 1 and not line.startswith("#"):
                 break  # The data has begun.
-        elif len(header.split()) > len(best[1]) and not _DELIMITED.search(lines[at + 1]):
+        elif len(header.split()) > most[1] and not _DELIMITED.search(lines[at + 1]):
             spans = _columns(header, rest | _mask(lines[at + 1 : _MAX_TITLE_LINES + 1]))
-            best = (at, spans) if len(spans) > len(best[1]) else best
+            if (score := (len(spans), sum(bool(header[left:right].strip()) for left, right in spans))) > most:
+                best, most = (at, spans), score
     return best
 
 

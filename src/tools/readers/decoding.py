@@ -11,8 +11,9 @@ from analyst.tools.errors import ToolError
 
 _SAMPLE_BYTES = 1 << 16
 _TELLING = re.compile(rb"(?i)[\0\x80-\xff]|charset=|encoding=")
-_RARE = [*(f"iso8859-{part}" for part in (3, 4, 10, 13, 14, 16)), "mac-iceland", "mac-latin2", "mac-turkish"]
-_WESTERN_ODDS = 1.4
+_MAC = ("cyrillic", "greek", "iceland", "latin2", "turkish")
+_RARE = [*(f"iso8859-{part}" for part in (3, 4, 10, 13, 14, 16)), *(f"mac-{name}" for name in _MAC)]
+_WESTERN_ODDS = 1.3
 """A table has few words, so Latin code pages score nearly alike, and Windows-1252 is by far the commonest."""
 
 

@@ -8,7 +8,7 @@ import re
 from collections import Counter, deque
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field, replace
-from itertools import islice
+from itertools import dropwhile, islice
 
 from analyst.tools.cleaning.numbers import is_number
 from analyst.tools.cleaning.sheet import kind_of
@@ -95,6 +95,8 @@ class Splitter:
 def sample_rows(text: str, dialect: Dialect) -> list[list[str]]:
     lines = islice(io.StringIO(text[:SAMPLE_CHARS], newline=""), 5 * _SAMPLE_ROWS)
     rows = list(islice(filter(any, Splitter(dialect).split(lines)), _SAMPLE_ROWS))
+    uncommented = list(dropwhile(lambda row: row[0].startswith("#"), rows))
+    rows = uncommented if len(uncommented) > 2 else rows
     return rows[:-1] if len(text) > SAMPLE_CHARS and len(rows) > 1 else rows
 
 
