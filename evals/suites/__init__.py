@@ -3,11 +3,11 @@
 from collections.abc import Callable
 from pathlib import Path
 
-from evals.suites import api, dabench, everyday, nlv, samples, workspace, wtq
+from evals.suites import api, dabench, everyday, hard, nlv, samples, workspace, wtq
 from evals.task import Suite
 
 _LAYOUTS: tuple[tuple[Callable[[Path], bool], Callable[[Path], Suite]], ...] = tuple(
-    (module.fits, module.load) for module in (samples, api, workspace, dabench, everyday, wtq, nlv)
+    (module.fits, module.load) for module in (samples, hard, api, workspace, dabench, everyday, wtq, nlv)
 )
 
 

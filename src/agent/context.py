@@ -5,10 +5,12 @@ from __future__ import annotations
 import asyncio
 import logging
 from collections.abc import Coroutine, Mapping
-from typing import TYPE_CHECKING, Any
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, Self
 
 from analyst.agent.errors import BadRequest, describe_crash
 from analyst.agent.job import Deadline
+from analyst.agent.project import Project, read_project
 from analyst.agent.record import Call
 from analyst.agent.services import Services
 from analyst.agent.sources import Source, make_sources
@@ -41,12 +43,22 @@ class Context:
         self.opening = opening
         """The state to start from. Without it, the graph runs by itself: it reads its input, and keeps its record."""
         self.databases = dict(databases or {})
+        self.project = Project()
         self.sources: dict[str, Source] = make_sources(self)
         self.calls: list[Call] = []
         self.running: Any = None
         """The steps under way, which the specialists' nodes share."""
         self._model: Model | None = None
         self._tasks: set[asyncio.Task[Any]] = set()
+
+    @classmethod
+    def alone(cls) -> Self:
+        """For a graph that runs by itself, with the project of the working folder. Blocks."""
+        context = cls(Services())
+        context.services.load()
+        context.project = read_project(context.settings.project, Path())
+        context.databases = context.project.urls()
+        return context
 
     def model(self, state: State) -> Model | None:
         if self._model is None and self.settings.has_model and state.job.use_model:

@@ -23,7 +23,6 @@ from analyst.agent.nodes.intake import fetch, intake
 from analyst.agent.nodes.plan import plan
 from analyst.agent.nodes.steps import run_steps
 from analyst.agent.nodes.validate import validate
-from analyst.agent.services import Services
 from analyst.agent.specialists import NAMES, specialist
 from analyst.agent.state import Question, State, Update
 
@@ -101,11 +100,10 @@ class Graph(CompiledStateGraph[State, Any, Question, State]):
     async def astream(self, *arguments: Any, context: Any = None, **options: Any) -> AsyncIterator[Any]:
         async with AsyncExitStack() as stack:
             if not isinstance(context, Context):
-                services = await stack.enter_async_context(await asyncio.to_thread(Services))
-                context = Context(services)
+                context = await asyncio.to_thread(Context.alone)
+                await stack.enter_async_context(context.services)
                 stack.push_async_callback(context.aclose)
-                services.workers.start("data")
-                await asyncio.to_thread(services._load)
+                context.workers.start("data")
             stream: Any = super().astream(*arguments, context=context, **options)
             async for chunk in await stack.enter_async_context(aclosing(stream)):
                 yield chunk

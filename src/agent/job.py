@@ -61,6 +61,8 @@ class Job:
     """The folder of those attachments that are copies, such as uploads, and go when the run ends."""
     databases: dict[str, str] = field(default_factory=dict, repr=False)
     """URLs by name. They may hold passwords, so they never enter the graph's state."""
+    reconnect: bool = False
+    """Whether a follow-up may try the earlier turn's databases by their URLs with no password. Not on a server."""
     notes: str = ""
     metrics: list[Metric] = field(default_factory=list)
     read_options: dict[str, ReadOptions] = field(default_factory=dict)

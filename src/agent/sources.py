@@ -12,6 +12,8 @@ from typing import TYPE_CHECKING, Protocol
 from analyst.agent.errors import describe_crash
 from analyst.agent.plan import Step
 from analyst.tools.catalog import Attachment, Catalog, Problem, Table
+from analyst.tools.database import Databases, is_database_url
+from analyst.tools.database.urls import shown
 from analyst.tools.errors import ToolError
 from analyst.tools.lake import find_locations
 from analyst.tools.read_options import ReadOptions
@@ -51,7 +53,7 @@ class Source(Protocol):
 
 
 def make_sources(context: Context) -> dict[str, Source]:
-    return {"file": Files(context), "web": Pages(context), "lake": Lakes(context)}
+    return {"file": Files(context), "web": Pages(context), "lake": Lakes(context), "database": LiveDatabases(context)}
 
 
 class Files:
@@ -167,6 +169,59 @@ class Lakes:
             memory_mb=settings.memory_mb,
         )
         return self._lake
+
+
+class LiveDatabases:
+    """Only those that the caller or the operator named. Each run connects anew, since no password is stored."""
+
+    def __init__(self, context: Context) -> None:
+        self._context = context
+        self._session: Databases | None = None
+        self._opening: asyncio.Task[Catalog] | None = None
+
+    def locations(self, state: State) -> list[str]:
+        return list(self._urls(state))
+
+    async def read(self, state: State) -> Catalog:
+        self._opening = self._opening or self._context.spawn(self._open(state))
+        return await asyncio.shield(self._opening)
+
+    async def query(self, state: State, step: Step, local: Mapping[str, Path], *, timeout: float) -> Result:
+        session = await self._connected(state)
+        return await session.query(step.program, local, timeout=timeout, parameters=state.parameters)
+
+    async def whole(self, state: State, table: Table, *, timeout: float) -> Path:
+        return await (await self._connected(state)).fetch(table.name, timeout=timeout)
+
+    async def aclose(self) -> None:
+        if self._session:
+            await self._session.aclose()
+
+    def _urls(self, state: State) -> dict[str, str]:
+        inputs = [text for text in state.files if is_database_url(text)]  # of a graph that runs by itself
+        given = self._context.databases | {f"db{number}": url for number, url in enumerate(inputs, 1)}
+        earlier = [table.source for table in state.catalog.tables if table.origin == "database" and state.job.reconnect]
+        lacking = [url for url in dict.fromkeys(earlier) if url not in map(shown, given.values())]
+        return given | {f"database{number}": url for number, url in enumerate(lacking, len(given) + 1)}
+
+    async def _open(self, state: State) -> Catalog:
+        context, found = self._context, Catalog()
+        self._session = Databases(context.workers, state.folder, memory_mb=context.settings.memory_mb)
+        taken = [table.name for table in state.catalog.tables if table.origin != "database"]
+        for name, url in self._urls(state).items():
+            timeout = context.deadline.left / 2
+            try:
+                found.add(await self._session.open(url, name, question=state.question, timeout=timeout, taken=taken))
+            except ToolError as error:
+                found.problems.append(Problem(source=shown(url), cause=str(error)))
+        return found
+
+    async def _connected(self, state: State) -> Databases:
+        found = await self.read(state)
+        if not (found.tables and self._session):
+            causes = [problem.cause for problem in found.problems]
+            raise ToolError(" ".join(causes) or "The database's password is never kept. Give its URL again.")
+        return self._session
 
 
 def with_options(file: Attachment, *layers: Mapping[str, ReadOptions]) -> Attachment:

@@ -23,6 +23,7 @@ from analyst.agent.record import Call, SourceRecord, Status, StepRecord, Summary
 from analyst.agent.settings import Settings
 from analyst.agent.store import Store
 from analyst.tools.catalog import Attachment, Catalog
+from analyst.tools.database import without_secrets
 from analyst.tools.results import Doubt, Result
 
 Update = dict[str, Any]
@@ -137,6 +138,7 @@ class State:
     def opening(cls, job: Job, settings: Settings, store: Store) -> Self:
         """The contract is read before anything else, so that a run can give the right shape at any moment."""
         _refuse_unusable(job.question, settings.max_question_chars)
+        job = replace(job, question=without_secrets(job.question))
         contract = read_contract(job.question, [file.name for file in job.attachments], job.json_schema)
         run_id, earlier = secrets.token_hex(16), job.edit_of or job.after
         stored = replace(

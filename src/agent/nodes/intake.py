@@ -14,14 +14,16 @@ from analyst.agent.deliverables.workspace import attachments_of
 from analyst.agent.errors import BadRequest
 from analyst.agent.job import Job
 from analyst.agent.plan import IMAGE_TYPES
-from analyst.agent.project import read_project
 from analyst.agent.run import Run
 from analyst.agent.sources import PASTED, inherited_options, joined, with_options
 from analyst.agent.specialists import specialist
 from analyst.agent.state import State, Update
 from analyst.tools.catalog import Catalog
+from analyst.tools.database import is_database_url
 from analyst.tools.facts import link_tables
 from analyst.tools.read_options import ReadOptions
+
+_NOT_CONNECTED = "A database that the question names is not connected to. Give its URL as a file, or in analyst.toml."
 
 
 async def intake(state: State, context: Context) -> Update:
@@ -35,7 +37,14 @@ async def fetch(state: State, context: Context) -> Update:
     """Read the pages, lakes and databases that the request names, so that the planner sees real columns."""
     sources = [source for source in context.sources.values() if source.locations(state)]
     found = await asyncio.gather(*(source.read(state) for source in sources))
-    return {"catalog": joined(state.catalog, *found)}
+    # What is read now replaces what an earlier turn had of it, or failed to have.
+    read = joined(*found)
+    anew = {table.source for table in read.tables} | {problem.source for problem in read.problems}
+    earlier = {
+        "tables": [table for table in state.catalog.tables if table.source not in anew],
+        "problems": [problem for problem in state.catalog.problems if problem.source not in anew],
+    }
+    return {"catalog": joined(state.catalog.model_copy(update=earlier), read)}
 
 
 async def read_again(state: State, context: Context, options: dict[str, ReadOptions]) -> Update:
@@ -65,8 +74,9 @@ def _opening(given: State, context: Context) -> State:
     """A run from the graph's own input. On a thread that has ended a run, it follows that one up."""
     settings, after = context.settings, given.id if given.status != "running" and given.was_read else None
     known = {file.path: given.stamps.get(file.name) for file in given.attachments} if after else {}
-    files = [file for file in attachments_of(map(Path, given.files)) if known.get(file.path) != stamp(file.path)]
-    job = read_project(None, Path()).applied_to(Job(given.question, files, after=after, keep=True))
+    paths = [Path(text) for text in given.files if not is_database_url(text)]
+    files = [file for file in attachments_of(paths) if known.get(file.path) != stamp(file.path)]
+    job = context.project.applied_to(Job(given.question, files, after=after, keep=True))
     state = State.opening(job, settings, context.services.store)
     # A checkpoint refers to the tables, so they stay with the record, and go when it expires.
     with suppress(OSError):
@@ -120,7 +130,8 @@ def _prepare(state: State, context: Context) -> Update:
         "warnings": [
             f"{name} has changed or gone since it was read, and is used as it was. Give it again to read it anew."
             for name in changed
-        ],
+        ]
+        + [_NOT_CONNECTED] * any(is_database_url(word.strip("<(`'\"")) for word in state.question.split()),
     }
 
 

@@ -12,6 +12,7 @@ from functools import partial
 import uvicorn
 
 from analyst.agent.errors import BadRequest
+from analyst.agent.project import read_project
 from analyst.agent.services import Services
 from analyst.api.http.logs import configure_logs
 from analyst.api.http.scratch import own_temporary_folder
@@ -29,6 +30,7 @@ class _Server(uvicorn.Server):
 def serve(host: str, port: int) -> None:
     """On SIGTERM or Ctrl-C the port closes, and the runs under way finish. A second Ctrl-C does not wait for them."""
     services = Services()
+    read_project(services.settings.project).urls()  # A mistake in it should stop the start, not each request.
     configure_logs(services.settings)
     with own_temporary_folder(), suppress(asyncio.CancelledError):
         asyncio.run(_serve(services, host, port))

@@ -78,7 +78,7 @@ async def receive(request: Request, options: Options, services: Services, *, que
 
 def new_run(services: Services, job: Job) -> Run:
     """A run under the operator's project, which is read each time so that a change needs no restart. Blocks."""
-    return Run(services, read_project(None).applied_to(job))
+    return Run(services, read_project(services.settings.project).applied_to(job))
 
 
 @asynccontextmanager
