@@ -65,12 +65,12 @@ class Services:
     async def warm(self) -> None:
         """Start everything now, so that a server's first request does not wait for it."""
         self.workers.start("data", "science")
-        await asyncio.to_thread(self._load)
+        await asyncio.to_thread(self.load)
         self.charts.start()
         if self.settings.has_model:
             await self.provider.warm()
 
-    def _load(self) -> None:
+    def load(self) -> None:
         """Whatever would block the event loop at its first use."""
         _ = self._chromium
         for module in _LOADED_ON_USE:

@@ -47,6 +47,9 @@ class Settings(BaseSettings):
     # A run
     deadline: float = _setting(170, "Seconds from a request's arrival to its reply.", gt=0)
     home: Path = _setting(user_data_path("analyst"), "Where run records, downloads and models' quirks are kept.")
+    project: Path | None = _setting(
+        None, "The project file. Unset, a command uses the working folder's `analyst.toml`."
+    )
     max_steps: int = _setting(100, "The most steps and checks in a plan.", gt=0)
     max_question_chars: int = _setting(200_000, "The longest question, pasted tables included.", gt=0)
     memory_mb: int = _setting(2048, "Memory for one program, query or file parser.", ge=256)
