@@ -1,6 +1,7 @@
 """What users have stored opens, whole, in every later release. The samples here are never edited: add new ones."""
 
 import json
+import os
 import shutil
 from pathlib import Path
 
@@ -11,6 +12,7 @@ from analyst.agent.plan import PLAN_VERSION, parse_plan
 from analyst.agent.record import RECORD_VERSION, parse_record
 from analyst.agent.store import Store
 from tests.support.runs import finished_run
+from tests.support.service import serving
 
 HERE = Path(__file__).parent
 
@@ -41,6 +43,24 @@ def test_a_stored_record_opens_whole(version, tmp_path):
     (tmp_path / stored["id"]).mkdir()
     shutil.copy(sample, tmp_path / stored["id"] / "record.json")
     assert holds(Store(tmp_path, 1, 1).load(stored["id"]).model_dump(mode="json"), stored)
+
+
+@pytest.mark.parametrize("sample", sorted(HERE.glob("run-*")), ids=lambda path: path.name)
+async def test_a_stored_run_is_served_exported_and_run_again_on_what_it_kept(sample, make_services):
+    stored, services = json.loads((sample / "record.json").read_text()), make_services()
+    shutil.copytree(sample, services.store.folder / stored["id"], copy_function=shutil.copy)
+    os.utime(services.store.folder / stored["id"])
+    url = f"/runs/{stored['id']}"
+    async with serving(services) as service:
+        get = service.client.get
+        assert holds((await get(url)).json(), stored)
+        for path in (sample / "artefacts").iterdir():
+            assert (await get(f"{url}/artefacts/{path.name}")).content.endswith(path.read_bytes())
+        assert "89.5" in (await get(f"{url}/export/html")).text
+        again = await service.client.post(f"{url}/rerun", content=(await get(f"{url}/plan")).content)
+        assert (await service.finished(again.json()["url"]))["answer"] == stored["answer"]
+        if (sample / "data.json").exists():
+            assert (await service.ask("What is the total km?", after=stored["id"])).json() == 38
 
 
 def test_a_newer_record_is_refused_by_name():

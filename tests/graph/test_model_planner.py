@@ -2,10 +2,12 @@
 
 import io
 import json
+from typing import get_args
 
 import pytest
 from PIL import Image
 
+from analyst.agent.plan import OutputType, Shape
 from analyst.tools.tokens import count_tokens
 from tests.support.model_server import FAULTS
 from tests.support.runs import TRIPS, finished_run, plan_of, step
@@ -190,8 +192,8 @@ async def test_the_prompt_names_every_field_and_stays_within_its_budget(ask, scr
     await ask(question, files={"trips.csv": TRIPS, **files})
     request = scripted.requests[0]
     assert count_tokens(request.system + json.dumps(request.schema)) <= 2300
-    forms = [request.schema, *request.schema.get("$defs", {}).values()]
-    assert [name for form in forms for name in form.get("properties", {}) if name not in request.system] == []
+    needless = {*get_args(OutputType), *get_args(Shape)} if "out/" in question else set()
+    assert set(request.unnamed_fields) <= needless
 
 
 async def test_outputs_of_other_names_are_asked_for_again_and_not_placed_by_position(ask, scripted):

@@ -88,7 +88,8 @@ async def test_a_full_disk_costs_the_record_and_not_the_answer(service, monkeypa
 
     monkeypatch.setattr("analyst.agent.store.write_whole", full)
     reply = await service.ask(KEYED, FILES, PLAN)
-    assert reply.json() == (await service.finished(await service.start(KEYED, FILES, PLAN)))["answer"] == RIGHT
+    assert reply.json() == RIGHT
+    assert (await service.ask(KEYED, FILES, PLAN, path="/runs")).status_code == 503
     await service.dispatcher.drain()
     assert (await service.client.get(f"/runs/{reply.headers['x-analyst-run']}")).status_code == 404
     assert not list(temporary.iterdir())

@@ -63,7 +63,7 @@ class Request:
 
     @property
     def unnamed_fields(self):
-        """Those of the schema that the prompt never names. llama.cpp enforces a schema without showing it."""
+        """The fields and choices of the schema that the prompt never names. llama.cpp enforces a schema without showing it."""
         return sorted(name for name in _field_names(self.schema) if not re.search(rf"\b{name}\b", self.text))
 
     @property
@@ -83,7 +83,9 @@ class Request:
 def _field_names(node):
     if isinstance(node, list):
         return set().union(*map(_field_names, node))
-    return {*node.get("required", ()), *_field_names([*node.values()])} if isinstance(node, dict) else set()
+    if not isinstance(node, dict):
+        return set()
+    return {*node.get("required", ()), *node.get("enum", ()), *_field_names([*node.values()])}
 
 
 @dataclass(frozen=True)
