@@ -63,7 +63,7 @@ class Request:
 
     @property
     def unnamed_fields(self):
-        """The fields and choices of the schema that the prompt never names. llama.cpp enforces a schema without showing it."""
+        """The fields and choices that the prompt never names. llama.cpp enforces a schema without showing it."""
         return sorted(name for name in _field_names(self.schema) if not re.search(rf"\b{name}\b", self.text))
 
     @property
