@@ -70,7 +70,7 @@ def test_an_instruction_among_the_questions_is_not_dropped(desk):
 def test_the_table_that_fits_is_chosen_and_a_tie_declines(desk):
     assert desk.answers(desk.plan("How many flights were there?", "hr", "flights")) == [30]
     [output] = desk.plan("What is the average age?", "hr", "league").outputs
-    assert "both hr and league" in output.reason
+    assert "Both hr and league" in output.reason
     named = desk.plan("What is the average age in league.csv?", "hr", "league")
     assert desk.answers(named) == [value(desk, "SELECT avg(Age) FROM league")]
 
@@ -84,13 +84,6 @@ def test_a_page_with_twin_tables_records_its_choice(desk):
     plan = builtin.plan(Contract(questions=["What is the average price?"]), Catalog(tables=twins))
     assert plan.steps[0].names() == {"page1_table2"}
     assert "page1_table1 could also" in plan.assumptions[0]
-
-
-def test_a_refusal_names_the_words_a_wording_that_works_and_the_setting(desk):
-    [output] = desk.plan("What is the average salary of contractors?", "hr").outputs
-    assert '"contractors"' in output.reason and "OPENAI_API_KEY" in output.reason
-    suggested = output.reason.split('It would understand "')[1].split('"')[0]
-    assert desk.answers(desk.plan(suggested, "hr")) != [None]
 
 
 def test_direction_comes_from_the_context(desk):
@@ -109,8 +102,7 @@ def test_nonsense_is_declined(desk, question):
 async def test_quotes_in_headers_and_cells_stay_text(make_services, tmp_path):
     files = {"pubs.csv": 'pub,"pints ""poured"""\nO\'Hara,3\nO\'Hara,4\nSwan,5\n'}
     run = await finished_run(make_services(), tmp_path, "What is the total pints poured at O'Hara?", files)
-    [result] = run.results.values()
-    assert result.frame.head == [[7]]
+    assert run.record.answer == 7
 
 
 @pytest.mark.parametrize(

@@ -1,22 +1,27 @@
 """The planner that needs no model: a small semantic parser that answers what it fully understands, and nothing else.
 
-A question is tokenised (`tokens`), linked to columns, cells and operators (`linking`), parsed into a typed query
-(`parsing`) and compiled (`sql`). `reader` runs those stages; the words that they know are data, under words/.
+A question is tokenised (`tokens`), linked to columns, values and operators (`linking`), parsed into a typed query
+(`parsing`) and compiled (`sql`). `reader` runs those stages on one table, and `tables` chooses among the tables.
+The words that they know are data, under words/.
 """
 
 import logging
+from itertools import zip_longest
 
 from analyst.agent.contract.terms import Contract, Slot
 from analyst.agent.contract.wording import image_encoding, likely_type, stated_type
 from analyst.agent.plan import IMAGE_TYPES, Output, OutputType, Plan, Step
 from analyst.agent.planners.builtin.pairing import fits, pair
 from analyst.agent.planners.builtin.query import Reading
-from analyst.agent.planners.builtin.reader import Declined, Reader
-from analyst.agent.planners.builtin.schema import Schema
+from analyst.agent.planners.builtin.reader import Declined
+from analyst.agent.planners.builtin.suggestions import reworded, stock_questions
+from analyst.agent.planners.builtin.tables import Reader
 from analyst.tools.catalog import Catalog
 
 _MOST_QUESTIONS = 100
-_MODEL = "For other questions, configure a model: set OPENAI_API_KEY, or OPENAI_BASE_URL for a local one."
+_MOST_SUGGESTIONS = 3
+_MOST_ADVISED = 10
+"""How many declined questions of one request get suggestions, which take several readings each."""
 
 
 def plan(contract: Contract, catalog: Catalog) -> Plan:
@@ -29,20 +34,17 @@ def plan(contract: Contract, catalog: Catalog) -> Plan:
         for name, question in zip(names, questions, strict=True)
     ]
     shape = contract.shape or ("value" if len(slots) == 1 else "array")
-    if not catalog.tables or max(len(slots), len(questions)) > _MOST_QUESTIONS:
-        limit = (
-            f"at most {_MOST_QUESTIONS} questions at once"
-            if catalog.tables
-            else "questions about tables, and there is none"
-        )
-        reason = f"The builtin planner answers {limit}. {_MODEL}"
-        return Plan(shape=shape, steps=[], outputs=[_declined(slot, reason) for slot in slots])
+    if max(len(slots), len(questions)) > _MOST_QUESTIONS:
+        reason = f"Without a model, at most {_MOST_QUESTIONS} questions are answered at once."
+        return Plan(shape=shape, steps=[], outputs=[_declined(slot, reason, []) for slot in slots])
     request = "\n".join([contract.context, *questions, *(f"{slot.name} {slot.question}" for slot in slots)])
-    reader = Reader(catalog.tables, contract.context if contract.questions or contract.slots else "", request)
-    steps, outputs = [], []
+    reader = Reader(catalog, contract.context if contract.questions or contract.slots else "", request)
+    steps: list[Step] = []
+    outputs: list[Output] = []
     for number, (slot, answer) in enumerate(zip(slots, _answers(reader, slots, questions), strict=True), 1):
-        if isinstance(answer, str):
-            outputs.append(_declined(slot, answer))
+        if isinstance(answer, Declined):
+            advised = len(outputs) - len(steps) < _MOST_ADVISED
+            outputs.append(_declined(slot, str(answer), _suggestions(reader, answer) if advised else []))
             continue
         step_id = f"answer_{number}"
         while catalog.table(step_id):
@@ -61,7 +63,19 @@ def plan(contract: Contract, catalog: Catalog) -> Plan:
     return Plan(shape=shape, steps=steps, outputs=outputs, assumptions=reader.assumptions)
 
 
-def _answers(reader: Reader, slots: list[Slot], questions: list[str]) -> list[Reading | str]:
+def suggest(catalog: Catalog, limit: int = 4) -> list[str]:
+    """Questions worth asking of the data, each of which this planner answers. The best connected tables come first."""
+    reader = Reader(catalog)
+    defined = {name for name, metrics in reader.schemas.metrics.items() if metrics}
+    tables = sorted(
+        reader.whole_tables(), key=lambda table: (table.name not in defined, -len(table.links), -table.rows)
+    )
+    schemas = [reader.schemas.of(table) for table in tables[:limit] if table.rows]
+    each = [reader.answerable(stock_questions(schema), schema, limit) for schema in schemas]
+    return [question for turn in zip_longest(*each) for question in turn if question][:limit]
+
+
+def _answers(reader: Reader, slots: list[Slot], questions: list[str]) -> list[Reading | Declined]:
     """For each slot, its reading or the reason that it has none."""
     loose = [slot for slot in slots if not slot.question]
     free = [question for question in questions if question not in {slot.question for slot in slots}] if loose else []
@@ -74,67 +88,51 @@ def _answers(reader: Reader, slots: list[Slot], questions: list[str]) -> list[Re
     asides = [
         question
         for number, question in enumerate(free)
-        if number not in pairs.values() and isinstance(tried[number], str) and len(free) > len(loose)
+        if number not in pairs.values() and isinstance(tried[number], Declined) and len(free) > len(loose)
     ]
-    answers: list[Reading | str] = []
+    answers: list[Reading | Declined] = []
     for slot in slots:
         if slot.question or slot.name in paired:
             answers.append(_read(reader, "\n".join([slot.question or free[paired[slot.name]], *asides]), slot.type))
         elif settled:
             answers.append(_read_key(reader, slot))
         else:
-            unread = [answer for number, answer in enumerate(tried) if isinstance(answer, str) and len(free) == 1]
-            answers.append(
-                unread[0]
-                if unread
-                else f"The builtin planner could not tell which question the key {slot.name} stands for. "
-                f"Name the key after its question. {_MODEL}"
-            )
+            unread = [answer for answer in tried if isinstance(answer, Declined) and len(free) == 1]
+            cause = f"It is not clear which question the key {slot.name} stands for; name the key after its question."
+            answers.append(unread[0] if unread else Declined(cause))
     return answers
 
 
-def _read_key(reader: Reader, slot: Slot) -> Reading | str:
+def _read_key(reader: Reader, slot: Slot) -> Reading | Declined:
     """A key with no question is read from its hint, if that says more than a type, and else from its name."""
     hint = slot.hint if slot.hint.strip(" .") and not (stated_type(slot.hint) and len(slot.hint.split()) == 1) else ""
-    described = _read(reader, hint, slot.type) if hint else ""
+    described = _read(reader, hint, slot.type) if hint else None
     return described if isinstance(described, Reading) else _read(reader, f"{slot.name}\n{hint}", slot.type)
 
 
-def _read(reader: Reader, question: str, wanted: OutputType | None) -> Reading | str:
+def _read(reader: Reader, question: str, wanted: OutputType | None) -> Reading | Declined:
     try:
         reading = reader.read(question, wanted)
     except Declined as refusal:
-        return (
-            f"The builtin planner declined, because {refusal}. It would understand {_example(refusal.schema)}. {_MODEL}"
-        )
+        refusal.question = question
+        return refusal
     except Exception:
         # This planner is the last resort, so a fault in one reading must not cost the run its other answers.
         logging.getLogger(__name__).exception("The builtin planner failed on a question")
-        return f"The builtin planner could not read this question. {_MODEL}"
+        return Declined("The builtin planner failed on this question.")
     if fits(wanted, reading.type):
         return reading
-    return (
-        f"The builtin planner declined, because its reading gives {reading.type} where {wanted} is wanted: "
-        f"{reading.sentence} {_MODEL}"
-    )
+    return Declined(f"The answer would be {reading.type} where {wanted} is wanted: {reading.sentence}")
 
 
-def _example(schema: Schema | None) -> str:
-    columns = schema.columns if schema else []
-    measure = next((field.text for field in columns if field.is_measure), None)
-    label = next(
-        (field.text for field in columns if field.kind == "text" and not field.unique and not field.truth), None
-    )
-    if measure and label:
-        return f'"Which {label} has the highest average {measure}?"'
-    return (
-        f'"What is the average {measure}?"'
-        if measure
-        else f'"What is the most common {label}?"'
-        if label
-        else '"How many rows are there?"'
-    )
+def _suggestions(reader: Reader, refusal: Declined) -> list[str]:
+    if not refusal.schema:
+        return []
+    question = " ".join(refusal.question.split())
+    near = [*reworded(question, refusal.unknown, refusal.schema), *stock_questions(refusal.schema, question)]
+    return reader.answerable(near, refusal.schema, _MOST_SUGGESTIONS)
 
 
-def _declined(slot: Slot, reason: str) -> Output:
-    return Output(name=slot.name, type=slot.type or likely_type(slot.question or slot.name), reason=reason)
+def _declined(slot: Slot, reason: str, suggestions: list[str]) -> Output:
+    kind = slot.type or likely_type(slot.question or slot.name)
+    return Output(name=slot.name, type=kind, reason=reason, suggestions=suggestions)

@@ -41,10 +41,10 @@ def take_rate(terms: list[Term]) -> tuple[list[Term], Decimal | None]:
         first = terms.index(levies[0])
         opener = terms[at] if at == first - 2 else levies[0]
         if len({term.words for term in levies if term.value == "levy"}) != 1 or (
-            opener.glue and any(map(is_measure, terms[: terms.index(opener)]))
+            opener.filler and any(map(is_measure, terms[: terms.index(opener)]))
         ):
             raise Misfit
-    elif at + 2 >= len(terms) or "of" not in terms[at + 2].glue or without(terms[:at], "ask", "amount"):
+    elif at + 2 >= len(terms) or "of" not in terms[at + 2].filler or without(terms[:at], "ask", "amount"):
         return terms, None
     return without(rest, "levy"), terms[at].value.value
 
@@ -69,7 +69,7 @@ def read_pair(terms: list[Term], base: Query) -> Query:
     if first.kind != "number" or second.kind != "number":
         raise Misfit
     if pairs[0].value == "slope":
-        if not of_kind(terms, "versus", "by") and "in" not in fields[1].glue:
+        if not of_kind(terms, "versus", "by") and "in" not in fields[1].filler:
             raise Unclear('a slope needs its direction: say "the slope of Y against X"')
         figure = Expression(
             f"regr_slope({first.sql}, {second.sql})", f"least-squares slope of {first.text} against {second.text}"
@@ -84,7 +84,7 @@ def read_pair(terms: list[Term], base: Query) -> Query:
     return replace(base, shown=(figure,))
 
 
-def read_share(terms: list[Term], schema: Schema) -> Query:
+def read_share(terms: list[Term]) -> Query:
     """ "What share of A are B": B is the part, and any other condition narrows the whole."""
     terms = fold(terms, lambda term: term.kind == "by" and term.value == "by")
     shares, tests, fields = of_kind(terms, "share"), of_kind(terms, "condition"), of_kind(terms, "field")
@@ -94,11 +94,18 @@ def read_share(terms: list[Term], schema: Schema) -> Query:
         or any(term.value != "sum" for term in of_kind(terms, "aggregate"))
     ):
         raise Misfit
-    if fields and is_measure(fields[0]):
-        _check_whole(fields[0], terms, schema)
-    verbal = [term for term in tests if term.glue & _VERBS and terms.index(term) > terms.index(shares[0])]
+    for whole in filter(is_measure, fields[:1]):
+        if (whole.via and whole.words != "money") or of_kind(terms[: terms.index(whole)], "rows"):
+            raise Misfit
+        # Things are returned or are recurring, where money comes from somewhere or goes to something.
+        described = any(term.value.field.truth or term.filler & {"be", "have"} for term in tests)
+        if whole.plural and whole.value.is_money and (described or stems([whole.words]) not in english("sums")):
+            raise Misfit
+    verbal = [term for term in tests if term.filler & _VERBS and terms.index(term) > terms.index(shares[0])]
     part = tests[tests.index(verbal[0]) :] if verbal else tests
-    if any("and" not in term.glue for term in part[1:]) or (len(tests) > 1 and (not verbal or "that" in part[0].glue)):
+    if any("and" not in term.filler for term in part[1:]) or (
+        len(tests) > 1 and (not verbal or "that" in part[0].filler)
+    ):
         raise Unclear("it does not say which condition makes the part and which the whole")
     among = Expression(
         " AND ".join(term.value.test.sql for term in part), " and ".join(term.value.test.text for term in part)
@@ -112,40 +119,16 @@ def read_share(terms: list[Term], schema: Schema) -> Query:
     ):
         above, below = aggregate("sum", fields[0].value, among), aggregate("sum", fields[0].value)
     elif len(fields) == 1 and (fields[0].value.unique or fields[0].value.is_code):
-        key = None if fields[0].value.unique else fields[0].value
-        above, below = count(key, among), count(key)
+        above, below = count(fields[0].value, among), count(fields[0].value)
     else:
         raise Misfit
     figure = quotient(above, below, percent=shares[-1].value == "percent")
     return Query(shown=(figure,), where=tuple(term.value.test for term in tests if term not in part))
 
 
-def _check_whole(whole: Term, terms: list[Term], schema: Schema) -> None:
-    """Refuse a share of a column's total where the words may ask for a share of the rows."""
-    if (whole.via and whole.words != "money") or of_kind(terms[: terms.index(whole)], "rows"):
-        raise Misfit
-    if not (whole.plural and whole.value.is_money) or of_kind(terms, "aggregate", "amount"):
-        return
-    # Things are recurring or are returned, where money comes from somewhere or goes to something.
-    described = any(term.value.field.truth or term.glue & {"be", "have"} for term in of_kind(terms, "condition"))
-    noun = stems(whole.words.split())
-    if noun in english("sums") and not described:
-        return
-    if noun in schema.row_nouns and noun not in english("sums") and described:
-        raise Misfit
-    raise Unclear(f'"{whole.words}" could be counted or added up; say "rows" or "total {whole.value.text}"')
-
-
 def read_difference(terms: list[Term], schema: Schema) -> Query:
-    """One figure for two values of a column, or the two ends of one column."""
-    tests, extremes = of_kind(terms, "condition"), of_kind(terms, "extreme")
-    fields = {term.value for term in of_kind(terms, "field")}
-    if {term.value for term in extremes} == {"max", "min"} and len(extremes) == 2 and len(fields) == 1:
-        if without(terms, "difference", "extreme", "field", "rows", "condition", "amount") or not of_kind(
-            terms, "difference"
-        ):
-            raise Misfit
-        return Query(shown=(aggregate("range", fields.pop()),), where=tuple(term.value.test for term in tests))
+    """One figure for two values of a column."""
+    tests = of_kind(terms, "condition")
     paired = [term for term in tests if len(term.value.options) == 2] or [
         term for term in tests if sum(other.value.field is term.value.field for other in tests) == 2
     ]
@@ -153,11 +136,10 @@ def read_difference(terms: list[Term], schema: Schema) -> Query:
     words = of_kind(terms, "comparative")
     if (
         len(sides) != 2
+        or (words and not of_kind(terms, "count", "amount"))
         or len(words) != len(of_kind(terms, "than"))
         or len(words) + len(of_kind(terms, "difference", "ratio")) != 1
     ):
-        raise Misfit
-    if words and not of_kind(terms, "count", "amount"):
         raise Misfit
     rest = without(terms, "difference", "ratio", "than", "comparative")
     rest = [

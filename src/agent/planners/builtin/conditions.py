@@ -8,7 +8,7 @@ from analyst.agent.planners.builtin.fields import Field
 from analyst.agent.planners.builtin.literals import Number, When, date_test
 from analyst.agent.planners.builtin.query import Expression, Misfit, Unclear, identifier
 from analyst.agent.planners.builtin.schema import Schema
-from analyst.agent.planners.builtin.terms import Condition, Rewritten, Term, of_kind, rewrite
+from analyst.agent.planners.builtin.terms import Condition, Rewritten, Term, of_kind, rewrite, without
 from analyst.agent.planners.builtin.vocabulary import is_past
 
 _MEASURING = ("aggregate", "extreme", "percentile", "running")
@@ -51,14 +51,10 @@ def gather_conditions(terms: list[Term], schema: Schema, clock: Field | None) ->
 def _attach_unit(before: Term, terms: list[Term]) -> Rewritten:
     match terms:
         case [Term("number", Number(field=None) as number) as first, Term("field", field) as unit, *rest] if (
-            field.is_measure and not unit.glue and unit.via != "implied"
+            field.is_measure and not unit.filler and unit.via != "implied"
         ):
             percent = unit.words.startswith("percent")
             return [replace(first, value=replace(number, field=field, percent=percent), via=unit.via)], rest
-        case [Term("number", Number(field=own)) as first, Term("field", field) as again, *rest] if (
-            own is field and again.glue <= {"of", "in", "the"}
-        ):
-            return [first], rest
         case [Term("number", Number(percent=False) as number) as first, Term("share", "percent"), *rest]:
             return [replace(first, value=replace(number, percent=True))], rest
     return None
@@ -66,7 +62,7 @@ def _attach_unit(before: Term, terms: list[Term]) -> Rewritten:
 
 def _bound(before: Term, terms: list[Term]) -> Rewritten:
     def bound(*limits: tuple[str, Number | When | str]) -> list[Term]:
-        return [Term("bound", Bound(limits), glue=terms[0].glue)]
+        return [Term("bound", Bound(limits), filler=terms[0].filler)]
 
     match terms:
         case [Term("between"), Term("number" | "when") as low, Term("and" | "through"), high, *rest] | [
@@ -76,7 +72,7 @@ def _bound(before: Term, terms: list[Term]) -> Rewritten:
             *rest,
         ] if high.kind == low.kind:
             return bound(*_range(low.value, high.value)), rest
-        case [Term("number" | "when") as low, high, *rest] if high.kind == low.kind and "to" in high.glue:
+        case [Term("number" | "when") as low, high, *rest] if high.kind == low.kind and "to" in high.filler:
             return bound(*_range(low.value, high.value)), rest
         case [
             Term("number", number),
@@ -86,24 +82,10 @@ def _bound(before: Term, terms: list[Term]) -> Rewritten:
             *rest,
         ]:
             return bound((f"{operator}=", replace(number, field=field))), rest
-        case [Term("number", one), Term("or"), Term("number", Number(field=Field() as field) as other), *rest] if (
-            one.field is None and field.has_few_values and before.kind not in ("compare", "between")
-        ):
-            return [
-                Term("bound", Bound((("=", replace(one, field=field)),)), glue=terms[0].glue),
-                terms[1],
-                Term("bound", Bound((("=", other),))),
-            ], rest
-        case [Term("by", "by"), Term("compare" | "between") as word, *rest]:
-            return [word], rest
         case [Term("by", words="by") as word, Term("condition", value) as test, *rest] if value.field.kind == "text":
-            return [replace(test, glue=word.glue | test.glue)], rest  # "By card" groups nothing.
-        case [Term("through", words="-"), *rest] if not of_kind([before, *rest[:1]], "number", "when"):
-            return [Term("pause", "comma")], rest
+            return [replace(test, filler=word.filler | test.filler)], rest  # "By card" groups nothing.
         case [Term("comparative", operator), Term("than"), *rest]:
-            return [Term("compare", operator, glue=terms[0].glue)], rest
-        case [Term("comparative") as more, Term("field") as field, Term("than") as than, *rest]:
-            return [replace(field, glue=more.glue), more, than], rest
+            return [Term("compare", operator, filler=terms[0].filler)], rest
         case [Term("compare", operator), Term("number", number), *rest] | [
             Term("number", number),
             Term("onward", operator),
@@ -123,7 +105,7 @@ def _bound(before: Term, terms: list[Term]) -> Rewritten:
         case [Term("compare", operator), Term("aggregate", "mean" | "median" as middle), *rest]:
             return bound((operator, middle)), rest
         case [Term("when", when) as period, *rest]:
-            if "to" in period.glue or (before.kind == "by" and before.value == "by"):
+            if "to" in period.filler or (before.kind == "by" and before.value == "by"):
                 raise Misfit  # "By March" and "to March" may take in all that came before.
             return bound(("=", when)), rest
     return None
@@ -146,17 +128,12 @@ def _range(low: Number | When, high: Number | When) -> tuple[tuple[str, Number |
 
 def _bind(schema: Schema, clock: Field | None, before: Term, terms: list[Term]) -> Rewritten:
     def condition(field: Field | None, bound: Bound) -> list[Term]:
-        glue = terms[0].glue | ({"verb"} if terms[0].via == "said" else set())
-        return [Term("condition", _compare(schema, field, bound), glue=glue)]
+        filler = terms[0].filler | ({"verb"} if terms[0].via == "said" else set())
+        return [Term("condition", _compare(schema, field, bound), filler=filler)]
 
-    measured = before.kind in _MEASURING or before.kind in ("amount", "count", "share", "by")
     match terms:
-        case [Term("field") as field, Term("not") as negation, Term("bound") as bound, *rest] if (
-            not measured and not bound.value.is_time
-        ):
-            return [negation, field, bound], rest
         case [Term("field", words="year" | "month" | "week" | "day") as unit, Term("bound", bound) as limit, *_] if (
-            bound.is_time and "the" in unit.glue and not limit.glue and bound.limits[0][0] in ("<", ">")
+            bound.is_time and "the" in unit.filler and not limit.filler and bound.limits[0][0] in ("<", ">")
         ):
             raise Misfit  # "The year before 2013" is one year.
         case [Term("field", field), Term("bound", bound), *rest] if (
@@ -164,23 +141,23 @@ def _bind(schema: Schema, clock: Field | None, before: Term, terms: list[Term]) 
         ):
             return condition(field, bound), rest
         case [Term("bound", bound), *rest] if bound.is_time:
-            # A day of hiring or opening does not date a salary, or a closing.
-            dated = [field for field in schema.columns if field.is_time]
-            if (
-                not clock
-                and not any(map(schema.is_plain_time, dated))
-                and (
-                    any(field.is_personal for field in dated)
-                    or (dated and before.kind == "condition" and is_past(before.words))
-                )
+            # A date of hiring does not date a salary, nor one of opening a closing.
+            dated = [] if clock else [field for field in schema.columns if field.is_time]
+            if not any(map(schema.is_plain_time, dated)) and any(
+                field.is_personal or is_past(before.words) for field in dated
             ):
                 raise Misfit
             return condition(clock, bound), rest
         case [Term("field", field), Term("bound", bound), *rest] if (
             not bound.is_time and field.kind == "number" and not _is_apart(terms[1])
         ):
-            if before.kind in _MEASURING or bound.field not in (None, field):
-                raise Misfit  # "Total sales over 100" tests groups, not rows.
+            # After an aggregate the test is of groups. Before a noun, the number counts that noun.
+            counted = any(
+                not term.filler and not term.via and term.value is not field
+                for term in of_kind(rest[:1], "field", "rows")
+            )
+            if before.kind in _MEASURING or counted or bound.field not in (None, field):
+                raise Misfit
             return condition(field, bound), rest
         case [Term("field", left), Term("compare", operator), Term("field", right) as other, *rest] if (
             left.is_measure and right.is_measure and left is not right and not other.via
@@ -188,13 +165,13 @@ def _bind(schema: Schema, clock: Field | None, before: Term, terms: list[Term]) 
             if before.kind in _MEASURING or left.units != right.units or left.has("rank") or right.has("rank"):
                 raise Misfit
             test = Expression(f"{left.sql} {operator} {right.sql}", f"{left.text} {operator} {right.text}")
-            return [Term("condition", Condition(left, test), glue=terms[0].glue)], rest
+            return [Term("condition", Condition(left, test), filler=terms[0].filler)], rest
         case [Term("bound", bound), Term("field", field) as named, *rest] if (
-            bound.field is None and field.is_measure and named.glue <= {"in", "of", "the"}
+            bound.field is None and field.is_measure and named.filler <= {"in", "of", "the"}
         ):
             return condition(field, bound), rest
         case [Term("bound", bound), *rest]:
-            return condition(bound.field or _unsaid(schema, before, terms[0]), bound), rest
+            return condition(bound.field, bound), rest
         case [Term("field" | "rows", Field() as field) as named, Term("number", number) as value, *rest] if _can_equal(
             before, named, value
         ):
@@ -206,41 +183,25 @@ def _bind(schema: Schema, clock: Field | None, before: Term, terms: list[Term]) 
             return condition(
                 field, Bound(((">=" if number.scaled and rest and rest[0].kind == "rows" else "=", number),))
             ), rest
-        case [Term("ordinal", place), Term("field", field), *rest] if (
-            field.kind == "number" and not field.adds and not field.is_time
-        ):
-            return condition(field, Bound((("=", Number(Decimal(place))),))), rest
     return None
 
 
 def _is_apart(bound: Term) -> bool:
     """In "the pay of those over 50" and "the price with at least 3 rooms", the test is not of the column before it."""
     return (
-        bool(bound.glue & {"for", "with", "all"})
-        or {"of", "that"} <= bound.glue
-        or (bool(bound.value.field) and "have" in bound.glue)
+        bool(bound.filler & {"for", "with", "all"})
+        or {"of", "that"} <= bound.filler
+        or (bool(bound.value.field) and "have" in bound.filler)
     )
 
 
 def _can_equal(before: Term, named: Term, number: Term) -> bool:
-    if named.kind == "rows" and (named.plural or number.glue - {"tail"}):
+    if named.kind == "rows" and (named.plural or number.filler - {"tail"}):
         return False  # "Member 30" has that number; "members who are 30" do not.
     asked = before.kind in _MEASURING and named.value.is_measure
-    return number.value.field in (None, named.value) and not asked and number.glue <= {"of", "be", "the", "tail", "as"}
-
-
-def _unsaid(schema: Schema, before: Term, bound: Term) -> Field:
-    """The column that goes without saying: people "over 40" are that old, and an order "over 40" is worth that."""
-    ages = [field for field in schema.fields if field.is_measure and field.is_about("age")]
-    fields = ages if schema.is_of_people else [schema.worth] if schema.worth else []
-    plain = bound.glue <= {"be", "that", "of", "for", "the", "all"} and isinstance(bound.value.limits[0][1], Number)
-    if (
-        (before.kind not in ("rows", "condition", "count") and "that" not in bound.glue)
-        or len(fields) != 1
-        or not plain
-    ):
-        raise Misfit
-    return fields[0]
+    return (
+        number.value.field in (None, named.value) and not asked and number.filler <= {"of", "be", "the", "tail", "as"}
+    )
 
 
 def _compare(schema: Schema, field: Field | None, bound: Bound) -> Condition:
@@ -290,33 +251,21 @@ def _name_value(before: Term, terms: list[Term]) -> Rewritten:
         case [Term("field" | "rows", field) as name, Term("condition", value) as test, *rest] if (
             value.field is field
             and value.options
-            and (not test.glue or before.kind not in ("ask", "count", "by", "distinct"))
-            and (name.kind == "field" or not test.glue)
+            and (not test.filler or before.kind not in ("ask", "count", "by", "distinct"))
+            and (name.kind == "field" or not test.filler)
             and not field.is_measure
         ):
-            return [replace(test, glue=name.glue)], rest
-        case [Term("field", field) as name, Term("not", "except") as word, Term("condition", value) as test, *rest] if (
-            value.field is field and name.glue & {"have", "with"}
-        ):
-            return [replace(word, glue=name.glue), test], rest
-        case [Term("versus"), Term("condition", value) as test, *rest] if value.field.is_about("opponent"):
-            return [replace(test, glue=frozenset({"with"}))], rest
+            return [replace(test, filler=name.filler)], rest
         case [Term("field", field) as name, Term("compare", "="), Term("condition", value) as test, *rest] if (
             value.field is field
         ):
-            return [replace(test, glue=name.glue)], rest
+            return [replace(test, filler=name.filler)], rest
         case [Term("condition", value) as test, Term("field", field) as name, *rest] if (
-            value.field is field and not name.glue and not field.is_measure
+            value.field is field and not name.filler and not field.is_measure
         ):
             return [test], rest
-        case (
-            [Term("condition", value) as test, Term("compare", "="), Term("truth" | "not" | "number") as truth, *rest]
-            | [Term("condition", value) as test, Term("truth" | "number") as truth, *rest]
-            | [Term("condition", value) as test, Term("not", "no") as truth, Term("pause"), *rest]
-        ) if value.field.truth:
-            said = truth.value.value if truth.kind == "number" else truth.value
-            if said in ("true", 1, "false", "no", 0):
-                return [test if said in ("true", 1) else replace(test, value=_negated(value))], rest
+        case [Term("condition", value) as test, Term("truth", truth), *rest] if value.field.truth:
+            return [test if truth == "true" else replace(test, value=_negated(value))], rest
     return None
 
 
@@ -352,7 +301,7 @@ def _presence(counting: bool, before: Term, terms: list[Term]) -> Rewritten:
             Term(
                 "condition",
                 Condition(field, Expression(f"{field.sql} {test}", f"{field.text} {words}")),
-                glue=terms[0].glue | {"have"},
+                filler=terms[0].filler | {"have"},
             )
         ]
 
@@ -366,7 +315,7 @@ def _presence(counting: bool, before: Term, terms: list[Term]) -> Rewritten:
         ):
             return condition(field, "IS NULL", "is missing"), rest
         case [Term("not") as word, Term("field", field) as named, *rest] if (
-            (word.value == "no" or named.via == "said" or named.glue & {"have", "verb"} or word.value == "not")
+            (word.value == "no" or named.via == "said" or named.filler & {"have", "verb"} or word.value == "not")
             and named.via != "echo"
             and not of_kind(rest[:1], "condition")
         ):
@@ -376,18 +325,15 @@ def _presence(counting: bool, before: Term, terms: list[Term]) -> Rewritten:
                 return condition(field, "IS NULL", "is missing"), rest
         case [Term("field", field) as named, *rest] if (
             counting
-            and before.kind in ("rows", "field")
-            and (named.glue & _HAVING or named.via == "said" or ("in" in named.glue and field.is_about("stock")))
-            and named.via != "echo"
+            and before.kind == "rows"
+            and (named.filler & _HAVING or named.via == "said" or field.is_about("stock"))
+            and not without(rest, "pause", "when", "condition")
         ):
-            if (before.kind == "field" and before.value.is_measure) or any(
-                field is (term.value.field if term.kind == "condition" else term.value) for term in rest
-            ):
+            if any(term.value.field is field for term in of_kind(rest, "condition")):
                 return None
             if _starts_at_zero(field):
                 return condition(field, "> 0", "is above 0"), rest
-            happened = field.is_time and is_past(named.words) and not of_kind(rest, "field", "by")
-            if field.column.nulls and (named.glue & {"have", "with"} or happened) and not of_kind(rest, "condition"):
+            if field.column.nulls and not of_kind(rest, "condition"):
                 return condition(field, "IS NOT NULL", "is not missing"), rest
     return None
 
@@ -398,12 +344,6 @@ def _starts_at_zero(field: Field) -> bool:
 
 def _negate(before: Term, terms: list[Term]) -> Rewritten:
     match terms:
-        case [Term("not") as word, Term("rows"), Term("condition") as test, *rest] if word.value == "except":
-            return [word, test], rest
-        case [Term("not") as word, Term("field", field) as name, Term("condition", value) as test, *rest] if (
-            name.via and not (field.is_measure and value.field is not field and word.value != "not")
-        ):
-            return [replace(name, glue=word.glue), word, test], rest
         case [Term("not") as word, Term("condition", value) as test, *rest]:
             following = next((term for term in rest if term.kind != "rows"), None)
             if following and following.kind == "condition" and word.words != "non":
@@ -412,7 +352,10 @@ def _negate(before: Term, terms: list[Term]) -> Rewritten:
                 replace(
                     test,
                     value=_negated(value),
-                    glue=word.glue | test.glue | {"not", word.words} | ({"be"} if word.words.endswith("nt") else set()),
+                    filler=word.filler
+                    | test.filler
+                    | {"not", word.words}
+                    | ({"be"} if word.words.endswith("nt") else set()),
                 )
             ], rest
     return None
@@ -430,7 +373,7 @@ def _negated(condition: Condition) -> Condition:
 def _either(before: Term, terms: list[Term]) -> Rewritten:
     match terms:
         case [Term("condition", one) as first, Term("or"), Term("condition", other), *rest] if (
-            "not" not in first.glue and before.kind not in ("condition", "and") and not of_kind(rest, "condition")
+            "not" not in first.filler and before.kind not in ("condition", "and") and not of_kind(rest, "condition")
         ):
             return [replace(first, value=Condition(one.field, _combined([one.test, other.test], "OR")))], rest
     return None

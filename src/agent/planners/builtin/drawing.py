@@ -143,7 +143,7 @@ def _read_parts(terms: list[Term], schema: Schema) -> _Parts:
             # "Weight on the x axis" looks back; "x axis: weight" and "coloured by origin" look ahead.
             if (
                 first.value in ("x", "y")
-                and first.glue & {"in", "as"}
+                and first.filler & {"in", "as"}
                 and (parts.fields or parts.figure)
                 and last not in parts.roles.values()
             ):
@@ -160,7 +160,7 @@ def _read_parts(terms: list[Term], schema: Schema) -> _Parts:
         if figure or named:
             parts.figure, last = figure or parts.figure, named
             parts.fields += [named] if named and named not in parts.fields else []
-            parts.grouped_by += [named] if named and first.glue & {"by", "versus"} else []
+            parts.grouped_by += [named] if named and first.filler & {"by", "versus"} else []
             if role:
                 parts.roles[role], role = named, None
     if role:
@@ -180,7 +180,7 @@ def _read_noun(terms: list[Term], schema: Schema) -> tuple[Expression | None, Fi
         case [Term("aggregate", "sum"), Term("count"), *_]:
             return _read_noun(terms[1:], schema)
         case [Term("count") as word, Term("field", named) as noun, *rest] if (
-            noun.glue <= {"of", "the", "pause"} and "by" not in noun.glue
+            noun.filler <= {"of", "the", "pause"} and "by" not in noun.filler
         ):
             if is_measure(noun):
                 return (
@@ -193,14 +193,16 @@ def _read_noun(terms: list[Term], schema: Schema) -> tuple[Expression | None, Fi
             if not named.is_entity:
                 raise Unclear(f"it could count rows or the distinct values of {named.text}")
             return count(schema.identity(named)), None, rest
-        case [Term("count"), Term("rows") as rows, *rest] if "by" not in rows.glue:
+        case [Term("count"), Term("rows") as rows, *rest] if "by" not in rows.filler:
             return count(), None, rest
         case [Term("count"), *rest] | [Term("aggregate", "sum"), Term("rows", plural=True), *rest]:
             return count(), None, rest
         case [Term("rows", named) as rows, *rest]:
-            labels = rows.glue & {"by", "versus", "limit"}
+            labels = rows.filler & {"by", "versus", "limit"}
             return None, named if labels else None, rest
-        case [Term("field", named) as noun, *rest] if "all" in noun.glue and named.is_entity and of_kind(rest, "field"):
+        case [Term("field", named) as noun, *rest] if (
+            "all" in noun.filler and named.is_entity and of_kind(rest, "field")
+        ):
             return None, None, rest
         case [Term("field", named), *rest]:
             return None, named, rest
@@ -265,7 +267,7 @@ def _default_figure(parts: _Parts, function: str | None = None) -> None:
         raise Misfit
     value = measured[0]
     parts.fields.remove(value)
-    if not function and any(field.unique for field in parts.fields):
+    if not function and not value.metric and any(field.unique for field in parts.fields):
         parts.figure = replace(aggregate("max", value), text=value.text)
     elif not function and (
         value.adds is None or (_is_discrete(value) and not any(field.is_time for field in parts.fields))

@@ -2,16 +2,16 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 
 from analyst.agent.plan import OutputType
 from analyst.agent.planners.builtin import vocabulary
 from analyst.agent.planners.builtin.query import Expression, identifier, literal
-from analyst.agent.planners.builtin.tokens import plain_words, tokenise
+from analyst.agent.planners.builtin.tokens import tokenise
 from analyst.agent.planners.builtin.vocabulary import Concept, Phrase, english, is_plural, stem, stems
-from analyst.tools.catalog import Column
+from analyst.tools.catalog import Column, Table
 
 CURRENCIES = frozenset({"dollar", "euro", "pound", "rupee", "yen"})
 TIME_WORDS = frozenset({"date", "year", "time", "timestamp", "datetime", "day", "season"})
@@ -27,9 +27,8 @@ _PARTS = {
 }
 _STATISTICS = frozenset({"max", "min", "maximum", "minimum", "average", "mean", "median", "high", "low"})
 PERIODIC = {"daily": "day", "weekly": "week", "monthly": "month", "annual": "year", "yearly": "year"}
-_ENDS = {"max": "high", "min": "low"}
 _SO_FAR = (("ytd",), ("this", "year"), ("this", "month"), ("to", "date"))
-_SPANS = frozenset({"millisecond", "second", "minute", "hour", "day"})
+_ENDINGS = {"date": "date", "text": "name"}
 _YES_NO = ({"yes", "no"}, {"y", "n"}, {"true", "false"}, {"t", "f"})
 
 
@@ -62,6 +61,18 @@ class Field:
     sources: tuple[Field, ...] = field(default=(), repr=False)
     rows_each: float = 0
     """The mean number of rows that share one of its values."""
+    points: bool = False
+    """It is an id of another table's rows. Only its whole header names it."""
+    sampled: bool = False
+    """Its profile was made from some of the rows."""
+    hops: int = 0
+    """The number of keys that lead to its table."""
+    key: Field | None = field(default=None, repr=False)
+    """Where it names the rows of another table, the column that points to them."""
+    unused: bool = False
+    """Some rows of that other table are never pointed to."""
+    metric: Expression | None = None
+    """The aggregate that the project defines it as."""
 
     @property
     def sql(self) -> str:
@@ -70,6 +81,10 @@ class Field:
     @property
     def text(self) -> str:
         return self.expression.text
+
+    @property
+    def spoken(self) -> str:
+        return self.text.replace("_", " ")
 
     @cached_property
     def kind(self) -> str:
@@ -137,7 +152,7 @@ class Field:
             and self.words[0] != "total"
             and self.text.lower() not in ("n", "num", "number")
         )
-        if numbered or self.words[-1:] in (("id",), ("code",), ("sku",)):
+        if numbered or self.points or self.words[-1:] in (("id",), ("code",), ("sku",)):
             return True
         size = self.column.distinct or 0
         serial = (
@@ -177,11 +192,6 @@ class Field:
         return "INT" in self.column.type and (self.column.distinct or 99) <= 12 and not self.unique and not self.adds
 
     @cached_property
-    def is_timing(self) -> bool:
-        """Only its unit says that it is a length of time, and it need not be that of the whole row."""
-        return self.words[-1:] == ("time",) and "time" not in self.text.lower()
-
-    @cached_property
     def is_stock(self) -> bool:
         """It counts goods, whether held or sold."""
         return self.is_measure and (self.is_about("quantity") or self.is_about("stock"))
@@ -189,11 +199,10 @@ class Field:
     @cached_property
     def is_entity(self) -> bool:
         """It names people or things that rows can be about, as against a quality such as a colour."""
-        return (
+        return bool(self.key) or (
             not self.is_measure
             and not self.is_time
             and any(is_row_kind(concept) for concept in self.concepts)
-            and not self._sorts_events
             and all(
                 at in self.entity_words or (word,) in english("spare") or word in ("no", "full", "or")
                 for at, word in enumerate(self.stems)
@@ -201,22 +210,9 @@ class Field:
         )
 
     @cached_property
-    def _sorts_events(self) -> bool:
-        """An `activity` of runs and swims says what kind of event a row is, not which one."""
-        return self.has("event") and not self.is_code and (self.column.distinct or 99) <= 8 and self.rows_each >= 4
-
-    @cached_property
     def is_agent(self) -> bool:
         """It says who did something, as `Raised By` does."""
         return self.kind == "text" and len(self.words) == 2 and self.words[1] == "by" and not self.is_about("payment")
-
-    @cached_property
-    def period(self) -> str | None:
-        """What its figures are for: a month in `rent_per_month`, `Monthly Fee` and `Hours/Month`."""
-        named = [PERIODIC[word] for word in self.words if word in PERIODIC]
-        if "/" in self.text or "per" in self.words:
-            named += [word for word in vocabulary.expanded(plain_words(self.text))[-1:] if word in PERIODIC.values()]
-        return named[0] if named and self.is_measure else None
 
     @cached_property
     def may_name_someone(self) -> bool:
@@ -230,12 +226,13 @@ class Field:
     @cached_property
     def adds(self) -> bool | None:
         """Whether a total of it is what people mean by "the X of a group"; None where the header does not tell."""
+        if self.metric:
+            return True
         if self.is_about("rate") or "percent" in self.units or self.words[:2] == ("unit", "cost"):
             return False
         if "total" in self.words or self.words[:1] == ("number",):
             return True
-        initial = self._near_concepts if len("".join(self.words)) == 1 else []
-        verdicts = {concept.adds for concept in self.main_concepts or initial} - {None}
+        verdicts = {concept.adds for concept in self.main_concepts} - {None}
         return verdicts.pop() if len(verdicts) == 1 else None
 
     @cached_property
@@ -262,16 +259,8 @@ class Field:
         everything = frozenset(range(len(self.words)))
         for at, word in enumerate(self.stems):
             yield (word,), Name(frozenset({at}), 0)
-        for at, word in enumerate(self.words):
-            for verb in vocabulary.verbs_of(word):
-                yield (verb,), Name(frozenset({at}), 1, "said")
         if len(self.words) > 1:
             yield (stem("".join(self.words)),), Name(everything, 0)
-        if self.is_about("temperature"):
-            for end in _ENDS.keys() & set(self.words):
-                yield (_ENDS[end],), Name(everything, 2)
-        if self.is_agent:
-            yield ("person",), Name(everything, 3, "said")
         for concept in self._near_concepts:
             for name in self.names_for(concept):
                 for phrase in concept.names if concept.synonymous else ():
@@ -306,8 +295,12 @@ def is_row_kind(concept: Concept) -> bool:
     return bool(concept.cues) or bool({"person", "source"} & concept.traits)
 
 
-def read_column(column: Column, rows: int) -> Field:
-    words, units, scale = _split_header(column)
+def read_column(column: Column, table: Table, keys: Collection[str], *, qualified: bool) -> Field:
+    """`keys` are the table's columns that a key leads from or to."""
+    rows = table.rows
+    words, units, scale = _split_header(
+        column, "id" if column.name in keys and column.name.endswith("id") else _ENDINGS.get(column.kind, "")
+    )
     whole = "INT" in column.type
     part = _PARTS.get(words)
     begun = stems(words) in vocabulary.concepts()["making"].names | {("birth",), ("season",), ("vintag",)}
@@ -330,7 +323,8 @@ def read_column(column: Column, rows: int) -> Field:
     )
     # The distinct count of a large table is an estimate.
     unique = not column.nulls and (column.distinct or 0) >= (rows if rows < 50_000 else rows * 0.97)
-    sql = identifier(column.name)
+    unique |= table.primary_key == [column.name]
+    sql = f"{identifier(table.name)}." * qualified + identifier(column.name)
     calendar = (
         vocabulary.numbered({"month": "months", "weekday": "weekdays"}[part]) if part in ("month", "weekday") else {}
     )
@@ -339,7 +333,7 @@ def read_column(column: Column, rows: int) -> Field:
     )
     sort = f"list_position([{', '.join(map(literal, named))}], {sql})" if named else None
     return Field(
-        Expression(sql, column.name, kind, sort),
+        Expression(sql, column.name, kind, sort, date=sql if column.kind == "date" else None),
         column,
         words,
         units,
@@ -347,6 +341,7 @@ def read_column(column: Column, rows: int) -> Field:
         unique,
         part,
         rows_each=rows / (column.distinct or 1),
+        sampled=table.rows_estimated,
     )
 
 
@@ -357,17 +352,22 @@ def computed(
     return Field(expression, Column(name=expression.text, type=kind), words, unique=unique, part=part, sources=sources)
 
 
-def _split_header(column: Column) -> tuple[Phrase, frozenset[str], int]:
-    """A header's words, its unit and its scale: "Budget ($m)" is a budget in millions of dollars."""
+def _split_header(column: Column, ending: str) -> tuple[Phrase, frozenset[str], int]:
+    """A header's words, its unit and its scale: "Budget ($m)" is a budget in millions of dollars.
+
+    `ending` is a word that may be run together with the one before it, as in `orderdate`.
+    """
     typed = [token.text for token in tokenise(column.name) if token.kind != "mark" or token.text in "$€£₹¥"]
+    if len(typed) == 1 and ending and typed[0].endswith(ending) and len(typed[0]) >= len(ending) + 4:
+        typed = [typed[0].removesuffix(ending), ending]
     words = list(vocabulary.expanded(typed))
     if len(words) > 1 and words[-1] == "no":
         words[-1] = "number"
     if column.kind != "number":
         return tuple(words), frozenset(), 1
-    for ending in _SO_FAR:
-        if len(words) > len(ending) and tuple(words[-len(ending) :]) == ending:
-            del words[-len(ending) :]
+    for span in _SO_FAR:
+        if len(words) > len(span) and tuple(words[-len(span) :]) == span:
+            del words[-len(span) :]
     known = vocabulary.units(in_header=True)
     stated = vocabulary.expanded(token.text for token in tokenise(column.unit or "") if token.text != "us")
     units, scale = set(known.get(stated, ())), 1
@@ -375,15 +375,11 @@ def _split_header(column: Column) -> tuple[Phrase, frozenset[str], int]:
     while len(words) > 1 and not (words[-1] == "year" and in_years) and words[-2] != "of":
         size = next((size for size in (3, 2, 1) if len(words) > size and tuple(words[-size:]) in known), 0)
         sized = {"height", "length", "distance", "depth", "width", "elevation", "altitude"} & set(words)
-        if words[-1] == "min" and (
-            units
-            or any(
-                concept.adds is False and (stem(words[-2]),) in concept.names
-                for concept in vocabulary.concepts().values()
-            )
-        ):
-            break  # The lowest temperature, not minutes of it.
-        if set(words[:-1]) <= _STATISTICS:
+        # A bare "min" after a temperature is its lowest, not minutes of it.
+        lowest = words[-1] == "min" and any(
+            concept.adds is False for concept in vocabulary.concepts_by_word().get(stem(words[-2]), [])
+        )
+        if lowest or set(words[:-1]) <= _STATISTICS:
             break
         if words[-1] in vocabulary.scales() and not (size and sized) and words[-1] != "b":
             scale = vocabulary.scales()[words.pop()]
@@ -397,7 +393,4 @@ def _split_header(column: Column) -> tuple[Phrase, frozenset[str], int]:
     for word in words if not units and not in_years else ():
         if "per" not in words and (word != "hr" or "hrs" in typed):  # A bare HR is a heart rate, or home runs.
             units |= vocabulary.units(in_header=False).get((word,), set())
-    topics = [concept for word in stems(words) for concept in vocabulary.concepts_by_word().get(word, [])]
-    if units & _SPANS and words[-1] not in _SPANS and "per" not in words and all(map(is_row_kind, topics)):
-        words.append("time")  # `wait_minutes` is a waiting time.
     return tuple(words), frozenset(units), scale

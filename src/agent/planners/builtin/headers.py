@@ -20,9 +20,6 @@ def named_fields(schema: Schema, words: Sequence[str], at: int) -> Iterator[tupl
     run_together = {
         expanded(["".join(ahead[:size])]): size for size in range(2, len(ahead) + 1) if ahead[size - 1] != "s"
     }
-    initials: dict[Phrase, int] = {
-        ("".join(word[0] for word in ahead[:size]),): size for size in range(3, len(ahead) + 1)
-    }
     for field in schema.fields:
         best: dict[tuple[int, str], int] = {}
         for size, used in _cover(field, ahead, 0, ()) if not openings.isdisjoint(field.names) else ():
@@ -30,7 +27,7 @@ def named_fields(schema: Schema, words: Sequence[str], at: int) -> Iterator[tupl
             if cost is not None:
                 via = "" if any(not name.via for name in used) else used[0].via
                 best[size, via] = min(cost, best.get((size, via), cost))
-        if whole := run_together.get(field.words) or initials.get(field.words):
+        if whole := run_together.get(field.words):
             best[whole, ""] = 0
         yield from ((size, cost, field, via) for (size, via), cost in best.items())
 
@@ -65,10 +62,7 @@ def _cover(
         yield from _cover(field, words, start + 1, used)
     for end in range(start + 1, min(start + 3, len(words)) + 1):
         said = expanded(words[start:end])
-        names = field.names.get(stems(words[start:end]), [])
-        if end == start + 1 and len(said) > 1 and (spelled_out := field.find(frozenset({stems(said)}))):
-            names = [Name(spelled_out, 0)]
-        for name in names:
+        for name in field.names.get(stems(words[start:end]), []):
             if not name.covers & covered and _can_join(used, name):
                 if name.cost == 0 and len(name.covers) == 1 and field.words[min(name.covers)] != said[0]:
                     name = Name(name.covers, 1, "said")
@@ -97,6 +91,8 @@ def _cost(schema: Schema, field: Field, used: tuple[Name, ...], said: Phrase) ->
     if any(other.kind == field.kind and replaced.intersection(other.main_concepts) for other in schema.columns):
         return None
     missing = [at for at in range(len(field.words)) if at not in covered]
+    if missing and (field.metric or field.points):
+        return None
     if (
         missing
         and all(field.words[at] in vocabulary.listed("never_alone") or field.words[at].isdigit() for at in covered)
@@ -128,7 +124,7 @@ def _cost(schema: Schema, field: Field, used: tuple[Name, ...], said: Phrase) ->
             if said == ("unit",) or not ((root,) in english("endings") and (exact or (field.is_measure and cost <= 1))):
                 return None
             cost += 2
-        elif ((root,) in english("extras") and field.is_money) or (
+        elif (root,) in english("extras") or (
             not exact and all((field.stems[at],) in english("spare") for at in covered)
         ):
             return None

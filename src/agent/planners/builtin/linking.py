@@ -4,16 +4,14 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 
 from analyst.agent.planners.builtin import vocabulary
-from analyst.agent.planners.builtin.cells import Cells, Match
-from analyst.agent.planners.builtin.conditions import Bound
 from analyst.agent.planners.builtin.fields import CURRENCIES, TIME_WORDS, Field
 from analyst.agent.planners.builtin.headers import fields_about, fields_in_unit, named_fields
-from analyst.agent.planners.builtin.literals import Number, read_converted, read_literals
+from analyst.agent.planners.builtin.literals import read_literals
 from analyst.agent.planners.builtin.query import Expression
 from analyst.agent.planners.builtin.schema import Schema
-from analyst.agent.planners.builtin.spelling import corrected
 from analyst.agent.planners.builtin.terms import Condition, Term
 from analyst.agent.planners.builtin.tokens import Token, plain_words
+from analyst.agent.planners.builtin.values import Match, Values
 from analyst.agent.planners.builtin.vocabulary import Phrase, english, expanded, is_plural, singular, stem, stems
 
 _SPAN = 4
@@ -33,20 +31,12 @@ class Link:
 
 
 class Linker:
-    def __init__(self, schema: Schema, cells: Cells, tokens: Sequence[Token]) -> None:
-        self.schema, self.cells = schema, cells
-        self._link(list(tokens))
-        if self.unknown:
-            unknown = set(self.unknown)
-            mended = [corrected(token, schema, cells) if token.typed in unknown else [token] for token in tokens]
-            self._link([token for group in mended for token in group])
-
-    def _link(self, tokens: list[Token]) -> None:
+    def __init__(self, schema: Schema, values: Values, tokens: Sequence[Token]) -> None:
+        self.schema = schema
         self.tokens, self.words = tokens, [token.text for token in tokens]
         self._fields = [list(named_fields(self.schema, self.words, at)) for at in range(len(tokens))]
         self._values = [
-            [match for match in self.cells.matches(tokens, at) if self._is_meant(match, at)]
-            for at in range(len(tokens))
+            [match for match in values.matches(tokens, at) if self._is_meant(match, at)] for at in range(len(tokens))
         ]
         self.links = [self._links_at(at) for at in range(len(tokens))]
         covered = {
@@ -56,8 +46,7 @@ class Linker:
             if link.terms[0].via != "echo"
             for step in range(link.size)
         }
-        self.strange = [token.typed for at, token in enumerate(tokens) if at not in covered]
-        self.unknown = [token.typed for at, token in enumerate(tokens) if at not in covered and not self.links[at]]
+        self.unknown = [token.typed for at, token in enumerate(tokens) if at not in covered]
 
     def linkings(self) -> list[tuple[int, tuple[Term, ...]]]:
         """The cheapest ways to account for every word, cheapest first."""
@@ -80,32 +69,15 @@ class Linker:
             )
             for match in self._values[at]
         ]
-        literals = [
-            Link(size, cost, self._signed(term, sign))
-            for size, cost, term in read_literals(self.tokens, at)
-            for sign in self._signs(term)
-        ]
-        literals += [
-            Link(size, cost + _SPAN, (term,)) for size, cost, term in read_converted(self.schema, self.words, at)
-        ]
         meant = [*values, *self._columns(at), *self._rows(at), *self._units(at), *self._adjectives(at)]
-        meant += [*self._periods(at), *self._decades(at)]
         named = any(link.cost == 0 for link in meant)
-        links = [
-            *meant,
-            *(replace(link, cost=link.cost + 2 * bool(values)) for link in literals),
-            *self._grammar(at, named),
-        ]
+        links = [*meant, *self._literals(at), *self._grammar(at, named)]
         if not any(link.terms[0].kind == "condition" and link.size == 1 and link.cost < 3 for link in meant):
             links += self._ignorable(at)
-        return [self._worded(link, at) for link in links if link.cost < _SLACK and all(map(self._is_said, link.terms))]
-
-    def _is_said(self, term: Term) -> bool:
-        """ "How long was the visit?" is not about `wait_minutes`; "how long was the wait?" is."""
-        if term.kind != "field" or not term.value.is_timing or term.via == "unit":
-            return True
-        own = {root for word in term.value.words[:-1] for root in (*stems([word]), *vocabulary.verbs_of(word))}
-        return not own.isdisjoint(stems(self.words))
+        for noun in self.schema.other_nouns:
+            if stems(self.words[at : at + len(noun)]) == noun:
+                links = [link for link in links if link.size > len(noun) or _is_just(link.terms[0], noun)]
+        return [self._worded(link, at) for link in links if link.cost < _SLACK]
 
     def _worded(self, link: Link, at: int) -> Link:
         words = self.words[at : at + link.size]
@@ -117,28 +89,17 @@ class Linker:
         for size in range(min(_LONGEST_PHRASE, len(self.words) - at), 0, -1):
             meanings = vocabulary.grammar().get(tuple(self.words[at : at + size]), [])
             for kind, value in meanings:
-                weak = kind in ("glue", "tail", "decor")
-                if not (weak and size == 1 and any(match.size == 1 and match.cost == 0 for match in self._values[at])):
-                    cost = (
-                        _DROPPED
-                        if weak and named and size == 1
-                        else 1
-                        if kind in ("tail", "part", "decor") or named
-                        else 0
-                    )
+                weak = kind in ("filler", "tail", "decor") and size == 1
+                if not (weak and any(match.size == 1 and match.cost == 0 for match in self._values[at])):
+                    cost = _DROPPED if weak and named else int(named or kind in ("tail", "part", "decor"))
                     yield Link(size, cost, (Term(kind, value),))
-            inside = range(at + 1, at + size)
             swallows = any(
                 self._values[place] or any(cost <= 2 and not via for _, cost, _, via in self._fields[place])
-                for place in inside
+                for place in range(at + 1, at + size)
             )
-            swallows |= bool(meanings) and any(self.words[place] == "longest" for place in inside)
             # "10 and under" is a bound, but not in "over 10 and under 20".
-            swallows |= (
-                bool(meanings)
-                and any(token.kind == "number" for token in self.tokens[at + size : at + size + 1])
-                and meanings[0][0] == "onward"
-            )
+            following = self.tokens[at + size : at + size + 1]
+            swallows |= "onward" in dict(meanings) and any(token.kind == "number" for token in following)
             if meanings and (meanings[0][0] == "unsupported" or not swallows):
                 return
 
@@ -146,12 +107,13 @@ class Linker:
         for size, cost, field, via in self._fields[at]:
             if field.is_time and not via and not TIME_WORDS & set(expanded(self.words[at : at + size])):
                 via = "said"
-            if cost and not self._suits_ledger(field, stems(self.words[at : at + size])):
+            if cost and self._is_other_flow(field, stems(self.words[at : at + size])):
                 continue
             if self._is_not_figure(field, via, at, size) if field.is_measure else self._is_not_label(field, via, at):
                 continue
-            cost += bool(field.sources) - _leans(field, self.words[at - 1] if at else "")
-            if via == "said" and any(stems(self.words[at : at + size]) in kind.names for kind in self.schema.row_kinds):
+            cost -= _leans(field, self.words[at - 1] if at else "")
+            nouns = {self.schema.noun}.union(*(kind.names for kind in self.schema.row_kinds))
+            if via == "said" and stems(self.words[at : at + size]) in nouns:
                 # "Orders" are the rows; only "did we order" speaks of a quantity.
                 if self.words[at].endswith("s") or self._is_noun(at):
                     continue
@@ -163,8 +125,6 @@ class Linker:
                 yes = Expression(field.truth, f"{field.text} is true")
                 yield Link(size, cost, (Term("condition", Condition(field, yes)),))
             if field.unique and field.kind != "date" and not field.is_measure and not field.part and not via:
-                if cost >= 3 and any(other.is_entity and not other.unique for _, _, other, _ in self._fields[at]):
-                    continue  # Beside a column of cities, a `location` does not stand in for one.
                 nameless = field.is_code and cost > 0 and field is self.schema.key
                 yield Link(
                     size,
@@ -174,14 +134,10 @@ class Linker:
                 continue
             term = Term("field", field, via=via)
             # In "the highest max temp" the header's first word is part of a name; in "the max temp" it also asks.
-            leads = [
-                meaning
-                for meaning in vocabulary.grammar().get((self.words[at],), [])
-                if meaning[0] in ("aggregate", "extreme")
-            ]
-            if leads and size > 1 and field.is_measure:
-                yield Link(size, cost, (Term(*leads[0]), term))
-            yield Link(size, cost + (bool(leads) and size > 1), (term,))
+            meanings = vocabulary.grammar().get((self.words[at],), []) if size > 1 and field.is_measure else []
+            leads = [Term(*meaning) for meaning in meanings if meaning[0] in ("aggregate", "extreme")]
+            yield from (Link(size, cost, (lead, term)) for lead in leads)
+            yield Link(size, cost + bool(leads), (term,))
 
     def _is_not_label(self, field: Field, via: str, at: int) -> bool:
         """Whether words that could point to a column of names or codes are about something else here."""
@@ -193,44 +149,21 @@ class Linker:
         days = self.words[at] == "days" and self.words[at + 1 : at + 2] != ["of"]
         return dated and (days or self.words[at - 1 : at + 1] == ["a", "day"])
 
-    def _periods(self, at: int) -> Iterator[Link]:
-        """ "A month" only repeats the header of a monthly fee, and "this year" that of `Sales YTD`."""
-        if self.words[at] in ("a", "per", "each", "every"):
-            for field in self.schema.columns:
-                if [field.period] == self.words[at + 1 : at + 2]:
-                    yield Link(2, 0, (Term("field", field, via="echo"),))
-        elif self.words[at : at + 2] == ["this", "year"]:
-            for field in self.schema.columns:
-                if field.is_measure and "".join(plain_words(field.text)).endswith(("thisyear", "ytd")):
-                    yield Link(2, 0, (Term("field", field, via="echo"),))
-
-    def _decades(self, at: int) -> Iterator[Link]:
-        if self.tokens[at].kind == "span" and self.words[at - 1] == "their":
-            for field in self.schema.columns:
-                if field.is_measure and field.is_about("age") and field.units <= {"year"}:
-                    low = Number(self.tokens[at].number, field=field)
-                    limits = ((">=", low), ("<", replace(low, value=low.value + 10)))
-                    yield Link(1, 1, (Term("bound", Bound(limits)),))
-
     def _is_not_figure(self, field: Field, via: str, at: int, size: int) -> bool:
         """Whether words that could point to a column of figures are about something else here."""
         words = self.words[at : at + size]
         # "Paid" is a status where the table has one.
+        if via == "said" and any(match.size == size and not match.cost for match in self._values[at]):
+            return True
+        # "What time" and "how many times" ask for no length of time.
         if (
-            via == "said"
-            and field.is_money
-            and any(match.size == size and not match.cost for match in self._values[at])
+            self.words[at - 1] in ("what", "many")
+            and singular(words[0]) == "time"
+            and words[0] not in plain_words(field.text)
         ):
             return True
-        if words == ["time"] and self.words[at - 1] == "what" and field.words != ("time",):
-            return True
-        if words == ["times"] and self.words[at - 1] == "many" and not via and "times" not in field.text.lower():
-            return True
-        # "The least viewed pages" are pages, though the header is "Page Views".
-        if size > 1 and vocabulary.is_past(words[0]) and stems(words[-1:]) in self.schema.row_nouns:
-            return True
         # "Goals against Leeds" are not the goals against.
-        if size > 1 and words[-1] == "against" and any(self._values[at + size : at + size + 1]):
+        if words[-1] == "against" and any(self._values[at + size : at + size + 1]):
             return True
         # "Orders" are not an order_total, nor "wins" a "Win %" or a "Win $".
         nouns = [stems([word]) for word in words if is_plural(word)]
@@ -238,40 +171,24 @@ class Linker:
             noun in self.schema.row_nouns and not vocabulary.names_a("money", noun) for noun in nouns
         ):
             return True
-        return (
-            bool(field.units)
-            and any(map(field.is_about, ("wins", "losses")))
-            and not field.is_plural
-            and bool(nouns or words == ["won"])
-        )
+        return bool(nouns and field.units and field.is_about("wins") and not field.is_plural)
 
-    def _suits_ledger(self, field: Field, phrase: Phrase) -> bool:
-        """A bare "amount" is not income in a table of outgoings, nor either of them in a table of both."""
-        income, spending = (vocabulary.concepts()[name] for name in ("revenue", "spending"))
-        if (
-            not field.is_about("spending")
-            or field.is_about("revenue")
-            or phrase in (("amount",), ("money",), ("total",))
-        ):
-            return True
-        mixed = (field.column.min or "").startswith("-") or any(
-            stems([word]) in english("ledger") for word in self.cells.words
-        )
-        outgoing = (
-            vocabulary.concepts()["outlay"] in self.schema.row_kinds
-            and vocabulary.concepts()["order"] not in self.schema.row_kinds
-        )
-        outgoing |= any((word,) in spending.names for word in self.schema.title)
+    def _is_other_flow(self, field: Field, phrase: Phrase) -> bool:
+        """A bare amount is not income in a table of outgoings, and is neither where its sign tells the two apart."""
+        income, spending, outlay = (vocabulary.concepts()[name] for name in ("revenue", "spending", "outlay"))
         earned = phrase in (income.names | income.said) - spending.said - spending.names
-        return not (mixed and (earned or phrase == ("spend",))) and not (outgoing and earned)
+        outgoing = outlay in self.schema.row_kinds and vocabulary.concepts()["order"] not in self.schema.row_kinds
+        outgoing |= any((word,) in spending.names for word in self.schema.title)
+        signed = (field.column.min or "").startswith("-")
+        bare = field.is_about("spending") and not field.is_about("revenue")
+        return bare and ((earned and outgoing) or (signed and (earned or phrase == ("spend",))))
 
     def _rows(self, at: int) -> Iterator[Link]:
         for size in (1, 2):
             noun = stems(self.words[at : at + size])
             if self.words[at] == "one" and not (self._is_noun(at) or self.words[at - 1].endswith("est")):
                 return
-            titled = size == 1 and noun[0] in self.schema.title and is_plural(self.words[at])
-            if at + size > len(self.words) or not (noun in self.schema.row_nouns or titled):
+            if at + size > len(self.words) or noun not in self.schema.row_nouns:
                 continue
             if not self.schema.label and vocabulary.names_a("source", noun):
                 continue  # A file named after its sensors has many rows for each.
@@ -308,15 +225,13 @@ class Linker:
                 if not loose or units & {*field.units, "dollar"}:
                     yield Link(size, cost, (Term("field", field, via="echo" if loose else "unit"),))
 
-    def _signs(self, term: Term) -> list[Field | None]:
-        """The columns that the currency sign inside "$1.5 bn" can stand for."""
-        if not term.via:
-            return [None]
-        found = list(fields_in_unit(self.schema, vocabulary.units(in_header=False)[(term.via,)]))
-        return [field for _, field in found]
-
-    def _signed(self, term: Term, sign: Field | None) -> tuple[Term, ...]:
-        return (replace(term, via=""), Term("field", sign, via="unit")) if sign else (term,)
+    def _literals(self, at: int) -> Iterator[Link]:
+        """A currency sign inside a figure, as in "$1.5 bn", points to each column of that money."""
+        for size, cost, term in read_literals(self.tokens, at):
+            if not term.via:
+                yield Link(size, cost, (term,))
+            for _, field in fields_in_unit(self.schema, vocabulary.units(in_header=False).get((term.via,), set())):
+                yield Link(size, cost, (replace(term, via=""), Term("field", field, via="unit")))
 
     def _adjectives(self, at: int) -> Iterator[Link]:
         for size in range(1, min(3, len(self.words) - at) + 1):
@@ -333,20 +248,14 @@ class Linker:
                     }[adjective.degree]
                     yield Link(
                         size,
-                        cost
-                        + 2 * field.is_time
-                        + bool(field.sources)
-                        - _leans(field, "max" if adjective.high else "min"),
+                        cost + 2 * field.is_time - _leans(field, "max" if adjective.high else "min"),
                         terms,
                     )
 
     def _ignorable(self, at: int) -> Iterator[Link]:
         """A verb that only ties things together, or a word of the table's own title."""
-        # "Sold" is no idle word beside a sold_date that some rows lack, nor "listed" in "listed the longest".
-        if any(
-            size == 1 and cost <= 2 and field.is_time and (field.column.nulls or "longest" in self.words[at:])
-            for size, cost, field, _ in self._fields[at]
-        ):
+        # "Sold" is no idle word beside a sold_date that some rows lack.
+        if any(cost <= 2 and field.is_time and field.column.nulls for _, cost, field, _ in self._fields[at]):
             return
         # In a table of claims, "claimed" is not about the claim's number.
         past = vocabulary.is_past(self.words[at])
@@ -357,52 +266,36 @@ class Linker:
             if (phrase in english("light_verbs") or phrase in english("active_verbs")) and not self._is_noun(at):
                 plain = phrase in english("light_verbs") or phrase[0] in self.schema.title[1:]
                 via = "header" if heads else "" if plain else "active"
-                yield Link(size, _DROPPED, (Term("glue", "verb", via=via),))
-            elif phrase in english("event_verbs"):
-                times = [field for field in self.schema.columns if field.is_time]
-                if len(times) == 1 and self.schema.is_plain_time(times[0]):
-                    yield Link(size, 4, (Term("field", times[0], via="said"),))
+                yield Link(size, _DROPPED, (Term("filler", "verb", via=via),))
             elif size == 1 and phrase[0] in self.schema.title and unnamed and self.words[at - 1] != "many":
-                yield Link(size, _DROPPED, (Term("glue", "the"),))
+                yield Link(size, _DROPPED, (Term("filler", "the"),))
 
     def _is_noun(self, at: int) -> bool:
         """Many verbs are nouns too. "How many stores" must not lose its subject."""
-        previous = self.words[at - 1] if at else ""
-        kinds = {kind for kind, _ in vocabulary.grammar().get((previous,), [])}
-        openers = (
-            "which",
-            "of",
-            "the",
-            "a",
-            "in",
-            "many" if self.words[at] not in vocabulary.listed("no_noun") else "",
+        word, previous = self.words[at], self.words[at - 1] if at else ""
+        opened = previous in ("which", "of", "the", "a", "in") or (
+            previous == "many" and word not in vocabulary.listed("no_noun")
         )
-        after_opener = bool(kinds & {"extreme", "aggregate", "by", "distinct"}) or (at > 0 and previous in openers)
-        after_opener &= not (at > 1 and self.words[at - 2] in ("we", "i") and previous in ("first", "last"))
+        opened |= bool(
+            dict(vocabulary.grammar().get((previous,), [])).keys() & {"extreme", "aggregate", "by", "distinct"}
+        )
         exact = any(cost == 0 and not via for _, cost, _, via in self._fields[at])
-        return (
-            (after_opener or exact)
-            and not self.words[at].endswith(("ed", "ing"))
-            and singular(self.words[at]) in (self.words[at], self.words[at][:-1])
-        )
+        return (opened or exact) and not word.endswith(("ed", "ing")) and singular(word) in (word, word[:-1])
 
     def _is_meant(self, match: Match, at: int) -> bool:
         """A value that is also a small word ("A", "IT") counts only in capitals, or beside its column's name."""
         token = self.tokens[at]
-        if self.words[at + match.size : at + match.size + 1] == ["column"]:
-            return False
-        if at and self.words[at - 1] == "to" and vocabulary.is_past(match.values[0]) and match.cost:
+        if self.words[at + match.size : at + match.size + 1] == ["column"] or (
+            match.cost and self.words[at - 1] == "to" and vocabulary.is_past(match.values[0])
+        ):
             return False  # "The fee to adopt" is not that of the ones already Adopted.
         meanings = vocabulary.grammar().get(tuple(self.words[at : at + match.size]), [])
-        if match.cost == 3 and (
-            meanings or self._fields[at] or stems([token.text]) in english("light_verbs") | self.schema.row_nouns
-        ):
-            return at > 0 and token.typed.istitle() and not self._fields[at]
-        if not any(kind in ("glue", "not", "and", "or", "ask") for kind, _ in meanings) and token.text not in (
-            "m",
-            "f",
-            "w",
-            "l",
+        if match.cost == 3:
+            return not (
+                meanings or self._fields[at] or stems([token.text]) in english("light_verbs") | self.schema.row_nouns
+            )
+        if (match.size > 1 or len(token.text) > 1) and not any(
+            kind in ("filler", "not", "and", "or", "ask") for kind, _ in meanings
         ):
             return True
         beside = at > 0 and any(field is match.field and not via for _, _, field, via in self._fields[at - 1])
@@ -412,31 +305,27 @@ class Linker:
 
     def _is_also_other(self, match: Match, at: int) -> bool:
         """In "the most rain", rain is measured even if it is a kind of weather; "max age" is not about Max."""
-        meanings = vocabulary.grammar().get(tuple(self.words[at : at + match.size]), [])
-        if any(kind in ("aggregate", "extreme") for kind, _ in meanings) and (
-            not at or self.tokens[at].typed.islower()
-        ):
-            return True
-        measured = any(
+        meanings = dict(vocabulary.grammar().get(tuple(self.words[at : at + match.size]), []))
+        measured = self.words[at - 1] not in ("in", "for", "from") and any(
             size == match.size and field.is_measure and cost <= 2 and not via
             for size, cost, field, via in self._fields[at]
         )
-        return (
-            measured and at > 0 and self.words[at - 1] not in ("in", "for", "from") and self.tokens[at].typed.islower()
+        return (not at or self.tokens[at].typed.islower()) and (
+            measured or "aggregate" in meanings or "extreme" in meanings
         )
 
     def _direction(self, match: Match, at: int) -> int:
-        """Between "from" and "to", a place belongs to the column of that end."""
-        previous = next((word for word in reversed(self.words[:at]) if word != "the"), "")
-        wrong = {"from": "destination", "of": "destination", "to": "origin", "into": "origin"}.get(previous)
-        return (
-            _SLACK
-            if wrong
-            and match.field.is_about(wrong)
-            and not match.field.is_about("country")
-            and (previous != "of" or self.words[at - 2] == "out")
-            else 0
-        )
+        """After "from" or "to", a place does not belong to the column of the other end."""
+        previous = next((word for word in reversed(self.words[:at]) if word not in ("the", "of")), "")
+        wrong = {"from": "destination", "out": "destination", "to": "origin", "into": "origin"}.get(previous)
+        return _SLACK * bool(wrong and match.field.is_about(wrong))
+
+
+def _is_just(term: Term, noun: Phrase) -> bool:
+    """Whether a term can be what the name of another table means here: a column of that very name, or plain grammar."""
+    if term.kind == "field":
+        return term.value.stems in (noun, (*noun, "id"), (*noun, "name"))
+    return term.kind != "rows" and term.value != "verb"
 
 
 def _leans(field: Field, word: str) -> bool:

@@ -4,7 +4,6 @@ import datetime as dt
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from decimal import Decimal
-from itertools import product
 
 from analyst.agent.planners.builtin import vocabulary
 from analyst.agent.planners.builtin.fields import Field
@@ -41,10 +40,6 @@ def read_literals(tokens: Sequence[Token], at: int) -> Iterator[tuple[int, int, 
         yield found[0], 0, Term("when", found[1])
         if found[0] > 1:
             return
-    if words[:2] == ["half", "a"] and words[2:3] in (["million"], ["billion"]):
-        yield 3, 1, Term("number", Number(Decimal(vocabulary.scales()[words[2]] // 2), scaled=True))
-    if token.text == "a" and words[1:2] in (["hundred"], ["thousand"], ["million"], ["billion"]):
-        yield 2, 1, Term("number", Number(Decimal(vocabulary.scales()[words[1]]), scaled=True))
     if token.kind == "ordinal" or vocabulary.numbered("ordinals").get(token.text, 0) > 1:
         yield (
             1,
@@ -67,19 +62,6 @@ def read_literals(tokens: Sequence[Token], at: int) -> Iterator[tuple[int, int, 
                 0 if at and tokens[at - 1].text in vocabulary.listed("before_a_date") else 2,
                 Term("when", When(_year(token))),
             )
-
-
-def read_converted(schema: Schema, words: Sequence[str], at: int) -> Iterator[tuple[int, int, Term]]:
-    """ "2 hours" or "an hour" as a figure of each column that is kept in a smaller unit, such as minutes."""
-    count = 1 if words[at] in ("a", "an") else vocabulary.word_list("english")["numbers"].get(words[at], words[at])
-    units = vocabulary.units(in_header=False).get(vocabulary.expanded(words[at + 1 : at + 2]), set())
-    if not str(count).replace(".", "", 1).isdecimal() or any(units & field.units for field in schema.columns):
-        return
-    for sizes in vocabulary.word_list("english")["conversions"]:
-        for field in schema.columns:
-            for said, kept in product(units & sizes.keys(), field.units & sizes.keys()):
-                if field.is_measure and sizes[said] > sizes[kept] and not field.is_timing:
-                    yield 2, 1, Term("number", Number(Decimal(count) * sizes[said] / sizes[kept], field=field))
 
 
 def _year(token: Token) -> int | None:

@@ -5,18 +5,18 @@ from dataclasses import dataclass, replace
 
 from analyst.agent.plan import IMAGE_TYPES, OutputType
 from analyst.agent.planners.builtin import vocabulary
-from analyst.agent.planners.builtin.cells import Cells
 from analyst.agent.planners.builtin.drawing import read_looks
 from analyst.agent.planners.builtin.fields import Field
 from analyst.agent.planners.builtin.query import Misfit, Reading, Unclear, identifier, literal
 from analyst.agent.planners.builtin.schema import Schema
 from analyst.agent.planners.builtin.terms import Term, of_kind, without
 from analyst.agent.planners.builtin.tokens import Token
+from analyst.agent.planners.builtin.values import Values
 from analyst.agent.planners.builtin.vocabulary import english, stems
 from analyst.tools.charts.spec import ChartSpec
 
 _SIGNS = frozenset({"network", "edge", "edges", "node", "nodes", "undirected", "directed", "vertices"})
-_IDLE = ("glue", "pause", "and", "between", "network", "tail", "decor", "use")
+_IDLE = ("filler", "pause", "and", "between", "network", "tail", "decor", "use")
 _LOOKS = ("draw", "kind", "colour", "aim")
 
 
@@ -30,7 +30,10 @@ class Network:
     @classmethod
     def find(cls, schema: Schema, words: set[str]) -> "Network | None":
         """`words` are those of the whole request."""
-        columns, spoken_of = schema.columns, bool(_SIGNS & (words | set(schema.title)))
+        columns, spoken_of = (
+            [field.key or field for field in schema.columns],
+            bool(_SIGNS & (words | set(schema.title))),
+        )
         ends = [
             [field for field in columns if field.is_about(end) and not field.is_time]
             for end in ("origin", "destination")
@@ -43,8 +46,8 @@ class Network:
             return None
         return cls(schema, pair[0], pair[1], "directed" in words)
 
-    def read(self, tokens: Sequence[Token], cells: Cells, wanted: OutputType | None) -> Reading:
-        terms = without(self._link(tokens, cells), *_IDLE, "answer")
+    def read(self, tokens: Sequence[Token], values: Values, wanted: OutputType | None) -> Reading:
+        terms = without(self._link(tokens, values), *_IDLE, "answer")
         at = next(
             (at for at, term in enumerate(terms) if term.value == "places" and at and terms[at - 1].words.isdecimal()),
             0,
@@ -66,7 +69,7 @@ class Network:
             return self._path(terms, wanted)
         return self._whole(terms) or self._degree(terms, asks)
 
-    def _link(self, tokens: Sequence[Token], cells: Cells) -> list[Term]:
+    def _link(self, tokens: Sequence[Token], values: Values) -> list[Term]:
         """Longest phrase first. A node's name beats a word of the same length if it is typed as in the table."""
         terms, at, words = [], 0, tuple(token.text for token in tokens)
         while at < len(tokens):
@@ -76,7 +79,7 @@ class Network:
                 for size in range(1, min(5, len(words) - at) + 1)
                 for meaning in vocabulary.grammar(name).get(words[at : at + size], [])[:1]
             ]
-            for match in cells.matches(tokens, at):
+            for match in values.matches(tokens, at):
                 if match.field in (self.source, self.target) and match.cost == 0:
                     found.append(
                         (
@@ -96,7 +99,7 @@ class Network:
                     )
                 )
             elif stems(words[at : at + 1]) in english("light_verbs"):
-                found.append((1, -2, Term("glue")))
+                found.append((1, -2, Term("filler")))
             if not found:
                 raise Misfit
             size, _, term = max(found, key=lambda entry: entry[:2])

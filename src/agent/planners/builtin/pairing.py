@@ -94,7 +94,7 @@ def _senses(text: str) -> set[str]:
         kind, value = vocabulary.grammar().get(words[at : at + size], [("", "")])[0]
         if kind in ("aggregate", "extreme", "count", "pair", "running", "commonest", "draw", "kind", "share"):
             found |= {_SENSES.get(value, value)} | ({"draw"} if kind == "kind" else set())
-        elif kind not in ("glue", "ask", "by", "and", "between"):
+        elif kind not in ("filler", "ask", "by", "and", "between"):
             found.update(map(_concept, stems(words[at : at + size])))
         at += size
     return found - set(stems(plain_words("number string")))

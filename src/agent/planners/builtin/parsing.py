@@ -4,10 +4,8 @@ from dataclasses import replace
 
 from analyst.agent.planners.builtin import comparisons
 from analyst.agent.planners.builtin.conditions import gather_conditions
-from analyst.agent.planners.builtin.doubts import check_reading
 from analyst.agent.planners.builtin.drawing import asks_for_chart, read_chart
 from analyst.agent.planners.builtin.measures import (
-    aggregate,
     asked_for,
     check_per_row,
     count,
@@ -18,16 +16,18 @@ from analyst.agent.planners.builtin.measures import (
     read_measure,
 )
 from analyst.agent.planners.builtin.phrases import Phrased, phrase, stronger
-from analyst.agent.planners.builtin.query import Expression, Misfit, Query, Unclear
+from analyst.agent.planners.builtin.query import NO_ROW_VALUE, WHOLE_ROW, Expression, Misfit, Query, Unclear, literal
 from analyst.agent.planners.builtin.rankings import Ranking
+from analyst.agent.planners.builtin.safeguards import check_reading
 from analyst.agent.planners.builtin.schema import Schema
 from analyst.agent.planners.builtin.terms import Rewritten, Term, fold, of_kind, rewrite, without
+from analyst.agent.planners.builtin.vocabulary import english, stems
 
 _YES_OR_NO = ("is", "are", "was", "were", "does", "do", "did", "has", "have")
 
 
-def parse(linked: list[Term], schema: Schema, *, drawn: bool) -> Query:
-    """`drawn` says that the answer has to be an image."""
+def parse(linked: list[Term], schema: Schema, *, drawn: bool, dates: str | None) -> Query:
+    """`drawn` says that the answer has to be an image, and `dates` how to write one that is a date."""
     if of_kind(linked, "unsupported"):
         raise Misfit
     phrased = phrase(without(linked, "blanks"), schema)
@@ -43,12 +43,21 @@ def parse(linked: list[Term], schema: Schema, *, drawn: bool) -> Query:
         check_reading(linked, terms, query, schema)
     if rate is not None:
         query = comparisons.at_rate(query, rate)
-    used = " ".join(part.sql for part in (*query.shown, *query.where, *query.groups, query.order) if part)
-    if of_kind(linked, "blanks") and "count(*)" in used:
+    if NO_ROW_VALUE in query.sql or (of_kind(linked, "blanks") and "count(*)" in query.sql):
         raise Misfit
-    if any(field.sql not in used for field in phrased.hinted):
+    if any(field.sql not in query.sql for field in phrased.hinted) or _is_of_other_tables(terms):
         raise Misfit
+    if dates and not query.chart:
+        query = _dated(query, dates, schema)
     return query if phrased.places is None or query.chart else _rounded(query, phrased.places)
+
+
+def _is_of_other_tables(terms: list[Term]) -> bool:
+    """A question that names nothing of this table's own is not about its rows."""
+    fields = [term.value for term in of_kind(terms, "field")] + [
+        term.value.field for term in of_kind(terms, "condition")
+    ]
+    return bool(fields) and all(field.hops for field in fields) and not of_kind(terms, "rows")
 
 
 def _drop_repeats(terms: list[Term], phrased: Phrased) -> list[Term]:
@@ -71,22 +80,20 @@ def _drop_repeats(terms: list[Term], phrased: Phrased) -> list[Term]:
         if earlier := next((other for other in kept if other.kind == "field" and other.value is term.value), None):
             place = kept.index(earlier)
             if before.kind != "extreme":
-                kept[place] = replace(stronger(earlier, term), glue=earlier.glue)
-                if earlier.via and "s" in term.glue and term.value.is_measure:
+                kept[place] = replace(stronger(earlier, term), filler=earlier.filler)
+                if earlier.via and "s" in term.filler and term.value.is_measure:
                     kept.append(Term("amount", "much"))  # "The oldest member's age" is the figure.
                 continue
             # "The age of the oldest" asks for the figure itself.
-            asks = not earlier.via and earlier.value.is_measure and "of" in before.glue
+            asks = not earlier.via and earlier.value.is_measure and "of" in before.filler
             kept[place : place + 1] = [Term("amount", "much")] if asks else []
-            kept.append(replace(term if asks else stronger(earlier, term), glue=term.glue))
+            kept.append(replace(term if asks else stronger(earlier, term), filler=term.filler))
         elif (
             term.value not in served
             or (wanted and not (term.value.is_time and term.via == "said"))
             or (of_kind(terms, "amount") and term.value.is_measure and not any(map(is_measure, kept)))
         ):
             kept.append(term)
-        elif before.kind == "extreme":
-            kept.append(Term("rows", None, term.words))
     return kept
 
 
@@ -95,38 +102,27 @@ def _read_question(terms: list[Term], base: Query, schema: Schema) -> Query:
     if len(asks) > 1:
         raise Misfit
     ask = asks[0].value if asks else ""
-    if (
-        ask == "what"
-        and (following := terms[terms.index(asks[0]) + 1 :])
-        and following[0].kind in ("field", "rows")
-        and not following[0].glue
-        and not is_measure(following[0])
-    ):
+    # Directly before a noun, "what" means "which".
+    nouns = of_kind(terms[terms.index(asks[0]) + 1 :][:1], "field", "rows") if ask == "what" else []
+    if any(not noun.filler and not is_measure(noun) for noun in nouns):
         ask = "which"
     terms = fold(terms, lambda term: term.kind in ("ask", "pause", "and", "between", "use"))
     if of_kind(terms, "pair"):
         return comparisons.read_pair(terms, base)
     if of_kind(terms, "share"):
-        return comparisons.read_share(terms, schema)
+        return comparisons.read_share(terms)
     if of_kind(terms, "difference", "ratio", "than"):
         return comparisons.read_difference(terms, schema)
     if (compared := comparisons.as_superlative(terms)) is not terms:
         terms, ask = compared, ask if ask in ("who", "when", "where") else "which"
     terms = rewrite(terms, _grouping)
-    match terms:
-        case [Term("field", field), Term("aim", "distribution")] | [
-            Term("aim", "distribution"),
-            Term("field", field),
-        ] if field.kind == "text":
-            terms = [Term("count", "many"), Term("rows"), Term("group", field, via="by")]
+    if ask in ("", "list", "what") and (whole := _read_rows(terms, base)):
+        return whole
     groups = of_kind(terms, "group")
     terms = without(terms, "group", "aim") if groups else terms
     if of_kind(terms, "extreme", "commonest"):
-        if any(
-            group.via == "per" and (group.value.is_time or group.value.part) and not group.value.unique
-            for group in groups
-        ):
-            raise Unclear("it could mean the highest of the periods' totals, or the highest row in each period")
+        if any(group.via == "per" and not group.value.unique for group in groups):
+            raise Unclear("it could mean the highest of the groups' totals, or the highest row in each group")
         kept = tuple(group.value.expression for group in groups if not group.value.unique or group.via == "each")
         return Ranking.of(terms, ask, replace(base, groups=kept), schema).query()
     if ask == "any" and base.where and all(map(is_thing, without(terms, "condition"))) and not groups:
@@ -148,11 +144,27 @@ def _read_question(terms: list[Term], base: Query, schema: Schema) -> Query:
     return replace(base, shown=(figure,))
 
 
+def _read_rows(terms: list[Term], base: Query) -> Query | None:
+    """Whole rows, where they are asked for as "rows": those that match, the first few, or the top few by a column."""
+    limit = next((term.value for term in of_kind(terms, "limit")), None)
+    base = replace(base, shown=(WHOLE_ROW,), form="table")
+    match without(terms, "condition", "limit"):
+        case [Term("rows") as rows] if base.where:
+            query = base
+        case [Term("extreme", words="first" | "top"), Term("rows") as rows]:
+            query = replace(base, limit=limit or (5 if rows.plural else 1))
+        case [Term("extreme", "max" | "min" as end), Term("rows") as rows, Term("field", field)] if (
+            limit and field.is_measure
+        ):
+            query = replace(base, limit=limit, order=field.expression, descending=end == "max")
+        case _:
+            return None
+    return query if stems([rows.words]) in english("whole_rows") else None
+
+
 def _grouping(before: Term, terms: list[Term]) -> Rewritten:
     match terms:
-        case [Term("by") as word, Term("count", words="number of"), Term("field", field) as named, *rest] if (
-            field.has_few_values
-        ):
+        case [Term("by") as word, Term("count"), Term("field", field) as named, *rest] if field.has_few_values:
             return [word, named], rest
         case [Term("by", word), Term("field" | "rows", field) as named, *rest] if not is_measure(named) or (
             field.has_few_values and word != "per" and (word != "by" or not named.via)
@@ -163,70 +175,37 @@ def _grouping(before: Term, terms: list[Term]) -> Rewritten:
                 before.kind not in ("field", "rows") or not is_measure(named) or word != "by" or is_measure(before)
             ):
                 return [Term("group", field, via=word)], rest
-            return [replace(named, glue=named.glue | {"by"})], rest
+            return [replace(named, filler=named.filler | {"by"})], rest
         case [Term("field", field) as named, *rest] if (
-            before.kind == "group" and "and" in named.glue and not is_measure(named)
+            before.kind == "group" and "and" in named.filler and not is_measure(named)
         ):
             return [Term("group", field, via=before.via)], rest
-        case [Term("by", "by")] if before.kind in ("rows", "field"):
-            return [], []  # "Which author did I read the most books by?"
         case [Term("by", "by"), following, *rest]:
-            return [replace(following, glue=following.glue | {"by"})], rest
+            return [replace(following, filler=following.filler | {"by"})], rest
     return None
 
 
 def _read_grouped(terms: list[Term], groups: list[Term], base: Query, schema: Schema) -> Query:
-    functions = [term.value for term in of_kind(terms, "aggregate")]
-    first = groups[0].value
-    if (
-        functions
-        and "sum" not in functions
-        and first.unique
-        and groups[0].via == "per"
-        and len(groups) == 1
-        and any(map(is_measure, terms))
-    ):
-        return replace(base, shown=(read_measure(terms, schema),))  # "The average per order" is one figure.
-    if "mean" in functions and len(groups) == 1 and groups[0].via == "per":
-        inner = [term for term in terms if term.kind != "aggregate" or term.value != "mean"]
-        measures = [term.value for term in terms if is_measure(term)]
-        if measures and measures[0].is_money and measures[0].adds is False and first.part:
-            raise Unclear(f"it could mean {measures[0].text} for each {first.text}, or as a rate")
-        if not measures or (measures[0].adds is not False and (first.is_entity or first.is_time or first.part)):
-            if measures and first.part != "day" and first.kind != "date" and len(functions) == 1:
-                raise Unclear(f"it could mean one average for each {first.text}, or the average of their totals")
-            total = (
-                aggregate("sum", measures[0])
-                if measures and read_measure([*inner, Term("aggregate", "sum")], schema)
-                else read_measure([Term("count", "many"), *without(inner, "count")], schema)
-            )
-            if not total.sql.startswith(("sum", "count(*)")):
-                raise Misfit
-            return replace(base, shown=(comparisons.quotient(total, count(schema.identity(first))),))
-    if not of_kind(terms, "aggregate", "count", "amount") and not any(map(is_measure, terms)):
-        if not all(term.kind in ("rows", "condition") for term in terms) or not terms:
-            raise Misfit
-        terms = [Term("count", "many"), *terms]
-    if (
-        of_kind(terms, "amount")
-        and groups[0].via == "by"
-        and any(term.value.field is first for term in of_kind(terms, "condition"))
-    ):
-        raise Unclear(f"it could ask for one figure, or for one for each {first.text}")
-    running = of_kind(terms, "running")
-    keys = tuple(group.value.expression for group in groups)
+    functions = {term.value for term in of_kind(terms, "aggregate")} - {"sum"}
     measures = [term.value for term in terms if is_measure(term)]
-    if first.unique and measures and not functions and len(without(terms, "condition", "rows", "amount")) == 1:
-        figure = only(measures[0])
-    else:
-        figure = read_measure(without(terms, "running"), schema)
-    if running and (len(keys) > 1 or not (first.is_time or first.part)):
+    first, running = groups[0].value, of_kind(terms, "running")
+    if functions and groups[0].via == "per":
+        if first.unique and measures and len(groups) == 1:
+            return replace(base, shown=(read_measure(terms, schema),))  # "The average per order" is one figure.
+        if (first.is_time or first.part) or (first.is_entity and any(field.adds is not False for field in measures)):
+            raise Unclear(f"it could mean one figure for each {first.text}, or one over their totals")
+    if of_kind(terms, "rows") and not without(terms, "rows", "condition"):
+        terms = [Term("count", "many"), *terms]
+    if of_kind(terms, "amount") and any(term.value.field is first for term in of_kind(terms, "condition")):
+        raise Unclear(f"it could ask for one figure, or for one for each {first.text}")
+    figure = read_measure(without(terms, "running"), schema)
+    if (running and (len(groups) > 1 or not (first.is_time or first.part))) or (first.unique and figure == count()):
         raise Misfit
-    if first.unique and figure.sql == "count(*)":
-        raise Misfit
-    return replace(
-        base, shown=(*keys, comparisons.running(figure, keys[0]) if running else figure), groups=keys, form="table"
-    )
+    keys = tuple(group.value.expression for group in groups)
+    # Two things of another table may share a name.
+    ids = tuple(group.value.key.expression for group in groups if group.value.key)
+    shown = (*keys, comparisons.running(figure, keys[0]) if running else figure)
+    return replace(base, shown=shown, groups=keys + ids, form="table")
 
 
 def _read_lookup(terms: list[Term], ask: str, base: Query, schema: Schema) -> Query:
@@ -237,27 +216,19 @@ def _read_lookup(terms: list[Term], ask: str, base: Query, schema: Schema) -> Qu
     wanted = (
         asked_for(ask, named)
         if ask in ("who", "when", "where")
-        else [term for term in named[1:] if "s" in term.glue] or named
+        else [term for term in named[1:] if "s" in term.filler] or named
     )
     field = wanted[0].value if wanted else schema.unsaid(ask)
-    if (
-        not named
-        and ask in ("which", "list")
-        and terms
-        and terms[0].plural
-        and not terms[0].glue - {"ask", "the", "all"}
-    ):
-        field, wanted = schema.label, terms[:1]  # In "which managers", a value names the rows.
     others = [term for term in named if term not in wanted[:1]]
-    if field is None or not all(is_thing(term) and "and" not in term.glue for term in others):
+    if field is None or not all(is_thing(term) and "and" not in term.filler for term in others):
         raise Misfit
     tests = [term.value for term in of_kind(terms, "condition")]
-    several = bool(wanted and (wanted[0].plural or "all" in wanted[0].glue)) or bool(of_kind(terms, "distinct"))
+    several = bool(wanted and (wanted[0].plural or "all" in wanted[0].filler)) or bool(of_kind(terms, "distinct"))
     if (not tests and (not several or others)) or any(test.field is field and len(test.options) > 0 for test in tests):
         raise Misfit
     if ask == "what" and wanted and wanted[0].via == "said" and field.is_time:
         raise Misfit  # "What was ordered" is no date.
-    if not several and any(test.field.part == "year" and test.field.unique and not test.options for test in tests):
+    if not several and any(test.field.is_time and not test.options for test in tests):
         raise Unclear("it could ask for the next row or for all of them")
     check_per_row(field, terms)
     several |= ask == "who" and not any(test.options and test.field.is_time for test in tests)
@@ -265,6 +236,18 @@ def _read_lookup(terms: list[Term], ask: str, base: Query, schema: Schema) -> Qu
         keys = tuple(dict.fromkeys((field.expression, schema.identity(field).expression)))
         return replace(base, shown=(field.expression,), groups=() if field.unique else keys, form="list")
     return replace(base, shown=(only(field),))
+
+
+def _dated(query: Query, pattern: str, schema: Schema) -> Query:
+    first = query.shown[0]
+    if not first.date:
+        if any(field.part and field.expression == first for field in schema.columns):
+            raise Misfit  # A column of month names holds no date to write.
+        return query
+    written = Expression(f"strftime({first.date}, {literal(pattern)})", first.text, "string")
+    groups = tuple(Expression(first.date, first.text) if group == first else group for group in query.groups)
+    rival = query.rival and _dated(query.rival, pattern, schema)
+    return replace(query, shown=(written, *query.shown[1:]), groups=groups, rival=rival)
 
 
 def _rounded(query: Query, places: int) -> Query:

@@ -9,6 +9,9 @@ from typing import Literal
 from analyst.agent.plan import OutputType
 from analyst.tools.charts.spec import ChartSpec
 
+NO_ROW_VALUE = "\0"
+"""The SQL of a metric in one row, where it has no value. A query that holds this is no query."""
+
 
 class Misfit(Exception):
     """The words, linked this way, make no question. Another linking may."""
@@ -27,6 +30,11 @@ class Expression:
     """What to sort by where the values' own order would mislead, as with the names of months."""
     quotient: tuple[str, str] | None = field(default=None, compare=False)
     """The same value as a division, which can be rounded exactly."""
+    date: str | None = field(default=None, compare=False)
+    """The same value as a date, which can be written in a format that was asked for."""
+
+
+WHOLE_ROW = Expression("*", "rows")
 
 
 @dataclass(frozen=True)
@@ -44,6 +52,11 @@ class Query:
     untied: bool = False
     """There is an answer only if the rows that share first place agree on it."""
     chart: ChartSpec | None = None
+
+    @property
+    def sql(self) -> str:
+        """The SQL of all its parts, for looking through."""
+        return " ".join(part.sql for part in (*self.shown, *self.where, *self.groups, self.order) if part)
 
 
 @dataclass(frozen=True)

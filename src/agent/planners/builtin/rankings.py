@@ -42,6 +42,7 @@ class Ranking:
         if (
             without(terms, *_KINDS)
             or len(extremes) != 1
+            or any("and" in term.filler for term in without(terms, "condition"))
             or len(limits + ordinals) > 1
             or len(of_kind(terms, "aggregate")) > 1
         ):
@@ -61,6 +62,10 @@ class Ranking:
     def after(self) -> list[Term]:
         return self.terms[self.terms.index(self.extreme) + 1 :]
 
+    @property
+    def _asks_how_much(self) -> bool:
+        return any(term.kind == "amount" or term not in self.after for term in of_kind(self.terms, "amount", "count"))
+
     def query(self) -> Query:
         if counted := self._counted():
             return self._by_count(counted)
@@ -69,7 +74,7 @@ class Ranking:
                 raise Misfit  # "How many are on the top floor?" takes two steps.
         key = self._key()
         subjects = [term for term in of_kind(self.terms, "field", "rows") if term is not key]
-        if any("and" in term.glue for term in subjects) or of_kind(self.terms, "distinct"):
+        if of_kind(self.terms, "distinct"):
             raise Misfit
         if self._asks_for_value(key, subjects):
             return self._value(key, subjects)
@@ -81,77 +86,41 @@ class Ranking:
 
     def _counted(self) -> Term | None:
         """What is counted, in "the most orders", "the highest number of flights" and "the most common"."""
+        following = without(self.after, "aggregate", "distinct")
         if self.extreme.kind == "commonest":
             return self.extreme
-        following = without(self.after, "aggregate", "distinct")
-        counts = of_kind(self.terms, "count")
-        if counts and counts[0] in following:
+        if counts := of_kind(following, "count"):
             following = following[following.index(counts[0]) + 1 :]
-            if not following or counts[0].value == "often" or "by" in following[0].glue:
-                return counts[0]
-        elif self._is_by_headcount() or self._is_of_rows():
-            return self.extreme
-        elif self.extreme.value not in ("most", "fewest") or not following:
+        elif self.extreme.value not in ("most", "fewest"):
             return None
-        first = following[0]
-        if first.kind == "condition":
-            first = next((term for term in following if term.kind != "condition"), first)
-            first = first if not first.glue else following[0]
-        if is_measure(first) or (first.kind == "condition" and any(map(is_measure, self.terms))):
+        # In "the most open tickets", a value stands before what is counted.
+        nouns = [term for term in without(following, "condition")[:1] if not term.filler] or following[:1]
+        if not nouns or any(map(is_measure, self.terms if nouns[0].kind == "condition" else nouns)):
             return None
-        return first if first.kind in ("rows", "field", "condition") and first.glue <= {"of", "the"} else None
-
-    def _is_by_headcount(self) -> bool:
-        """In a table of people, "the largest team" has the most of them."""
-        people = self.schema.is_of_people
-        named = of_kind(self.terms, "field", "rows")
-        sized = self.extreme.words in ("largest", "biggest", "smallest") and not self.extreme.via
-        return people and sized and len(named) == 1 and named[0].kind == "field" and named[0].value.kind == "text"
-
-    def _is_of_rows(self) -> bool:
-        """ "Which colour do we have the most of?" leaves the rows unnamed."""
-        ours = self.extreme.glue & {"do", "did"} and self.extreme.glue & {"have", "verb"}
-        alone = self.terms[1:] == [self.extreme] and not is_measure(self.terms[0])
-        return bool(ours) and alone and self.extreme.value in ("most", "fewest") and self.ask == "which"
+        return nouns[0] if nouns[0].filler <= {"of", "the"} else None
 
     def _by_count(self, counted: Term) -> Query:
         subjects = [term for term in of_kind(self.terms, "field", "rows") if term is not counted]
-        if self.extreme.kind == "commonest" and any(term.kind == "field" for term in subjects):
-            subjects = of_kind(subjects, "field")
-        if (
-            self.base.groups
-            or of_kind(self.terms, "amount", "single")
-            or any(term.value != "sum" for term in of_kind(self.terms, "aggregate"))
-        ):
-            raise Misfit
-        if any(term not in self.after for term in of_kind(self.terms, "count")):
-            raise Misfit
+        if self.extreme.kind == "commonest":
+            subjects = of_kind(subjects, "field") or subjects
         shown, others = self._subject(subjects)
+        distinct = self.schema.identity(counted.value) if counted.kind == "field" else None
         if (
             others
+            or self.base.groups
+            or self._asks_how_much
+            or any(term.value != "sum" for term in of_kind(self.terms, "aggregate", "single"))
             or shown.unique
-            or (
-                shown.is_measure
-                and (counted is not self.extreme or subjects[0].via or (self.ask == "which" and shown.adds))
-            )
+            or (shown.is_measure and (counted is not self.extreme or subjects[0].via or shown.adds))
+            or (distinct and (distinct.truth or (distinct.is_time and counted.via)))
         ):
             raise Misfit
-        distinct = self.schema.identity(counted.value) if counted.kind == "field" else None
-        if distinct and (distinct.truth or (distinct.is_time and counted.via)):
-            raise Misfit
         query = self._grouped(shown, count(distinct))
-        if self.extreme.words.endswith(("popular", "busiest")) or self._is_of_rows():
-            sizes = self.schema.volumes or [field for field in self.schema.columns if field.is_stock]
-            return replace(query, rival=self._grouped(shown, aggregate("sum", sizes[0])) if sizes else None)
-        if may_be_rows(counted, self.terms):
-            return replace(query, rival=self._grouped(shown, count()))
-        if not query.descending and query.where:
-            # A group with no matching row has the fewest of all, if it is meant to take part.
-            tests = [term.value for term in of_kind(self.terms, "condition")]
-            own = tuple(test.test for test in tests if test.field is shown or test.field in shown.sources)
-            among = Expression(" AND ".join(test.sql for test in query.where), "the conditions hold")
-            return replace(query, rival=replace(query, where=own, order=count(distinct, among)))
-        return query
+        if self.extreme.words.endswith(("popular", "busiest")) and self.schema.volumes:
+            return replace(query, rival=self._grouped(shown, aggregate("sum", self.schema.volumes[0])))
+        if not query.descending and any(term.value.field is not shown for term in of_kind(self.terms, "condition")):
+            raise Unclear(f"a {shown.text} with no matching row may or may not take part")
+        return replace(query, rival=self._grouped(shown, count())) if may_be_rows(counted, self.terms) else query
 
     def _key(self) -> Term:
         """What the rows are ordered by."""
@@ -161,241 +130,142 @@ class Ranking:
             if not times and self.schema.clock().is_about("birth"):
                 raise Misfit
             return times[-1] if times else Term("field", self.schema.clock(), via="implied")
-        keys = [term for term in fields if is_measure(term) or (term.value.is_time and term.via and self.extreme.via)]
-        keys = keys or [
-            term
-            for term in self.after[:1]
-            if term in fields and term.value.is_time and self.extreme.words.startswith(("max", "min"))
-        ]
+        literal = self.extreme.via or self.extreme.words.startswith(("max", "min"))
+        keys = [term for term in fields if is_measure(term) or (term.value.is_time and literal)]
         following = [term for term in keys if term in self.after]
-        if not keys or len(following) > 2:
+        if not keys or len(following) > 2 or any("by" in term.filler for term in following[1:]):
             raise Misfit
         key = following[0] if following else keys[-1]
-        if key is self.terms[0] and key.glue == {"ask"} and self.ask == "which":
-            raise Misfit
-        if key.value.has("rank") and not self.extreme.via and not self.extreme.words.startswith(("max", "min")):
+        if key.value.has("rank") and not literal:
             raise Unclear(f'the "{self.extreme.words}" {key.value.text} could be its largest number or its smallest')
-        first = self.after[0] if following else key
-        if first.kind == "field" and first.via and first.value.kind == "text":
-            raise Misfit  # "The most points" are held as text, and a later column will not do in their place.
-        if following and "s" in key.glue:
-            raise Misfit  # "The biggest farm's yield" does not say what makes a farm big.
-        if len(following) == 2 and "by" in following[1].glue:
+        # Neither a later column nor an owner's figure ("the biggest farm's yield") says what is ranked.
+        skipped = following and ("s" in key.filler or (self.after[0].via and self.after[0] not in keys))
+        # An aggregate of the winners ("the total of the top three") takes two steps.
+        outer = [term for term in of_kind(self.terms, "aggregate") if term not in self.after and " " not in term.words]
+        if skipped or (outer and (following or self.ask in ("", "what", "list"))):
             raise Misfit
-        for term in of_kind(self.terms, "aggregate"):
-            if (
-                (following or self.ask in ("", "what", "list"))
-                and term not in self.after
-                and term.words not in ("on average", "in total")
-            ):
-                raise Misfit  # "The total of the top three" takes two steps.
         return key
 
     def _asks_for_value(self, key: Term, subjects: list[Term]) -> bool:
-        if self.ask == "when":
-            return (
-                key.value.is_time
-                and all(map(is_thing, subjects))
-                and not any(term.value and term.value.is_time for term in subjects)
-            )
-        if _is_doer(key) and not of_kind(self.terms, "amount", "count"):
+        """Whether the answer is the key's own value, and not the row or group that has it."""
+        if self.ask in ("who", "where") or not all(is_thing(term) or "all" in term.filler for term in subjects):
             return False
-        if not all(map(is_thing, subjects)) and not all("all" in term.glue for term in subjects):
-            return False
-        if (
-            key.value.is_time
-            and (not key.via or key.words == "time")
-            and key is of_kind(self.terms, "field", "rows")[0]
-            and self.ask not in ("who", "where")
-        ):
-            return True
-        if self.ask in ("who", "where") or (self.ask == "which" and (subjects or key.via or not key.value.is_time)):
-            return False
-        if of_kind(self.terms, "amount") or any(term not in self.after for term in of_kind(self.terms, "count")):
-            return True
-        if self.base.limit != 1 and not subjects and key.glue & {"by", "for", "in"}:
-            return False  # "The top three for attendance" are not three attendances.
-        # "The longest trip" is a length; "the longest book" is a title.
+        if key.value.is_time:
+            dated = any(term.value and term.value.is_time for term in subjects)
+            first = key in of_kind(self.terms, "field", "rows")[:1] and (not key.via or key.words == "time")
+            return not dated if self.ask == "when" else first
+        if self.ask in ("which", "when") or self._asks_how_much:
+            return self.ask not in ("which", "when")
+        # An event has no name to give, so "the longest trip" is a length where "the longest book" is a title.
         unnamed = all(is_event(stems(term.words.split())) for term in subjects) if subjects else not self.schema.label
-        unnamed &= not (subjects and is_past(key.words) and not self.after[-1].glue)  # "The most delayed flight".
-        if (unnamed and self.base.limit == 1 and not key.value.is_time) or (
-            key.via == "said" and self.extreme.glue & {"do", "did"}
-        ):
+        unnamed &= self.base.limit == 1 and not (subjects and is_past(key.words))
+        if unnamed or (key.via == "said" and self.extreme.filler & {"do", "did"}):
             return True
-        if key.via == "implied" or (key.via == "said" and any(not term.glue for term in self.after[1:2])):
+        if key.via == "implied" or (self.base.limit != 1 and key.filler & {"by", "for", "in"}):
             return False
-        if self.after[:1] == [key] and any(map(_may_be_described, self.after[1:2])):
-            raise Unclear(f'it could ask for the {key.value.text} or for the row that has it; say "which"')
-        # A noun that follows directly is what the superlative describes, unless it is a figure: "the top art mark".
-        apart = [
-            term
-            for before, term in pairwise(self.terms)
-            if term.glue - {"s"} or before.kind == "single" or (term.kind == "rows" and _is_figure(term))
-        ]
-        return key in self.terms and all(
-            (term in apart and self.terms.index(term) > self.terms.index(key)) or "s" in self.extreme.glue
-            for term in subjects
-        )
+        # A noun that follows directly is what the superlative describes, as in "the highest rated mystery".
+        for noun in self.after[1:2] if self.after[:1] == [key] else ():
+            if not noun.filler and not key.via and (noun.kind == "condition" or names_a("money", stems([noun.words]))):
+                raise Unclear(f'it could ask for the {key.value.text} or for the row that has it; say "which"')
+            if not noun.filler:
+                return False
+        later = pairwise(self.terms[self.terms.index(key) :])
+        apart = [term for before, term in later if term.filler - {"s"} or before.kind == "single"]
+        return "s" in self.extreme.filler or all(term in apart for term in subjects)
 
     def _value(self, key: Term, subjects: list[Term]) -> Query:
-        field = key.value
-        if of_kind(self.terms, "aggregate"):
+        field, groups = key.value, self.base.groups
+        single = self.base.limit == 1 and not self.base.offset
+        if of_kind(self.terms, "aggregate") or (groups and not single):
             raise Misfit
         for term in of_kind(subjects, "field"):
-            if (
-                not term.value.unique
-                and field.adds is not False
-                and not field.is_time
-                and not ("all" in term.glue and term.plural)
-            ):
+            if not (term.value.unique or field.adds is False or field.is_time or "all" in term.filler):
                 raise Unclear(f"it could mean one row's {field.text} or the total for one {term.value.text}")
-        if self.base.limit == 1 and not self.base.offset:
-            figure = aggregate("max" if self.base.descending else "min", field)
-            return replace(
-                self.base,
-                shown=(*self.base.groups, figure),
-                limit=None,
-                descending=False,
-                form="table" if self.base.groups else "value",
-            )
-        if self.base.groups:
-            raise Misfit
+        if single:
+            shown = (*groups, aggregate("max" if self.base.descending else "min", field))
+            return replace(self.base, shown=shown, limit=None, form="table" if groups else "value")
         query = replace(self.base, shown=(field.expression,), order=field.expression)
         return replace(query, rival=replace(query, groups=query.shown)) if query.offset else query
 
     def _subject(self, subjects: list[Term]) -> tuple[Field, list[Term]]:
         """What to show of the winner, and the other things that the question names."""
-        fields = of_kind(subjects, "field")
-        wanted = asked_for(self.ask, subjects) if self.ask in ("who", "when", "where") else None
-        if of_kind(self.terms, "amount") or any(term not in self.after for term in of_kind(self.terms, "count")):
-            wanted = [term for term in fields if is_measure(term)]
-            if not wanted:
-                raise Misfit
-        if wanted is None:
-            wanted = [term for term in subjects if "s" in term.glue and term is not subjects[0]] or subjects
+        owned = [term for term in subjects[1:] if "s" in term.filler]
+        wanted = asked_for(self.ask, subjects) if self.ask in ("who", "when", "where") else owned or subjects
+        if self._asks_how_much and not (wanted := list(filter(is_measure, subjects))):
+            raise Misfit
         if wanted:
             chosen = wanted[0]
+            # A second figure after the superlative may be a part of what is ranked.
+            ranked = chosen in self.after and not owned and self.extreme.value in ("max", "min")
             if (
-                is_measure(chosen)
-                and chosen in self.after
-                and "s" not in chosen.glue
-                and not of_kind(self.terms, "amount", "count")
-                and self.extreme.kind != "commonest"
-                and self.extreme.value not in ("latest", "earliest")
-            ):
-                raise Misfit
-            if chosen.kind == "field" and chosen.value.is_time and chosen.via and self.ask != "when":
-                raise Misfit  # "The largest gift received" is no date.
-            if chosen.value is None or (
-                chosen.plural and self.base.limit == 1 and not is_measure(chosen) and self.ask != "which"
+                chosen.value is None
+                or (ranked and is_measure(chosen) and not self._asks_how_much)
+                or (chosen.value.is_time and chosen.via and self.ask != "when")
+                or (chosen.plural and self.base.limit == 1 and not is_measure(chosen) and self.ask != "which")
             ):
                 raise Misfit
             return chosen.value, [term for term in subjects if term is not chosen]
-        choices = [
-            term.value.field
-            for term in of_kind(self.terms, "condition")
-            if len(term.value.options) > 1 and not term.value.field.is_time
-        ]
-        if choices and self.ask != "when":
-            return choices[0], subjects
+        for test in (term.value for term in of_kind(self.terms, "condition")):
+            if len(test.options) > 1 and not test.field.is_time and self.ask != "when":
+                return test.field, subjects
         of_a_row = self.ask == "which" or (self.ask == "what" and of_kind(self.after, "condition"))
         of_a_row = of_a_row or (self.base.limit != 1 and self.ask in ("", "what", "list"))
-        ask = self.ask if self.ask in ("when", "where") or not any(map(_is_doer, self.after)) else "who"
-        field = self.schema.label if of_a_row else self.schema.unsaid(ask)
-        if not field:
+        if not (field := self.schema.label if of_a_row else self.schema.unsaid(self.ask)):
             raise Misfit
         return field, subjects
 
     def _by_key(self, key: Term, shown: Field, others: list[Term]) -> Query:
+        """Rank the rows by the key, or the groups of `shown` by an aggregate of it."""
         field, functions = key.value, [term.value for term in of_kind(self.terms, "aggregate")]
         by_row = replace(self.base, shown=(shown.expression,), order=field.expression)
-        within = any(term.value is shown and "in" in term.glue for term in self.after) or (
-            of_kind(self.after, "single") and (shown.is_time or shown.part)
-        )
-        if shown.units and shown.is_measure and self.ask == "which":
-            raise Misfit  # "Which area" is a place.
-        if within and self.ask in ("", "what", "list") and shown is not field:
-            raise Misfit  # "The most revenue in a month" is a figure, not a month.
-        if not all(map(is_thing, others)):
-            raise Misfit
-        if field.is_time:
-            if functions or (shown.is_measure and not field.unique and field.column.type != "TIMESTAMP" and not others):
-                raise Misfit
-            return replace(by_row, untied=not field.unique and by_row.form == "value" and not by_row.offset)
-        if any(term.kind == "field" and not term.value.unique for term in others) and field.adds is not False:
-            raise Misfit
-        # In "the largest order" the rows themselves are ranked; in "the highest total of all orders" they are not.
-        ranked = [term for term in others if term in self.after]
-        of_rows = [term for term in ranked if not term.plural or self.base.limit != 1]
-        # So they are in "what make is the car with the lowest mileage".
-        of_rows += [term for term in of_kind(others, "rows") if "be" in term.glue and "with" in self.extreme.glue]
-        if not (shown.unique or functions or of_rows) and any(not term.glue for term in ranked):
-            raise Unclear(f"it could compare single rows, or each {shown.text} as a whole")
-        if _is_doer(key) and not shown.is_entity:
-            of_rows.append(key)  # A "top scorer" is a row, not a position.
-        if functions and ((shown.is_measure and others) or of_kind(self.terms, "single")):
-            raise Misfit
-        if shown.unique or (
-            not functions
-            and (
-                of_rows
-                or (self.ask == "when" and not field.adds)
-                or of_kind(self.terms, "single")
-                or (others and shown.is_measure)
+        single, by_category = of_kind(self.terms, "single"), functions and shown.has_few_values and not others
+        # "The most revenue in a month" is a figure, not a month.
+        within = single or any(term.value is shown and "in" in term.filler for term in self.after)
+        if (
+            (within and self.ask in ("", "what", "list") and (not single or shown.is_time or shown.part))
+            or (
+                shown.is_measure
+                and not by_category
+                and (functions or self.ask == "which" or not (others or field.unique))
+            )
+            or (functions and (single or field.is_time))
+            or not all(
+                is_thing(term) and (term.kind == "rows" or term.value.unique or field.is_time) for term in others
             )
         ):
-            return by_row
-        if shown.is_measure and (shown.column.distinct or 0) > 30:
             raise Misfit
-        if functions:
-            return self._grouped(shown, aggregate(functions[0], field))
-        best = self._grouped(
-            shown, replace(aggregate("max" if self.base.descending else "min", field), text=f"single {field.text}")
-        )
+        if field.is_time:
+            return replace(by_row, untied=not field.unique and by_row.form == "value" and not by_row.offset)
+        if field.metric or (functions and not shown.unique):
+            return self._grouped(shown, aggregate(next(iter(functions), "sum"), field))
+        # In "the largest order" the rows themselves are ranked; in "the highest total of all orders" they are not.
+        ranked = [term for term in others if term in self.after]
+        of_rows = any(not term.plural or self.base.limit != 1 for term in ranked)
+        of_rows |= any("be" in term.filler and "with" in self.extreme.filler for term in others)
+        if shown.unique or shown.is_measure or of_rows or single or (self.ask == "when" and not field.adds):
+            return by_row
+        if any(not term.filler for term in ranked) or (key.plural and field.adds is None and field.is_about("delay")):
+            raise Unclear(f"it could compare single rows, or each {shown.text} as a whole")
+        return self._by_unsaid_aggregate(key, shown)
+
+    def _by_unsaid_aggregate(self, key: Term, shown: Field) -> Query:
+        """Where the words leave the aggregate open, there is an answer only if the fair ones agree on it."""
+        field, plenty = key.value, self.extreme.value in ("most", "fewest")
+        extreme = replace(aggregate("max" if self.base.descending else "min", field), text=f"single {field.text}")
+        best = self._grouped(shown, extreme)
         total, mean = (self._grouped(shown, aggregate(function, field)) for function in ("sum", "mean"))
-        plenty = self.extreme.value in ("most", "fewest")
-        if plenty and key.plural and field.adds is None and field.is_about("delay") and key.via != "unit":
-            raise Unclear(f"it could count the rows that have some {field.text}, or add it up")
-        if field.adds is False:
-            if plenty and key.words in ("spend", "spent", "spends"):
-                return total
-            return (
-                replace(mean, rival=total)
-                if plenty and not key.via
-                else replace(best, rival=mean)
-                if key.via
-                or plenty
-                or self.extreme.via
-                or key.plural
-                or (field.is_about("satisfaction") or (field.is_about("rating") and not field.is_about("marks")))
-                else best
-            )
         noun = stems(key.words.split())
+        if field.adds is False:
+            record = not (key.via or key.plural or self.extreme.via or field.is_about("rating"))
+            return replace(mean, rival=total) if plenty else best if record else replace(best, rival=mean)
         if plenty and key.plural and field.is_money and noun in self.schema.row_nouns and key.words != "sales":
             return replace(total, rival=self._grouped(shown, count()))  # "The most donations" may count them.
-        per_row = not key.via and not key.plural and noun[-1:] in english("per_row") and "by" not in key.glue
-        doubtful = field.adds is None or per_row
-        doubtful |= key.via == "implied" and self.extreme.words.endswith(("expensive", "cheapest"))
-        return replace(total, rival=best) if doubtful and not plenty else total
+        per_row = key.via == "implied" and field.is_money
+        per_row |= not key.via and not key.plural and noun[-1:] in english("per_row") and "by" not in key.filler
+        return replace(total, rival=best) if (field.adds is None or per_row) and not plenty else total
 
     def _grouped(self, shown: Field, order: Expression) -> Query:
+        if shown.unused and not self.base.descending:
+            raise Unclear(f"a {shown.text} with no rows in {self.schema.name} may or may not take part")
         groups = tuple(dict.fromkeys((shown.expression, self.schema.identity(shown).expression)))
         return replace(self.base, shown=(shown.expression,), groups=groups, order=order)
-
-
-def _may_be_described(term: Term) -> bool:
-    """ "The lowest mileage Ford" and "the highest water bill" may each be a row or a figure."""
-    if term.kind == "condition":
-        field = term.value.field
-        return not term.glue and bool(term.value.options) and field.kind == "text" and not field.has("person")
-    return not term.glue and term.kind == "rows" and names_a("money", stems(term.words.split()))
-
-
-def _is_figure(rows: Term) -> bool:
-    """A file of marks or prices calls its rows by what they measure."""
-    return stems(rows.words.split()) in english("endings") and rows.words not in ("title", "titles")
-
-
-def _is_doer(key: Term) -> bool:
-    """ "Scorer" and "earner" point to a figure, and name whoever has it."""
-    return key.via == "said" and key.words.endswith(("er", "ers")) and key.words not in ("order", "orders")

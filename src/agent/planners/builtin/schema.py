@@ -1,25 +1,91 @@
 """A table as the parser sees it: its fields, what its rows are, and the columns that a question may leave unsaid."""
 
+from collections import defaultdict
 from dataclasses import replace
 from functools import cached_property
 
 from analyst.agent.planners.builtin import vocabulary
 from analyst.agent.planners.builtin.fields import TIME_WORDS, Field, computed, is_row_kind, read_column
+from analyst.agent.planners.builtin.joins import Join, find_joins, reached
+from analyst.agent.planners.builtin.metrics import read_metric
 from analyst.agent.planners.builtin.query import Expression, Misfit, Unclear
 from analyst.agent.planners.builtin.tokens import plain_words
 from analyst.agent.planners.builtin.vocabulary import Concept, Phrase, english, stems
-from analyst.tools.catalog import Table
+from analyst.tools.catalog import Catalog, Table
 
 _NAMING = frozenset(stems(["name", "title", "full", "description"]))
 
 
+class Schemas:
+    """The schemas of a catalog's tables, each made when it is first needed."""
+
+    def __init__(self, catalog: Catalog) -> None:
+        self.catalog = catalog
+        self.nouns = {stems(plain_words(_own_name(table))) for table in catalog.tables if "://" not in table.source}
+        self.keys: dict[str, set[str]] = {table.name: set(table.primary_key) for table in catalog.tables}
+        for table in catalog.tables:
+            for link in table.links:
+                self.keys[table.name].update(link.columns)
+                self.keys.get(link.table, set()).update(link.to)
+        self.metrics: dict[str, list[Field]] = defaultdict(list)
+        self.faults: dict[str, str] = {}
+        """Why a metric cannot be used, by its name."""
+        for metric in catalog.metrics:
+            try:
+                if not (found := catalog.table(metric.table)):
+                    raise ValueError(f"there is no table {metric.table}")
+                columns = {field.text.lower(): field.sql for field in self.columns(found)}
+                self.metrics[found.name].append(read_metric(metric, columns))
+            except ValueError as fault:
+                self.faults[metric.name] = str(fault)
+        self._made: dict[tuple[str, bool], Schema] = {}
+
+    def of(self, table: Table, *, joined: bool = True) -> "Schema":
+        if (table.name, joined) not in self._made:
+            self._made[table.name, joined] = Schema(table, self, find_joins(table, self.catalog) if joined else [])
+        return self._made[table.name, joined]
+
+    def columns(self, table: Table) -> list[Field]:
+        linked = any(other.links for other in self.catalog.tables)
+        return [
+            read_column(column, table, self.keys[table.name], qualified=linked)
+            for column in table.columns
+            if column.kind != "nested"
+        ]
+
+
 class Schema:
-    def __init__(self, table: Table) -> None:
-        self.table = table
-        self.title = stems(plain_words(f"{table.name} {table.caption}"))
-        read = [read_column(column, table.rows) for column in table.columns if column.kind != "nested"]
+    def __init__(self, table: Table, schemas: Schemas, joins: list[Join]) -> None:
+        self.table, self.joins = table, joins
+        self.name = _own_name(table).replace("_", " ")
+        self.noun = stems(plain_words(self.name))
+        self.is_plural = vocabulary.is_plural(self.name.rpartition(" ")[2])
+        self.other_nouns = schemas.nouns - {self.noun}
+        """The names of the other tables. Such a word never stands for this one's rows, or for a column like it."""
+        self.title = stems(plain_words(f"{self.name} {table.caption}"))
+        defined = {field.words for fields in schemas.metrics.values() for field in fields}
+        read = [field for field in schemas.columns(table) if field.words not in defined]
         self.columns = [replace(field, unique=True) if _key_of(field, read).unique else field for field in read]
-        self.fields = self.columns + self._revenue() + self._full_name()
+        self.full_name = self._full_name()
+        self.columns += schemas.metrics[table.name]
+        self.fields = self.columns + self.full_name
+        for join in joins:
+            self._reach(join, schemas.of(join.source, joined=False), schemas.of(join.target, joined=False))
+
+    def _reach(self, join: Join, source: "Schema", target: "Schema") -> None:
+        """The name of what a key points to takes the key's place. Its figures stay out: they would count once a row."""
+        key = next((field for field in source.columns if field.column.name == join.column), None)
+        if not key or key.part:
+            return
+        noun = vocabulary.expanded(plain_words(target.name))
+        label = target.label if target.label and not target.label.is_code else key
+        attributes = [field for field in target.columns if not (field.is_measure or field.is_code or field is label)]
+        self.fields += [reached(field, join, noun) for field in attributes]
+        if key.is_code or key.is_measure or key.words == noun:
+            named = reached(label, join, noun, key)
+            self.columns = [named if field.sql == key.sql and not key.unique else field for field in self.columns]
+            pointer = [replace(key, points=True)] if join.hops == 1 and key.words != noun else []
+            self.fields = [*(field for field in self.fields if field.sql != key.sql), named, *pointer]
 
     @cached_property
     def row_kinds(self) -> set[Concept]:
@@ -35,23 +101,25 @@ class Schema:
             if field.unique and field.is_entity and (at < 2 or field.is_code)
             for word in field.stems
         ]
+        kinds = [concept for concept in kinds if concept.names.isdisjoint(self.other_nouns)]
         words = {(word,) for field in self.columns for word in field.stems} | {(word,) for word in self.title}
         support = {concept: len(concept.cues & words) for concept in kinds}
         if named := {concept for concept in kinds if any((word,) in concept.names for word in (*self.title, *keys))}:
             people = any("person" in concept.traits for concept in named)
-            # Beside `nights` and `guests`, a `booking_value` says that the rows are bookings.
-            titled = any((word,) in concept.names for concept in named for word in self.title)
-            heads = {field.stems[:1] for field in self.columns if len(field.words) == 2 and not titled}
-            plain = {concept for concept, cues in support.items() if cues > (1 if concept.names & heads else 3)}
-            return named | plain | ({vocabulary.concepts()["person"]} if people else set())
+            return named | ({vocabulary.concepts()["person"]} if people else set())
         return {concept for concept, cues in support.items() if cues and cues >= max(support.values()) - 1}
 
     @cached_property
     def row_nouns(self) -> set[Phrase]:
         kinds = {phrase for concept in self.row_kinds for phrase in concept.names | concept.said}
         keys = {field.stems[:1] for field in self.columns if field.unique and field.is_code and len(field.stems) == 2}
-        named = stems(word for word in plain_words(self.table.name) if word != vocabulary.singular(word))
-        return (kinds or set(english("occasions"))) | keys | english("row_nouns") | {(word,) for word in named}
+        named = {
+            stems([word])
+            for word in plain_words(f"{self.name} {self.table.caption}")
+            if word != vocabulary.singular(word)
+        }
+        whole = {self.noun} if self.is_plural or self.other_nouns else set()
+        return ((kinds or set(english("occasions"))) | keys | english("row_nouns") | named | whole) - self.other_nouns
 
     @cached_property
     def key(self) -> Field | None:
@@ -60,26 +128,18 @@ class Schema:
     @cached_property
     def label(self) -> Field | None:
         """What a row is called."""
-        texts = [field for field in reversed(self.fields[len(self.columns) :]) if field.kind == "text"]
-        texts += [field for field in self.columns if field.kind == "text" and not field.is_code]
+        texts = self.full_name + [
+            field for field in self.columns if field.kind == "text" and not field.is_code and not field.key
+        ]
         for field in texts:
             rest = tuple(word for word in field.stems if word not in _NAMING)
             if (rest in self.row_nouns and field.unique) or (
                 not rest and field.words and (field.unique or field.words != ("description",))
             ):
                 return field
-        return self.key or next((field for field in self.columns[:2] if field in texts and field.unique), None)
-
-    @cached_property
-    def summary(self) -> tuple[Field, str] | None:
-        """A cell such as "World" that marks a row as the sum of the others, where reading the file left it in."""
-        cells = ((field, value) for field in self.columns[:3] for value, count in field.column.values if count == 1)
-        headers = {word for field in self.columns if field.is_measure for word in field.stems}
-        for field, value in cells:
-            words = stems(plain_words(value)) if len(value) < 24 else ()
-            if words in english("summaries") or (words[:1] == ("total",) and words[-1] in headers):
-                return field, value
-        return None
+        leading = [field for field in self.columns[:2] if field in texts and field.unique]
+        named = [field for field in leading if _NAMING & set(field.stems)]
+        return next(filter(None, [*named, self.key, *leading]), None)
 
     @cached_property
     def volumes(self) -> list[Field]:
@@ -94,22 +154,13 @@ class Schema:
             )
         ]
 
-    @cached_property
-    def worth(self) -> Field | None:
-        """The sum of money that a row stands for: of a price and a total, the total."""
-        money = [field for field in self.columns if field.is_money]
-        if money:
-            money += [field for field in self.fields if field.is_measure and field.is_takings and field not in money]
-        takings = [field for field in money if field.adds and field.is_takings] if len(money) > 1 else money
-        return takings[0] if len(takings) == 1 else None
-
     def naming(self, noun: Phrase) -> Field | None:
         """What names the rows that go by this noun: an order has a number, whoever placed it."""
         return self.key or self.label if is_event(noun) else self.label
 
     def identity(self, field: Field) -> Field:
         """What tells its values apart: two customers may share a name, but not an id."""
-        return _key_of(field, self.columns)
+        return field.key or _key_of(field, self.columns)
 
     def unsaid(self, ask: str) -> Field | None:
         """The column that "who", "when" or "where" asks for."""
@@ -158,25 +209,6 @@ class Schema:
             raise Misfit
         return _date_part(part, of)
 
-    def _revenue(self) -> list[Field]:
-        """Price times quantity, where no column holds the takings and none could alter them."""
-        measures = [field for field in self.columns if field.is_measure]
-        prices = [field for field in measures if field.is_about("price")]
-        counts = [
-            field
-            for field in measures
-            if field.is_about("quantity") and not field.is_money and not field.is_about("stock")
-        ]
-        others = [
-            field
-            for field in measures
-            if field not in prices and (field.is_money or field.is_about("discount") or "total" in field.words)
-        ]
-        if len(prices) != 1 or len(counts) != 1 or others or prices[0].adds:
-            return []
-        product = Expression(f"({prices[0].sql} * {counts[0].sql})", f"{prices[0].text} × {counts[0].text}")
-        return [computed(product, prices[0], counts[0], words=("sale", "amount"))]
-
     def _full_name(self) -> list[Field]:
         halves = {field.words: field for field in self.columns}
         first, last = halves.get(("first", "name")), halves.get(("last", "name")) or halves.get(("surname",))
@@ -186,13 +218,18 @@ class Schema:
         return [computed(whole, first, last, words=("full", "name"), unique=bool(self.key))]
 
 
+def _own_name(table: Table) -> str:
+    """Without its file's name: `orders` for the table `shop_orders` of shop.db."""
+    return next((alias for alias in table.aliases if table.name.endswith(f"_{alias}")), table.name)
+
+
 def is_event(noun: Phrase) -> bool:
     return noun in english("occasions") or vocabulary.names_a("event", noun)
 
 
 def sole_year(field: Field) -> int | None:
     first, last = (field.column.min or "")[:4], (field.column.max or "")[:4]
-    return int(first) if first == last and first.isdigit() else None
+    return int(first) if first == last and first.isdigit() and not field.sampled else None
 
 
 def _date_part(part: str, date: Field) -> Field:
@@ -209,9 +246,10 @@ def _date_part(part: str, date: Field) -> Field:
         "hour": f"hour({sql})",
     }[part]
     sort = {"month": f"date_trunc('month', {sql})", "weekday": f"isodow({sql})"}.get(part)
+    start = f"date_trunc('{part}', {sql})" if part in ("year", "quarter", "month", "week", "day") else None
     text = f"{part.replace('_', ' ')} of {date.text}"
     whole = part in ("year", "day_of_month", "hour")
-    return computed(Expression(value, text, "integer" if whole else "string", sort), date, part=part)
+    return computed(Expression(value, text, "integer" if whole else "string", sort, date=start), date, part=part)
 
 
 def _key_of(field: Field, columns: list[Field]) -> Field:

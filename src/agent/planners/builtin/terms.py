@@ -16,7 +16,7 @@ class Term:
     """A kind of words/grammar.toml, or field, rows (with the field that names them), number, when, condition…"""
     value: Any = None
     words: str = ""
-    glue: frozenset[str] = frozenset()
+    filler: frozenset[str] = frozenset()
     """The kinds of small words that came just before it."""
     via: str = ""
     """How a field was pointed to, if not by a noun: said, echo, implied (by an adjective) or unit.
@@ -56,16 +56,16 @@ def rewrite(terms: list[Term], rule: Callable[[Term, list[Term]], Rewritten]) ->
     return done
 
 
-def fold(terms: list[Term], is_glue: Callable[[Term], bool]) -> list[Term]:
-    """Drop terms, noting each in the glue of the next one that stays."""
+def fold(terms: list[Term], is_filler: Callable[[Term], bool]) -> list[Term]:
+    """Drop terms, noting each in the filler of the next one that stays."""
     kept: list[Term] = []
-    glue: frozenset[str] = frozenset()
+    filler: frozenset[str] = frozenset()
     for term in terms:
-        if is_glue(term):
-            glue |= term.glue | {term.value if term.kind == "glue" else term.kind}
+        if is_filler(term):
+            filler |= term.filler | {term.value if term.kind == "filler" else term.kind}
         else:
-            kept.append(replace(term, glue=term.glue | glue) if glue else term)
-            glue = frozenset()
+            kept.append(replace(term, filler=term.filler | filler) if filler else term)
+            filler = frozenset()
     return kept
 
 

@@ -10,7 +10,6 @@ _TOKEN = re.compile(
     r"(?P<date>\d{4}[-/]\d\d?[-/]\d\d?(?!\d)|\d{4}-(?:0[1-9]|1[0-2])(?![\d-]))"
     r"|(?P<ordinal>\d{1,3}(?:st|nd|rd|th)\b)"
     r"|(?P<decade>(?:19|20)\d0'?s\b)"
-    r"|(?P<span>\d0'?s\b)"
     r"|(?P<currency>[$€£₹¥])?(?P<number>(?:(?<![\w)%])-)?(?:\d{1,3}(?:,\d{3})+(?!\d)|\d{1,30}|(?<![\w.])(?=\.\d))(?:\.\d+)?)"
     r"|(?P<word>[^\W\d_][^\W_]*)"
     r"|(?P<mark>[<>!=]=|[^\s\w\"'`])"
@@ -41,12 +40,20 @@ _ENCODING = re.compile(
 )
 _SENTENCE_END = re.compile(r"(?<=[.?!])(?<!\b(?:vs|Dr|Mr|Ms|St)\.)\s+(?=[A-Z(`])|(?<=\?)\s+|\n+")
 _WORD = re.compile(r"[^\W_]+")
+_DATE_FORMAT = re.compile(
+    r"(?:\b(?:(?:dates?|months?) )?(?:formatted )?(?:as|in) (?:the )?)?(?:format:? )?\(?"
+    r"\b((?:(?:mm|dd)[-/.]){0,2}yyyy(?:[-/.](?:mm|dd)){0,2})\b(?: format)?\)?",
+    re.I,
+)
+_DESCRIPTION = re.compile(
+    r"\W*+([^:(]{1,60}?)\W*(?:\([^)]*\))?(?::| [-–—] | is the )(?!.*\b(?:only|exclude|ignore)\b)", re.I
+)
 
 
 @dataclass(frozen=True)
 class Token:
     kind: str
-    """word, number, ordinal, decade, span (as in "their 30s"), date or mark."""
+    """word, number, ordinal, decade, date or mark."""
     text: str
     """In lower case."""
     typed: str
@@ -78,18 +85,39 @@ def tokenise(text: str) -> tuple[Token, ...]:
 
 @lru_cache(maxsize=256)
 def sentences(text: str) -> tuple[str, ...]:
-    """The sentences of a text, without addresses, file names and what only says how an image is encoded.
+    """The sentences of a text, without addresses, file names and what says how to write an image or a date.
 
     >>> sentences("Plot `a.csv`. Keep it under 100kB.")
     ('Plot file.', 'Keep it .')
     """
-    plain = _FILE.sub("file", _ENCODING.sub("", _LOCATION.sub("file", text)))
+    plain = _FILE.sub("file", _ENCODING.sub("", _LOCATION.sub("file", _DATE_FORMAT.sub("", text))))
     return tuple(sentence.strip() for sentence in _SENTENCE_END.split(plain) if _WORD.search(sentence))
 
 
 def plain_words(text: str) -> list[str]:
     """A quick, rough split, for sifting many cell values."""
     return _WORD.findall(_unaccented(text).lower())
+
+
+@lru_cache(maxsize=256)
+def spaced(text: str) -> str:
+    """Its plain words between spaces, so that `in` finds whole phrases."""
+    return f" {' '.join(plain_words(text))} "
+
+
+def described(line: str) -> tuple[str, ...] | None:
+    """The words before the colon or dash of a line such as "- unit_price: the list price"."""
+    found = _DESCRIPTION.match(line)
+    return tuple(plain_words(found[1])) if found else None
+
+
+def date_format(text: str) -> str | None:
+    """
+    >>> date_format("Answer as YYYY-MM."), date_format("When? (dd/mm/yyyy)")
+    ('%Y-%m', '%d/%m/%Y')
+    """
+    found = _DATE_FORMAT.search(text)
+    return found and found[1].lower().replace("yyyy", "%Y").replace("mm", "%m").replace("dd", "%d")
 
 
 def _unaccented(text: str) -> str:

@@ -80,17 +80,6 @@ def stem(word: str) -> str:
     return word if word in word_list("english")["forms"] else str(Stemmer.Stemmer("english", 0).stemWord(word))
 
 
-def verbs_of(noun: str) -> set[str]:
-    """The stems of the verb that a noun may be made from, where the stemmer does not get there.
-
-    >>> "smoke" in verbs_of("smoker"), verbs_of("admission")
-    (True, {'admit'})
-    """
-    if verb := word_list("english")["verbs"].get(noun):
-        return {stem(verb)}
-    return {stem(noun[:-1]), stem(noun[:-2])} if noun.endswith("er") and len(noun) > 4 else set()
-
-
 def is_plural(word: str) -> bool:
     return word in ("people", "staff", "children", "men", "women") or (word.endswith("s") and singular(word) != word)
 

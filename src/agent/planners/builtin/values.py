@@ -32,15 +32,15 @@ class Match:
         return Condition(self.field, test, (test,))
 
 
-class Cells:
+class Values:
     """The values of a table's text columns that share a word's start with a text."""
 
     def __init__(self, schema: Schema, text: str) -> None:
         starts = {word[:3] for word in plain_words(text)}
         self._ways: dict[tuple[str, Phrase | int], dict[Field, list[str]]] = defaultdict(lambda: defaultdict(list))
         self.words: set[str] = set()
-        for field in schema.columns:
-            if field.kind != "text" or field.truth:
+        for field in schema.fields:
+            if field.kind != "text" or field.truth or field.sources:
                 continue
             values = dict.fromkeys([value for value, _ in field.column.values] + field.column.matches)
             for value in values:
@@ -59,13 +59,12 @@ class Cells:
             self._ways["same", group][field].append(value)
         # "Leeds" is not all of the games against Leeds, if some are "at Leeds".
         listed = bool(_LIST_MARKS & set(value)) or words[:1] in (("at",), ("vs",), ("v",))
-        for start in range(len(words) if listed or named else 0):
-            for end in range(start + 1, min(start + 5, len(words)) + 1):
-                piece = tuple(map(singular, words[start:end]))
-                if len(piece) < len(words) and listed:
-                    self._ways["listed", piece][field].append(value)
-                if len(piece) < len(words) and named and not field.column.values_cut:
-                    self._ways["piece", piece][field].append(value)
+        plain = tuple(map(singular, words))
+        for start in range(len(words) * listed):
+            for end in range(start + 1, min(start + 5, len(words) - (start == 0)) + 1):
+                self._ways["listed", plain[start:end]][field].append(value)
+        for word in plain if named and not field.column.values_cut else ():
+            self._ways["piece", (word,)][field].append(value)
 
     def matches(self, tokens: Sequence[Token], at: int) -> Iterator[Match]:
         for size in range(1, min(_LONGEST, len(tokens) - at) + 1):
@@ -97,7 +96,7 @@ class Cells:
             return False
         if way == "piece":
             # "Ada" is Ada Abara, but "songs" are not a title with that word in it.
-            common = len(words) == 1 and stem(words[0]) in vocabulary.concepts_by_word()
+            common = stem(words[0]) in vocabulary.concepts_by_word()
             return len(values) == 1 and words[0].isalpha() and len("".join(words)) > 2 and not common
         return way != "stem" or len({value.lower() for value in values}) == 1
 
