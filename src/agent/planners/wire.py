@@ -55,7 +55,7 @@ class Rule(BaseModel):
             "decimals": _split(self.decimals),
             "allowed": {key: values.split("|") for key, values in _split(self.allowed).items()},
         }
-        return FileRule.model_validate(dict(self) | changes)
+        return FileRule.model_validate(self.model_dump() | changes)
 
 
 class Reread(BaseModel):
