@@ -45,5 +45,5 @@ def _conversation(store: Store, run_id: str) -> list[Path]:
         raise BadRequest("The run has not finished. Export it when it has.")
     while record and (folder := (store.folder / record.id).absolute()) not in folders:
         folders.insert(0, folder)
-        record = store.load(getattr(record, "after", None) or "")
+        record = store.load(record.after or "")
     return folders

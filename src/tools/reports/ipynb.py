@@ -66,7 +66,7 @@ def _plain(text: str) -> str:
 def _finding(turn: Turn) -> Iterator[str]:
     if turn.question:
         yield f"## {_plain(turn.question)}"
-    yield from map(_block, turn.prose)
+    yield from (_block(part) if isinstance(part, Block) else _exhibit(part) for part in turn.prose)
     for answer in turn.answers:
         yield f"{_plain(answer.label)}: <b>{_plain(answer.text)}</b>"
         yield from (f"> {_plain(quotation)}" for quotation in answer.quotations)
@@ -85,7 +85,7 @@ def _exhibit(exhibit: Exhibit) -> str:
     table = printed_table(exhibit.table, _MOST_ROWS, _MOST_COLUMNS)
     header, *rows = (f"| {' | '.join(map(_plain, cells))} |" for cells in [table["headers"], *table["rows"]])
     rule = "".join("|--:" if right else "|:--" for right in table["right"]) + "|"
-    return "\n".join([f"### {_plain(exhibit.title)}\n", header, rule, *rows, "", table["note"]])
+    return "\n".join([exhibit.title and f"### {_plain(exhibit.title)}\n", header, rule, *rows, "", table["note"]])
 
 
 def _code(replay: Replay) -> Iterator[str]:

@@ -82,7 +82,7 @@ class Replay:
 class Turn:
     question: str
     """Empty where the title says it."""
-    prose: list[Block] = field(default_factory=list)
+    prose: list[Block | Exhibit] = field(default_factory=list)
     answers: list[Answer] = field(default_factory=list)
     exhibits: list[Exhibit] = field(default_factory=list)
     replay: Replay | None = None

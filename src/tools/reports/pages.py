@@ -12,12 +12,12 @@ _CELL_CHARS = 300
 def printable(report: Report, most_rows: int, most_columns: int) -> dict[str, Any]:
     def exhibit(one: Exhibit) -> dict[str, Any]:
         table = printed_table(one.table, most_rows, most_columns) if one.table and not one.png else None
-        return {"title": one.title, "program": one.program, "png": one.png, "table": table}
+        return {"kind": "exhibit", "title": one.title, "program": one.program, "png": one.png, "table": table}
 
     turns = [
         {
             "question": turn.question,
-            "prose": list(map(asdict, turn.prose)),
+            "prose": [exhibit(part) if isinstance(part, Exhibit) else asdict(part) for part in turn.prose],
             "answers": [asdict(answer) | {"value": answer.value is not None} for answer in turn.answers],
             "exhibits": list(map(exhibit, turn.exhibits)),
         }

@@ -27,9 +27,9 @@
 )))
 #let source-of(exhibit) = if exhibit.program != none { cited("Program " + str(exhibit.program), exhibit.program) }
 
-#let table-of(exhibit) = {
+#let table-of(exhibit) = block(above: 1.4em, breakable: exhibit.table.rows.len() > 12, {
   let data = exhibit.table
-  heading(level: 2, exhibit.title)
+  if exhibit.title != "" { heading(level: 2, exhibit.title) }
   set text(if data.headers.len() > 8 { 7.5pt } else { 9.5pt }, number-width: "tabular")
   table(
     columns: data.headers.len(),
@@ -41,7 +41,7 @@
     ..data.rows.flatten(),
   )
   block(above: 0.6em, small[#data.note #source-of(exhibit)])
-}
+})
 
 #block(width: 100%, stroke: (bottom: 1.2pt + accent), inset: (bottom: 0.8em), below: 1.2em)[
   #text(19pt, weight: "bold", report.title)
@@ -54,7 +54,9 @@
   for part in turn.prose {
     if part.kind == "heading" {
       heading(level: if part.level > 2 or turn.question != "" { 2 } else { 1 }, line-of(part))
-    } else if part.kind == "item" { item(part.marker, line-of(part), level: part.level) } else { par(line-of(part)) }
+    } else if part.kind == "item" {
+      item(part.marker, line-of(part), level: part.level)
+    } else if part.kind == "exhibit" { table-of(part) } else { par(line-of(part)) }
   }
   for answer in turn.answers {
     let value = if answer.value { cited(answer.text, answer.program) } else { text(quiet, answer.text) }
@@ -73,9 +75,7 @@
       block(above: 0.2em, small(source-of(exhibit)))
     }))))
   }
-  for exhibit in turn.exhibits.filter(exhibit => exhibit.png == none) {
-    block(above: 1.4em, breakable: exhibit.table.rows.len() > 12, table-of(exhibit))
-  }
+  for exhibit in turn.exhibits.filter(exhibit => exhibit.png == none) { table-of(exhibit) }
 }
 
 #set text(9pt)

@@ -29,7 +29,7 @@ _SHARE = re.compile(r"\b(?:share|proportion|fraction)\b(?! price)")
 _RATE = re.compile(r"\b(?:rate|margin|growth|ratio)\b")
 _LABEL = re.compile(r"\b(?:id|year|code|zip|postcode|no|key)$")
 _DATE_FORMAT = re.compile(r"\b(?:dd?([-/. ])m{1,4}\1yy(?:yy)?|mm?([-/.])dd?\2yy(?:yy)?)\b", re.I)
-_AS_MONEY, _AS_PERCENT = r"(?:currency|money|dollars|euros|pounds)", r"(?:percent|%)"
+AS_MONEY, AS_PERCENT = r"(?:currency|money|dollars|euros|pounds)", r"(?:percent|%)"
 _PRINTED_DATES = {"yyyy": "%Y", "mmm yyyy": "%b %Y", "yyyy-mm-dd hh:mm:ss": "%Y-%m-%d %H:%M:%S"}
 
 
@@ -95,14 +95,14 @@ def style_of(name: str, cells: Sequence[Any], request: str = "", currency: str =
         return Style()
     places = max(0, *(-int(number.as_tuple().exponent) for number in numbers))
     whole = all(number == int(number) for number in numbers)
-    if _PERCENT.search(words) or _SHARE.search(words) or _is_asked(words, _AS_PERCENT, request):
+    if _PERCENT.search(words) or _SHARE.search(words) or _is_asked(words, AS_PERCENT, request):
         return _percentage(words, numbers, places)
-    if _RATE.search(words) and re.search(_AS_PERCENT, request, re.I) and all(abs(number) <= 1 for number in numbers):
+    if _RATE.search(words) and re.search(AS_PERCENT, request, re.I) and all(abs(number) <= 1 for number in numbers):
         return _percentage(words, numbers, places)
     named = (_MONEY.search(words) and not _NOT_MONEY.search(words)) or currency_in(words)
     if whole and _LABEL.search(words):
         return Style("label")
-    if named or _is_asked(words, _AS_MONEY, request):
+    if named or _is_asked(words, AS_MONEY, request):
         return Style("money", max(2, _places(numbers, places, 2)) if places else 0, currency_in(words) or currency)
     if whole and all(1800 < number < 2100 for number in numbers):
         return Style("label")
@@ -120,7 +120,7 @@ def _places(numbers: list[Decimal], written: int, digits: int) -> int:
 def _percentage(words: str, numbers: list[Decimal], places: int) -> Style:
     if any(abs(number) > 1 for number in numbers):
         return Style("percent", places if places <= 2 else 1)
-    if _PERCENT.search(words) and (len(numbers) < 2 or abs(sum(numbers) - 1) > Decimal("0.005")):
+    if _PERCENT.search(words) and (len(numbers) < 2 or not 0.995 < sum(numbers) < 1.005):
         return Style("number", _places(numbers, places, 3))  # Under "percent", 0.4 may be 0.4% or 40%.
     return Style("fraction", max(1, _places(numbers, places, 2) - 2))
 

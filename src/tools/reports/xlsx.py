@@ -32,7 +32,8 @@ def write(report: Report) -> bytes:
     """A summary, a sheet for each table or chart, and the programs."""
     with _Book() as book:
         summary = book.add_sheet("Summary")
-        exhibits = [exhibit for turn in report.turns for exhibit in _merged(turn.exhibits)]
+        parts = [part for turn in report.turns for part in (*turn.prose, *turn.exhibits)]
+        exhibits = _merged([part for part in parts if isinstance(part, Exhibit)])
         sheets = {book.add_exhibit(exhibit, humanised=True): exhibit for exhibit in exhibits}
         programs = book.add_sheet("Programs")
         _summarise(_Text(book, summary), report, sheets, programs.name)
@@ -257,7 +258,9 @@ def _summarise(text: _Text, report: Report, sheets: dict[str, Exhibit], programs
         if turn.question:
             text.heading(turn.question)
         for block in turn.prose:
-            if block.kind == "heading":
+            if isinstance(block, Exhibit):
+                text.line(f"See the table below: {block.title}".rstrip(": "), italic=True, color=_QUIET)
+            elif block.kind == "heading":
                 text.heading(block.text)
             else:
                 first = next((span.program for span in block.spans if span.program), None)
@@ -277,7 +280,7 @@ def _summarise(text: _Text, report: Report, sheets: dict[str, Exhibit], programs
         is_cut = table and len(table.rows) < table.total_rows
         cut = f" (the first {len(table.rows):,} of {table.total_rows:,} rows)" if table and is_cut else ""
         made_by = f", from program {exhibit.program}" if exhibit.program else ""
-        text.line(exhibit.title + cut + made_by, (f"'{name}'!A1", "Open sheet"))
+        text.line((exhibit.title or sheet) + cut + made_by, (f"'{name}'!A1", "Open sheet"))
     for heading, lines in report.notes.items():
         text.heading(heading)
         for line in lines:
