@@ -4,13 +4,18 @@ from typing import Annotated, Literal, get_args
 
 from pydantic import BaseModel, Field
 
-FileFormat = Literal["csv", "tsv", "json", "jsonl", "md", "txt", "xlsx", "png", "jpeg", "webp", "source", "binary"]
-"""`source` is any other text, such as YAML, HTML or SQL, which a step spells out. `binary` cannot be written."""
+FileFormat = Literal[
+    "csv", "tsv", "json", "jsonl", "md", "txt", "png", "jpeg", "webp",
+    "html", "pdf", "xlsx", "ipynb", "source", "binary",
+]  # fmt: skip
+"""`source` is any other text, such as YAML or SQL, which a step spells out. `binary` cannot be written."""
 
-_BINARY = ("parquet", "pdf", "docx", "pptx", "xls", "ods", "zip", "gz", "db", "sqlite", "duckdb", "pkl", "gif")
+_BINARY = "parquet doc docx odt ppt pptx xls xlsm ods zip gz db sqlite duckdb pkl gif"
 _FORMATS: dict[str, FileFormat] = {name: name for name in get_args(FileFormat)}
-_FORMATS |= {"jpg": "jpeg", "ndjson": "jsonl", "geojson": "json", "markdown": "md", "log": "txt"}
-_FORMATS |= dict.fromkeys(_BINARY, "binary")
+_FORMATS |= {"jpg": "jpeg", "ndjson": "jsonl", "geojson": "json", "markdown": "md", "log": "txt", "htm": "html"}
+_FORMATS |= dict.fromkeys(_BINARY.split(), "binary")
+
+UNWRITABLE = "Files of this kind cannot be written. Ask for PDF, HTML, xlsx, ipynb, CSV, JSON, Markdown or an image."
 
 
 def file_format(path: str) -> FileFormat:

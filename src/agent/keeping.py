@@ -4,7 +4,7 @@ import asyncio
 import logging
 from contextlib import suppress
 
-from analyst.agent.artefacts import collect_artefacts
+from analyst.agent.artefacts import collect_artefacts, write_large_tables
 from analyst.agent.conversation import MOST_TURNS, Kept, KeptStep, Turn
 from analyst.agent.planners.showing import show_result
 from analyst.agent.record import Record
@@ -28,8 +28,9 @@ async def keep_run(services: Services, state: State, record: Record) -> None:
             if state.job.keep and state.was_read:
                 services.store.keep_data(state.id, _kept(state))
         finally:
-            services.store.finish(record, collect_artefacts(state))
+            services.store.finish(record, collect_artefacts(state, large))
 
+    large = await write_large_tables(services.workers, state)
     try:
         await asyncio.to_thread(keep)
     except OSError as error:

@@ -8,7 +8,8 @@ import openpyxl
 import pytest
 
 from analyst.agent.artefacts import written_files
-from analyst.agent.deliverables.tables import Sheet, csv_bytes, workbook_bytes
+from analyst.agent.deliverables.tables import Sheet, csv_bytes
+from analyst.agent.deliverables.workbooks import Wishes, make_workbook
 from analyst.agent.deliverables.workspace import attachments_of, write_files
 from analyst.agent.errors import BadRequest
 from tests.support.runs import TRIPS, finished_run, plan_of, step
@@ -68,7 +69,10 @@ async def test_a_file_that_breaks_the_contract_is_not_delivered(ask, change, nam
 
 
 async def test_a_wrong_order_goes_back_to_its_step(ask, scripted):
-    scripted.script(report(CITIES + " DESC"), step("cities", CITIES))
+    unsorted = report(CITIES + " DESC")
+    rule = {"columns": ["city", "fare_amount", "band"], "sort": ["city asc"], "decimals": ["fare_amount=2"]}
+    unsorted["outputs"][0]["rule"] = rule
+    scripted.script(unsorted, step("cities", CITIES))
     run = await ask(None, settings={"openai_base_url": scripted.url})
     assert run.record.answer["files"]["cities.csv"] == WRITTEN
     assert "not sorted by city" in scripted.requests[1].user
@@ -116,14 +120,15 @@ async def test_binary_files_come_as_data_uris(ask):
     assert files["img/bars.png"].startswith("data:image/png;base64,")
     assert "| 2025-03-01 | Leeds | 12.50 | 4 |" in files["all.md"]
     cell = openpyxl.load_workbook(io.BytesIO(written_files(run.state)["all.xlsx"])).active["C2"]
-    assert (cell.value, cell.number_format) == (12.5, "0.00")
+    assert (cell.value, cell.number_format) == (12.5, "#,##0.00")
 
 
 def test_text_stays_text_in_a_spreadsheet():
     row = ["=SUM(A1)", "@x", "+cmd", "-200.00", Decimal("-200.00"), "a\r=1"]
     assert csv_bytes(list("abcdef"), [row[:5]]).decode().split("\n")[1] == "'=SUM(A1),'@x,'+cmd,-200.00,-200.00"
     assert b'"a\r=1"' in csv_bytes(["f"], [row[5:]])
-    sheet = openpyxl.load_workbook(io.BytesIO(workbook_bytes({"a/b": Sheet(list("abcdef"), [row])}))).active
+    data, _ = make_workbook({"a/b": Sheet(list("abcdef"), [row])}, {}, [], Wishes())
+    sheet = openpyxl.load_workbook(io.BytesIO(data)).active
     assert [(cell.value, cell.data_type) for cell in (sheet["A2"], sheet["E2"])] == [("=SUM(A1)", "s"), (-200, "n")]
 
 

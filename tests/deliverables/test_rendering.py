@@ -10,9 +10,9 @@ from pathlib import Path
 import openpyxl
 import pytest
 
-from analyst.agent.deliverables.rendering import render_file
 from analyst.agent.file_rules import FileRule, file_format
 from analyst.agent.validator.files import file_faults
+from analyst.agent.validator.values import Setting, make_file
 from analyst.tools.errors import ToolError
 from analyst.tools.results import Frame, Result
 
@@ -22,7 +22,7 @@ def table(columns, *rows):
 
 
 def written(ending, result, **terms):
-    return render_file(FileRule(format=file_format(f"a.{ending}"), **terms), result)
+    return make_file(FileRule(format=file_format(f"a.{ending}"), **terms), result, Setting())[0]
 
 
 def faults(ending, result, **terms):
@@ -67,8 +67,6 @@ def test_other_endings_take_only_text():
     assert written("txt", table("a", ["x"], ["y"])) == b"x\ny\n"
     with pytest.raises(ToolError, match="as one string"):
         written("html", table("ab", (1, 2)))
-    with pytest.raises(ToolError, match="cannot be written"):
-        written("pdf", Result("value", value="text"))
 
 
 @pytest.mark.parametrize(

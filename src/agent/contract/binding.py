@@ -6,7 +6,7 @@ from collections.abc import Sequence
 
 from analyst.agent.contract.terms import Contract, Slot
 from analyst.agent.contract.wording import image_terms, likely_type, with_image_terms
-from analyst.agent.file_rules import FileRule, file_format
+from analyst.agent.file_rules import UNWRITABLE, FileRule, file_format
 from analyst.agent.plan import IMAGE_TYPES, Output, OutputType, Plan, Shape
 
 OVERLOOKED = "The plan has no output of this name."
@@ -120,6 +120,8 @@ def _with_rule(slot: Slot, output: Output) -> Slot:
 
 
 def _fitted(slot: Slot, output: Output | None, *, is_file: bool) -> Output:
+    if slot.file and slot.file.format == "binary":
+        return Output(name=slot.name, type="file", reason=UNWRITABLE)
     if output is None:
         return Output(name=slot.name, type=_expected_type(slot), reason=OVERLOOKED)
     output_type = "file" if is_file else slot.type or output.type

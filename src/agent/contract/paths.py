@@ -15,7 +15,9 @@ _TOKEN = re.compile(r"[\w$./<{*:-][\w$./<>{}*:-]*+")
 _FILE = re.compile(r"[^:]*[\w>}*]\.([a-z][a-z0-9]{0,7})", re.I)
 _ROOT = re.compile(r"(?:\$\{?WORKSPACE\}?|/workspace|\.)/", re.I)
 _KNOWN_ENDING = re.compile(
-    r"csv|tsv|jsonl?|md|txt|xlsx?|png|jpe?g|webp|svg|html|ya?ml|xml|sql|py|parquet|pdf|docx|db|sqlite|zip|log", re.I
+    r"csv|tsv|jsonl?|md|txt|xls[xm]?|png|jpe?g|webp|svg|html?|ya?ml|xml|sql|py|parquet|pdf|db|sqlite|zip|log"
+    r"|ipynb|docx?|pptx?|od[st]",
+    re.I,
 )
 _PATTERN = re.compile(r"[<{*]|YYYY|NNN|XXX")
 _FILE_FOR_EACH = re.compile(

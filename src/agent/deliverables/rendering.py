@@ -8,7 +8,7 @@ from decimal import Decimal
 from typing import Any
 
 from analyst.agent.deliverables.cells import as_json, as_text, with_places
-from analyst.agent.deliverables.tables import Sheet, csv_bytes, markdown_table, workbook_bytes
+from analyst.agent.deliverables.tables import Sheet, csv_bytes, markdown_table
 from analyst.agent.file_rules import FileRule
 from analyst.tools.errors import ToolError
 from analyst.tools.results import Frame, Result
@@ -17,9 +17,7 @@ _MOST_IMAGE_BYTES = 20 * 2**20
 
 
 def render_file(rule: FileRule, result: Result) -> bytes:
-    """Blocks. Raises `ToolError` when the result is not the kind of thing that the format holds."""
-    if rule.format == "binary":
-        raise ToolError("Files of this kind cannot be written. Ask for CSV, JSON, xlsx, Markdown, text or an image.")
+    """Text or an image. Raises `ToolError` when the result is not the kind of thing that the format holds."""
     if rule.format in ("png", "jpeg", "webp"):
         from analyst.tools.charts.fit import fit_image
 
@@ -32,8 +30,6 @@ def render_file(rule: FileRule, result: Result) -> bytes:
         case "csv" | "tsv":
             sheet = _formatted(_sheet(result, rule, rule.delimiter), rule)
             return csv_bytes([] if rule.headerless else sheet.columns, sheet.rows, rule.delimiter)
-        case "xlsx":
-            return workbook_bytes({name: _formatted(sheet, rule) for name, sheet in _sheets(result, rule).items()})
         case "json":
             return _lines(_json(_structure(result, rule), indent="\n"))
         case "jsonl":
@@ -41,6 +37,11 @@ def render_file(rule: FileRule, result: Result) -> bytes:
             entries = rows if isinstance(rows, list) else [rows]
             return _lines("\n".join(map(_json, entries)))
     return _lines(_text(result, rule))
+
+
+def is_titled(value: Any) -> bool:
+    """Whether it is Markdown that begins with a title."""
+    return isinstance(value, str) and value.startswith("# ")
 
 
 def parsed(value: Any) -> Any:
@@ -75,7 +76,7 @@ def _text(result: Result, rule: FileRule) -> str:
     value = result.plain()
     if value is not None and not isinstance(value, dict | list):
         return as_text(value)
-    if rule.format == "source":
+    if rule.format not in ("md", "txt"):
         raise ToolError("This file needs its whole text, as one string.")
     if rule.format == "txt" and result.kind == "table" and result.frame and len(result.frame.columns) == 1:
         value = [row[0] for row in result.frame.all_rows()]
@@ -104,10 +105,12 @@ def _structure(result: Result, rule: FileRule) -> Any:
     return value
 
 
-def _sheets(result: Result, rule: FileRule) -> dict[str, Sheet]:
+def sheets_of(result: Result, rule: FileRule) -> dict[str, Sheet]:
+    """A workbook's tables. A chart stands for the table that it shows."""
+    parts = {"Sheet1": Result("table", frame=result.frame) if result.image else result}
     if isinstance(result.value, dict) and result.value and all(isinstance(v, list) for v in result.value.values()):
-        return {name: _sheet(Result("value", value=rows), rule) for name, rows in result.value.items()}
-    return {"Sheet1": _sheet(result, rule)}
+        parts = {name: Result("value", value=rows) for name, rows in result.value.items()}
+    return {name: _formatted(_sheet(part, rule), rule) for name, part in parts.items()}
 
 
 def _sheet(result: Result, rule: FileRule, delimiter: str = ",") -> Sheet:

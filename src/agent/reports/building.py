@@ -7,11 +7,12 @@ from collections.abc import Callable, Iterator, Sequence
 from typing import Any, NamedTuple
 
 from analyst.agent.deliverables.cells import as_cell, as_text
+from analyst.agent.deliverables.rendering import is_titled
 from analyst.agent.plan import Plan
 from analyst.agent.record import AnswerRecord, Record, SourceRecord, StepRecord
 from analyst.tools.charts.fit import fit_image
 from analyst.tools.charts.labels import humanise, shorten
-from analyst.tools.reports.model import Answer, Exhibit, Program, Replay, Report, Table, Turn
+from analyst.tools.reports.model import Answer, Block, Exhibit, Program, Replay, Report, Table, Turn
 from analyst.tools.reports.prose import read_prose
 from analyst.tools.reports.styles import Style, currency_in, style_of
 
@@ -51,7 +52,7 @@ def build_report(runs: Sequence[tuple[Record, Loader]], currency: str = "") -> R
         "Warnings": [text for record in records for text in record.all_warnings],
         "Sources": list(map(_source, sources)),
     }
-    if getattr(records[0], "after", None):
+    if records[0].after:
         notes["Warnings"].append("The earlier turns of this conversation are no longer kept.")
     created = records[-1].created
     return Report(
@@ -78,10 +79,11 @@ def _take_title(turns: list[Turn], sources: str) -> str:
     question = first.question
     if not later:
         first.question = ""
-        if first.prose and first.prose[0].kind == "heading":
-            ranks = [block.level for block in first.prose if block.kind == "heading"]
-            if ranks[0] == 1 or ranks.count(ranks[0]) == 1:
-                return first.prose.pop(0).text
+        headings = [part for part in first.prose if isinstance(part, Block) and part.kind == "heading"]
+        ranks = [heading.level for heading in headings]
+        if headings and headings[0] is first.prose[0] and (ranks[0] == 1 or ranks.count(ranks[0]) == 1):
+            del first.prose[0]
+            return headings[0].text
         if len(question) <= _TITLE_CHARS and question.endswith("?") and question.count("?") == 1:
             for answer in first.answers:
                 answer.label = "Answer" if answer.label == question else answer.label
@@ -108,7 +110,7 @@ def _cut(lines: list[str]) -> list[str]:
 class _TurnBuilder:
     def __init__(self, record: Record, load: Loader, programs: list[Program], currency: str) -> None:
         self._record, self._load, self._programs, self._currency = record, load, programs, currency
-        self._steps = {step.id: step for step in record.steps}
+        self._steps = {step.id: step for step in record.steps if not step.look}
         self._plan = record.plan or Plan(shape="value", steps=[], outputs=[])
         self._numbers: dict[str, int] = {}
         self._shown: set[str] = set()
@@ -141,7 +143,7 @@ class _TurnBuilder:
         return [body] if len(answers) == 1 else [None] * len(answers)
 
     def _add(self, answer: AnswerRecord, step: StepRecord, value: Any) -> None:
-        if str(step.specialist) == "write":
+        if is_prose(step):
             self._add_prose(step)
         elif "image" in step.artefacts or (step.table and _is_whole_table(answer, step, value)):
             self._add_exhibit(step, _label(answer, step))
@@ -149,37 +151,48 @@ class _TurnBuilder:
             self._turn.prose += read_prose(value)
             self._cite(step.id)
         else:
-            value = step.value if answer.type == "file" or value is None else value
+            value = _lone_value(step) if answer.type == "file" or value is None else value
             name = step.table.columns[0] if step.table and len(step.table.columns) == 1 else answer.name
             self._add_value(_label(answer), name, value, step)
             for shown in self._turn.answers[-1:]:
                 shown.quotations += _quotations(step, answer)
 
     def _add_prose(self, step: StepRecord) -> None:
+        """The text, with the charts and tables that it needs. A table that it quotes whole stays where it stands."""
         if step.id in self._shown:
             return
         self._shown.add(step.id)
-        figures = getattr(step, "figures", [])
-        self._turn.prose += read_prose(as_text(step.value), [(one.text, self._cite(one.step)) for one in figures])
-        quoted = {figure.step for figure in figures}
-        for need in (self._steps[name] for name in step.needs if not getattr(self._steps[name], "look", False)):
-            if "image" in need.artefacts or (need.table and (need.table.total_rows > 1 or need.id not in quoted)):
-                self._add_exhibit(need, need.reading.rstrip(".") or humanise(need.id))
-            elif str(need.specialist) == "write":
-                self._add_prose(need)
+        text, needs = as_text(_lone_value(step)), [self._steps[name] for name in step.needs if name in self._steps]
+        sentences = [] if step.specialist == "write" else [pair for need in needs for pair in _sentences(need, text)]
+        figures = [(figure.text, figure.step) for figure in step.figures] or sentences
+        prose = read_prose(text, [(figure, self._cite(name)) for figure, name in figures])
+        tables = {tuple(need.table.columns): need for need in reversed(needs) if need.table}
+        for part in prose:
+            if isinstance(part, Exhibit) and part.table and (need := tables.get(tuple(part.table.columns))):
+                part.table, part.title, part.program = self._exhibit(need).table, _title(need), self._cite(need.id)
+                self._shown |= set() if "image" in need.artefacts else {need.id}
+        self._turn.prose += prose
+        quoted = {name for _, name in figures}
+        read_by_others = {name for need in needs for name in need.needs}
+        for need in needs:
+            rows = need.table.total_rows if need.table and not _sentences(need, text) else 0
+            is_working = need.id in read_by_others and need.id not in quoted and rows > _LISTED
+            if "image" in need.artefacts or (rows > (need.id in quoted) and not is_working):
+                self._add_exhibit(need, _title(need))
 
     def _add_exhibit(self, step: StepRecord, title: str) -> None:
-        if step.id in self._shown:
-            return
-        self._shown.add(step.id)
+        if step.id not in self._shown:
+            self._shown.add(step.id)
+            exhibit = self._exhibit(step)
+            exhibit.title = exhibit.title or title
+            self._turn.exhibits += [exhibit] if exhibit.table or exhibit.png else []
+
+    def _exhibit(self, step: StepRecord) -> Exhibit:
         columns, rows, total_rows, image = self._load(step)
         chart = next((planned.chart for planned in self._plan.steps if planned.id == step.id), None)
         table = None if columns is None else self._table(columns, rows, total_rows)
         png = image and fit_image(image, "png", _IMAGE_BYTES)
-        if table or png:
-            self._turn.exhibits.append(
-                Exhibit((chart and chart.title) or title, table, png, chart, self._cite(step.id))
-            )
+        return Exhibit((chart and chart.title) or "", table, png, chart, self._cite(step.id))
 
     def _add_value(self, label: str, name: str, value: Any, step: StepRecord) -> None:
         """Rows and long lists become tables, and an object's parts answers of their own."""
@@ -224,12 +237,33 @@ class _TurnBuilder:
         plan = json.loads(self._plan.to_json())
         planned = {step["id"]: step for step in plan["steps"]}
         plan["steps"], shown = [], {}
+        plan |= {"parameters": self._record.parameters} if self._record.parameters else {}
         for name in dict.fromkeys([*self._numbers, *planned]):
             if (step := self._steps.get(name)) and name in planned:
                 plan["steps"].append(planned[name] | ({"needs": step.needs} if step.needs else {}))
                 if name in self._numbers and (step.table is None or step.table.total_rows <= _SHOWN_ROWS):
                     shown[name] = "data_uri" if "image" in step.artefacts else "json"
         return Replay(self._record.question, self._record.files, plan, shown)
+
+
+def is_prose(step: StepRecord) -> bool:
+    """A write step's text, or Markdown with a title that a program put together, as the overview's does."""
+    return step.specialist == "write" or is_titled(_lone_value(step))
+
+
+def _lone_value(step: StepRecord) -> Any:
+    is_one_cell = step.table and (step.table.total_rows, len(step.table.columns)) == (1, 1)
+    return step.table.rows[0][0] if step.table and is_one_cell else step.value
+
+
+def _sentences(step: StepRecord, text: str) -> list[tuple[str, str]]:
+    """The step's cells, each with its id, if they are all sentences of the text."""
+    cells = [cell for row in step.table.rows for cell in row] if step.table else []
+    return [(cell, step.id) for cell in cells] if all(isinstance(cell, str) and cell in text for cell in cells) else []
+
+
+def _title(step: StepRecord) -> str:
+    return step.reading.rstrip(".") or humanise(step.id)
 
 
 def _is_whole_table(answer: AnswerRecord, step: StepRecord, value: Any) -> bool:

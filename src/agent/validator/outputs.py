@@ -1,21 +1,25 @@
 """Judge a step's result for each output that it feeds."""
 
 import asyncio
-import base64
+from pathlib import Path
+from typing import Any
 
+from analyst.agent.artefacts import is_large
 from analyst.agent.contract.terms import Slot
-from analyst.agent.deliverables.cells import as_text, data_uri
-from analyst.agent.deliverables.rendering import render_file
+from analyst.agent.deliverables.cells import as_text
 from analyst.agent.plan import IMAGE_TYPES, Output
 from analyst.agent.prose import numbers_in
 from analyst.agent.specialists.base import Task
 from analyst.agent.state import Verdict
 from analyst.agent.validator.coercion import NoAnswer, coerce, natural_type, pick
-from analyst.agent.validator.files import file_faults
+from analyst.agent.validator.setting import setting_of
+from analyst.agent.validator.values import image_bytes, pack, value_of
 from analyst.tools.errors import ToolError
 from analyst.tools.results import Doubt, Result
+from analyst.tools.sql.query import make_scratch
 
 MOST_CELLS = 5_000_000
+_SCHEMA_SECONDS = 10
 
 _NO_DATA = "The program reads no data, so its answer is not computed from any."
 _INSUFFICIENT = "Insufficient evidence"
@@ -29,9 +33,7 @@ async def judge(task: Task, result: Result, doubts: list[Doubt]) -> dict[str, Ve
             own = pick(result, output, shared=len(fed) > 1)
             if slot.type is None and planner != "saved":
                 output = output.model_copy(update={"type": natural_type(own, output.type)})
-            verdict = await asyncio.to_thread(_verdict, slot, output, own)
-            if slot.json_schema and verdict.reason is None:
-                await _hold_to_schema(task, slot, verdict)
+            verdict = await _verdict(task, slot, output, own)
         except NoAnswer as nothing:
             verdict = _no_answer(slot, result, str(nothing))
         except ToolError as error:
@@ -46,37 +48,46 @@ async def judge(task: Task, result: Result, doubts: list[Doubt]) -> dict[str, Ve
     return verdicts
 
 
-def _verdict(slot: Slot, output: Output, result: Result) -> Verdict:
-    if result.kind == "table" and result.frame and result.frame.rows * len(result.frame.columns) > MOST_CELLS:
-        raise ToolError(f"{result.frame.rows:,} rows are more than an answer holds ({MOST_CELLS:,} cells). Aggregate.")
-    if slot.file:
-        data = render_file(slot.file, result)
-        fatal, doubts = file_faults(slot.file, data)
-        if fatal:
-            raise ToolError(" ".join(fatal))
-        binary = slot.file.format in ("xlsx", "png", "jpeg", "webp")
-        value = data_uri(data, _mime(slot)) if binary else data.decode()
-        return Verdict(value, data, warnings=doubts, fault=" ".join(doubts) or None)
+async def _verdict(task: Task, slot: Slot, output: Output, result: Result) -> Verdict:
+    frame, image = result.frame if result.kind == "table" else None, result.image
+    cells = frame.rows * len(frame.columns) if frame else 0
+    if frame and cells > MOST_CELLS:
+        raise ToolError(f"{frame.rows:,} rows are more than an answer holds ({MOST_CELLS:,} cells). Aggregate.")
+    # A caller's schema may hold a pattern that takes for ever, so it is a worker's job too.
+    if slot.file or slot.json_schema:
+        return await _from_worker(task, slot, output, result)
     if output.type in IMAGE_TYPES:
-        return _image(slot, output, result)
-    return Verdict(coerce(result, output.type, slot))
+        is_own_chart = image and image.figure and image.format == slot.image_format
+        if image and is_own_chart and len(image.data) <= image_bytes(slot, output.type):
+            return Verdict(value_of(image.data, slot, output.type), image.data)
+    elif not (frame and output.type == "json" and is_large(frame)):
+        return Verdict(await asyncio.to_thread(coerce, result, output.type, slot))
+    return await _from_worker(task, slot, output, result)
 
 
-def _image(slot: Slot, output: Output, result: Result) -> Verdict:
-    from analyst.tools.charts.fit import fit_image
+async def _from_worker(task: Task, slot: Slot, output: Output, result: Result) -> Verdict:
+    def prepared() -> tuple[dict[str, Any], list[Path], Path]:
+        setting, target = setting_of(task, slot, result), make_scratch(task.state.folder, "output") / "output"
+        job = {"slot": slot.model_dump(), "type": output.type, "result": pack(result), "target": str(target)}
+        job["setting"] = vars(setting) | {"needs": {name: pack(need) for name, need in setting.needs.items()}}
+        return job, [each.frame.path for each in (result, *setting.needs.values()) if each.frame], target
 
-    if result.image is None:
-        raise ToolError("It needs a chart or a matplotlib figure.")
-    prefix = f"data:image/{slot.image_format};base64," if output.type == "data_uri" else ""
-    # The limit counts the whole string, and "under" excludes the limit itself.
-    data = fit_image(result.image.data, slot.image_format, (slot.max_chars - 1 - len(prefix)) // 4 * 3)
-    return Verdict(prefix + base64.b64encode(data).decode(), data)
-
-
-def _mime(slot: Slot) -> str:
-    if slot.file and slot.file.format == "xlsx":
-        return "application/vnd.openxmlformats-officedocument.spreadsheetml.sheet"
-    return f"image/{slot.file.format if slot.file else slot.image_format}"
+    job, read, target = await asyncio.to_thread(prepared)
+    timeout = task.context.deadline.left
+    if slot.json_schema and not (result.frame and is_large(result.frame)):
+        timeout = min(timeout, _SCHEMA_SECONDS)
+    reply = await task.context.workers.call(
+        "analyst.agent.validator.values:make_in_worker", job, read=read, write=target.parent, timeout=timeout
+    )
+    if "nothing" in reply:
+        raise NoAnswer(reply["nothing"])
+    data = await asyncio.to_thread(target.read_bytes)
+    return Verdict(
+        await asyncio.to_thread(value_of, data, slot, output.type),
+        data if slot.file or output.type in IMAGE_TYPES else None,
+        warnings=reply["faults"] + reply["warnings"],
+        fault=" ".join(reply["faults"]) or None,
+    )
 
 
 def _no_answer(slot: Slot, result: Result, why: str) -> Verdict:
@@ -103,12 +114,3 @@ def _doubt_constant(task: Task, verdict: Verdict) -> None:
         is_guess = bool(catalog.problems or figures & typed or (figures and typed and not numbers_in(question)))
     if is_guess:
         verdict.reason = _NO_DATA
-
-
-async def _hold_to_schema(task: Task, slot: Slot, verdict: Verdict) -> None:
-    """In a worker, because a caller's pattern can take for ever."""
-    payload = {"schema": slot.json_schema, "value": verdict.value}
-    workers, timeout = task.context.workers, min(10, task.context.deadline.left)
-    target = "analyst.tools.schemas:first_fault"
-    if fault := await workers.call(target, payload, read=[], write=task.state.folder, timeout=timeout):
-        raise ToolError(f"It does not fit the caller's schema: {fault}")
