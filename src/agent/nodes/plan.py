@@ -3,10 +3,17 @@
 from analyst.agent.context import Context
 from analyst.agent.nodes.intake import read_again
 from analyst.agent.plan import Plan, Step
-from analyst.agent.planners import Planner, Proposal, keyless, model, saved
+from analyst.agent.planners import Planner, Proposal, keyless, model, overview, saved, unwritable
 from analyst.agent.state import Outcome, State, Update, overwrite
 
-PLANNERS: tuple[Planner, ...] = (saved.plan, keyless.plan_reading, model.plan, keyless.plan)
+PLANNERS: tuple[Planner, ...] = (
+    saved.plan,
+    unwritable.plan,
+    keyless.plan_reading,
+    model.plan,
+    overview.plan,
+    keyless.plan,
+)
 
 
 async def plan(state: State, context: Context) -> Update:
