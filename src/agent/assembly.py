@@ -7,7 +7,7 @@ from typing import Any
 from analyst.agent.contract.binding import declined_plan
 from analyst.agent.contract.schema import compile_schema
 from analyst.agent.contract.terms import Slot
-from analyst.agent.deliverables.cells import as_text
+from analyst.agent.deliverables.conversion import as_text
 from analyst.agent.job import Missing
 from analyst.agent.plan import Output, OutputType, Plan, Shape
 from analyst.agent.planners.saved import worth_saving

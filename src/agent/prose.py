@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from decimal import Decimal
 from typing import Any
 
-from analyst.agent.deliverables.cells import as_decimal, as_text, with_places
+from analyst.agent.deliverables.conversion import as_decimal, as_text, with_places
 from analyst.agent.record import Figure
 
 _REFERENCE = re.compile(r"\{\{(.*?)\}\}")

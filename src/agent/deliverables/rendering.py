@@ -7,7 +7,7 @@ from collections import Counter
 from decimal import Decimal
 from typing import Any
 
-from analyst.agent.deliverables.cells import as_json, as_text, with_places
+from analyst.agent.deliverables.conversion import as_json, as_text, with_places
 from analyst.agent.deliverables.tables import Sheet, csv_bytes, markdown_table
 from analyst.agent.file_rules import FileRule
 from analyst.tools.errors import ToolError

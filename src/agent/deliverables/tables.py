@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from analyst.agent.deliverables.cells import as_text
+from analyst.agent.deliverables.conversion import as_text
 from analyst.tools.results import Frame
 
 _FORMULA = re.compile(r"\s*[=+\-@]|[\t\r]")

@@ -10,7 +10,7 @@ from langgraph.config import get_stream_writer
 from analyst.agent.artefacts import artefact_names
 from analyst.agent.context import Context
 from analyst.agent.conversation import earlier_steps
-from analyst.agent.deliverables.cells import as_json
+from analyst.agent.deliverables.conversion import as_json
 from analyst.agent.errors import describe_crash
 from analyst.agent.limits import may_repair
 from analyst.agent.plan import Step

@@ -1,6 +1,6 @@
 """Ask the model for one step alone: one that has no program yet, or whose program failed."""
 
-from analyst.agent.deliverables.cells import as_text
+from analyst.agent.deliverables.conversion import as_text
 from analyst.agent.errors import BadRequest
 from analyst.agent.limits import can_ask
 from analyst.agent.model import ModelError

@@ -7,7 +7,7 @@ from typing import Any
 
 from analyst.agent.context import Context
 from analyst.agent.conversation import earlier_steps
-from analyst.agent.deliverables.cells import as_json, as_text
+from analyst.agent.deliverables.conversion import as_json, as_text
 from analyst.agent.state import Outcome, State
 from analyst.tools.results import Result
 

@@ -6,7 +6,7 @@ import re
 from collections.abc import Callable, Iterator, Sequence
 from typing import Any, NamedTuple
 
-from analyst.agent.deliverables.cells import as_cell, as_text
+from analyst.agent.deliverables.conversion import as_cell, as_text
 from analyst.agent.deliverables.rendering import is_titled
 from analyst.agent.plan import Plan
 from analyst.agent.record import AnswerRecord, Record, SourceRecord, StepRecord

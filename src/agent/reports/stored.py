@@ -8,7 +8,7 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
-from analyst.agent.deliverables.cells import as_decimal
+from analyst.agent.deliverables.conversion import as_decimal
 from analyst.agent.deliverables.tables import inert
 from analyst.agent.record import Preview, StepRecord, parse_record
 from analyst.agent.reports.building import Material, build_report, write_report

@@ -4,7 +4,7 @@ import re
 from pathlib import Path, PurePosixPath
 
 from analyst.agent.context import Context
-from analyst.agent.deliverables.cells import data_uri
+from analyst.agent.deliverables.conversion import data_uri
 from analyst.agent.plan import Step
 from analyst.agent.references import Names, python_names
 from analyst.agent.specialists.base import Specialist, Task

@@ -7,7 +7,7 @@ from typing import Any
 from pydantic import BaseModel
 
 from analyst.agent.context import Context
-from analyst.agent.deliverables.cells import as_text
+from analyst.agent.deliverables.conversion import as_text
 from analyst.agent.limits import can_ask
 from analyst.agent.model import ModelError
 from analyst.agent.plan import Held, Step

@@ -3,7 +3,7 @@
 import asyncio
 
 from analyst.agent.context import Context
-from analyst.agent.deliverables.cells import as_text
+from analyst.agent.deliverables.conversion import as_text
 from analyst.agent.plan import Check, Step
 from analyst.agent.specialists import specialist
 from analyst.agent.specialists.base import Task

@@ -5,7 +5,7 @@ from decimal import Decimal
 from typing import Any
 
 from analyst.agent.contract.terms import Slot
-from analyst.agent.deliverables.cells import as_decimal, as_json, as_text
+from analyst.agent.deliverables.conversion import as_decimal, as_json, as_text
 from analyst.agent.deliverables.rendering import parsed
 from analyst.agent.plan import IMAGE_TYPES, Output, OutputType
 from analyst.tools.errors import ToolError

@@ -2,7 +2,7 @@
 
 import asyncio
 
-from analyst.agent.deliverables.cells import as_decimal
+from analyst.agent.deliverables.conversion import as_decimal
 from analyst.agent.prose import numbers_in
 from analyst.agent.specialists.base import Task
 from analyst.tools.facts import find_doubts

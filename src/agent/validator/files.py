@@ -9,7 +9,7 @@ from decimal import Decimal
 from itertools import pairwise
 from typing import Any
 
-from analyst.agent.deliverables.cells import as_decimal, as_text
+from analyst.agent.deliverables.conversion import as_decimal, as_text
 from analyst.agent.deliverables.tables import inert
 from analyst.agent.file_rules import FileRule
 

@@ -6,7 +6,7 @@ from typing import Any
 
 from analyst.agent.artefacts import is_large
 from analyst.agent.contract.terms import Slot
-from analyst.agent.deliverables.cells import as_text
+from analyst.agent.deliverables.conversion import as_text
 from analyst.agent.plan import IMAGE_TYPES, Output
 from analyst.agent.prose import numbers_in
 from analyst.agent.specialists.base import Task

@@ -2,7 +2,7 @@
 
 from analyst.agent.assembly import record_of
 from analyst.agent.contract.terms import Slot
-from analyst.agent.deliverables.cells import as_json
+from analyst.agent.deliverables.conversion import as_json
 from analyst.agent.deliverables.rendering import is_titled
 from analyst.agent.plan import IMAGE_TYPES
 from analyst.agent.record import Preview

@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from analyst.agent.contract.terms import Slot
-from analyst.agent.deliverables.cells import data_uri
+from analyst.agent.deliverables.conversion import data_uri
 from analyst.agent.deliverables.rendering import render_file, sheets_of
 from analyst.agent.file_rules import FileRule
 from analyst.agent.plan import IMAGE_TYPES, OutputType

@@ -7,7 +7,7 @@ from typing import Any
 from fastapi import APIRouter, Request
 from pydantic import BaseModel
 
-from analyst.agent.deliverables.cells import as_json
+from analyst.agent.deliverables.conversion import as_json
 from analyst.agent.nodes.intake import surveyed
 from analyst.agent.run import Run
 from analyst.api.http.options import Options
