@@ -34,7 +34,7 @@ _SPECIALISTS = [name for name in NAMES if not specialist(name).late]
 def build_graph(checkpointer: Checkpointer = None) -> "Graph":
     graph = StateGraph(State, input_schema=Question)
 
-    def add(name: str, node: Node, route: Callable[[State, Context], Any] | str, *targets: str) -> None:
+    def add(name: str, node: Node, route: Callable[[State], Any] | str, *targets: str) -> None:
         graph.add_node(name, _timed(name, node))
         if isinstance(route, str):
             graph.add_edge(name, route)
@@ -42,9 +42,9 @@ def build_graph(checkpointer: Checkpointer = None) -> "Graph":
             graph.add_conditional_edges(name, _unless_stopped(route), [*targets, "answer"])
 
     graph.add_edge(START, "intake")
-    add("intake", intake, _after_intake, "fetch", "plan")
-    add("fetch", _in_time(fetch), lambda *_: "plan", "plan")
-    add("plan", _in_time(plan), lambda state, _: _due(state) or "validate", *_SPECIALISTS, "validate")
+    add("intake", intake, "fetch")
+    add("fetch", _in_time(fetch), lambda _: "plan", "plan")
+    add("plan", _in_time(plan), lambda state: _due(state) or "validate", *_SPECIALISTS, "validate")
     for name in _SPECIALISTS:
         add(name, partial(run_steps, name), "validate")
     add("validate", _in_time(validate), _after_validate, "plan", *_SPECIALISTS, "write")
@@ -57,11 +57,7 @@ def build_graph(checkpointer: Checkpointer = None) -> "Graph":
     return compiled
 
 
-def _after_intake(state: State, context: Context) -> str:
-    return "fetch" if any(source.locations(state) for source in context.sources.values()) else "plan"
-
-
-def _after_validate(state: State, _: Context) -> list[str] | str:
+def _after_validate(state: State) -> list[str] | str:
     return "plan" if state.sent_back else _due(state) or ("write" if state.due else "answer")
 
 
@@ -70,9 +66,9 @@ def _due(state: State) -> list[str]:
     return sorted({step.specialist for step in state.due if not state.current.is_late(step.id)})
 
 
-def _unless_stopped(route: Callable[[State, Context], Any]) -> Callable[..., Any]:
-    def routed(state: State, runtime: Runtime[Any]) -> Any:
-        return "answer" if state.stopped else route(state, runtime.context)
+def _unless_stopped(route: Callable[[State], Any]) -> Callable[..., Any]:
+    def routed(state: State) -> Any:
+        return "answer" if state.stopped else route(state)
 
     return routed
 

@@ -58,7 +58,9 @@ async def test_it_keeps_the_deadline_by_itself(trips, scripted, monkeypatch):
 
 
 @pytest.mark.slow
-def test_a_person_changes_the_plan_and_a_new_process_resumes(trips):
+def test_a_person_changes_the_plan_and_a_new_process_resumes(trips, monkeypatch):
+    monkeypatch.setenv("LANGGRAPH_STRICT_MSGPACK", "true")
+
     def run(stage):
         done = subprocess.run([sys.executable, "-c", SCRIPT, stage], cwd=trips.parent, capture_output=True, text=True)
         assert done.returncode == 0, done.stderr

@@ -35,7 +35,8 @@ async def intake(state: State, context: Context) -> Update:
 
 async def fetch(state: State, context: Context) -> Update:
     """Read the pages, lakes and databases that the request names, so that the planner sees real columns."""
-    sources = [source for source in context.sources.values() if source.locations(state)]
+    if not (sources := [source for source in context.sources.values() if source.locations(state)]):
+        return {}
     found = await asyncio.gather(*(source.read(state) for source in sources))
     # What is read now replaces what an earlier turn had of it, or failed to have.
     read = joined(*found)
