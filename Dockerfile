@@ -6,6 +6,7 @@ WORKDIR /source
 COPY pyproject.toml uv.lock ./
 RUN uv sync --frozen --no-dev --compile-bytecode --no-install-project
 COPY README.md LICENSE ./
+# src/analyst holds links to src/agent, src/api and src/tools. COPY keeps them, and the build follows them.
 COPY src src
 RUN uv sync --frozen --no-dev --compile-bytecode --no-editable
 
@@ -24,7 +25,9 @@ ENV PATH=/opt/analyst/bin:$PATH \
     PORT=8000
 USER 1000
 WORKDIR /home/analyst
-RUN mkdir -p data/runs && analyst setup
+# --build-arg READER=1 adds the trained reader (1 GB), as `make setup-reader` does.
+ARG READER=
+RUN mkdir -p data/runs && analyst setup && if [ -n "$READER" ]; then python -m analyst.api.cli.setup; fi
 
 EXPOSE 8000
 HEALTHCHECK --interval=30s --timeout=5s --start-period=60s \

@@ -17,7 +17,7 @@ from analyst.tools.charts.spec import ChartSpec
 from analyst.tools.chromium import find_chromium
 from analyst.tools.errors import ToolError
 from tests.support.charts import frame, gallery, mask
-from tests.support.needs import need_chromium
+from tests.support.needs import need, need_chromium
 
 
 @pytest.fixture(scope="module")
@@ -98,8 +98,7 @@ async def test_a_dotted_line_shows_through_50000_points_under_the_size_limit(eng
 async def test_a_character_without_a_font_is_a_warning(engine, tmp_path):
     # Liberation, DejaVu and Noto CJK have no cuneiform.
     missing = (await bars(engine[1], tmp_path, names=["\U00012000", "Ω"])).warnings
-    if not missing:
-        pytest.skip("this machine has a cuneiform font")
+    need(missing, "a machine with no cuneiform font")
     assert "font is missing for '\U00012000'" in missing[0]
 
 

@@ -21,7 +21,7 @@ WHEN_IDLE: dict[Pool, tuple[str, ...]] = {
             "analyst.tools.readers.html",
             "analyst.tools.readers.markdown",
             "analyst.tools.readers.text",
-            "charset_normalizer",
+            "chardet",
         ),
         *("python_calamine", "pyarrow.parquet"),
     ),

@@ -73,11 +73,11 @@ def singular(word: str) -> str:
 
 @lru_cache(maxsize=8192)
 def stem(word: str) -> str:
-    import Stemmer
+    import snowballstemmer
 
     word = singular(word)
     # A stemmer is cheap to make, and one that is shared is not thread-safe.
-    return word if word in word_list("english")["forms"] else str(Stemmer.Stemmer("english", 0).stemWord(word))
+    return word if word in word_list("english")["forms"] else str(snowballstemmer.stemmer("english").stemWord(word))
 
 
 def is_plural(word: str) -> bool:
