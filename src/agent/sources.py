@@ -13,7 +13,7 @@ from analyst.agent.errors import describe_crash
 from analyst.agent.plan import Step
 from analyst.tools.catalog import Attachment, Catalog, Problem, Table
 from analyst.tools.database import Databases, is_database_url
-from analyst.tools.database.urls import shown
+from analyst.tools.database.urls import database_name, shown
 from analyst.tools.errors import ToolError
 from analyst.tools.lake import find_locations
 from analyst.tools.read_options import ReadOptions
@@ -32,6 +32,7 @@ log = logging.getLogger("analyst.run")
 MOST_URLS = 20
 PASTED = "the question"
 """The source of a table that was pasted into the question."""
+_NO_PASSWORD = "A database's password is never kept, so give its URL again."
 
 
 class Source(Protocol):
@@ -197,30 +198,34 @@ class LiveDatabases:
         if self._session:
             await self._session.aclose()
 
-    def _urls(self, state: State) -> dict[str, str]:
+    def _urls(self, state: State) -> dict[str, tuple[str, str]]:
+        """Each database's name and URL, by its URL as shown. Those of earlier turns come first."""
+        earlier = dict.fromkeys(table.source for table in state.catalog.tables if table.origin == "database")
         inputs = [text for text in state.files if is_database_url(text)]  # of a graph that runs by itself
-        given = self._context.databases | {f"db{number}": url for number, url in enumerate(inputs, 1)}
-        earlier = [table.source for table in state.catalog.tables if table.origin == "database" and state.job.reconnect]
-        lacking = [url for url in dict.fromkeys(earlier) if url not in map(shown, given.values())]
-        return given | {f"database{number}": url for number, url in enumerate(lacking, len(given) + 1)}
+        urls = {shown(url): (database_name(url), url) for url in [*(earlier if state.job.reconnect else []), *inputs]}
+        for name, url in self._context.databases.items():
+            urls[shown(url)] = database_name(url) if is_database_url(name) else name, url
+        return {source: urls[source] for source in [*earlier, *urls] if source in urls}
 
     async def _open(self, state: State) -> Catalog:
         context, found = self._context, Catalog()
         self._session = Databases(context.workers, state.folder, memory_mb=context.settings.memory_mb)
-        taken = [table.name for table in state.catalog.tables if table.origin != "database"]
-        for name, url in self._urls(state).items():
+        urls, given = self._urls(state), {*context.databases.values(), *state.files}
+        for source, (name, url) in urls.items():
+            # Even the tables of a database that fails now keep their names, or an earlier step would read another's.
+            taken = [table.name for table in state.catalog.tables if table.source != source]
             timeout = context.deadline.left / 2
             try:
                 found.add(await self._session.open(url, name, question=state.question, timeout=timeout, taken=taken))
             except ToolError as error:
-                found.problems.append(Problem(source=shown(url), cause=str(error)))
+                cause = str(error) if url in given else f"{_NO_PASSWORD} Without one: {error}"
+                found.problems.append(Problem(source=source, cause=cause))
         return found
 
     async def _connected(self, state: State) -> Databases:
         found = await self.read(state)
         if not (found.tables and self._session):
-            causes = [problem.cause for problem in found.problems]
-            raise ToolError(" ".join(causes) or "The database's password is never kept. Give its URL again.")
+            raise ToolError(" ".join(problem.cause for problem in found.problems) or _NO_PASSWORD)
         return self._session
 
 

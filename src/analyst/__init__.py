@@ -1,22 +1,16 @@
 """Ask questions about data from Python.
 
-The work is done in one child process that stays warm between calls. Nothing of it is imported here, so a program's
-own `tools`, `agent` or `api` module is never in its way.
+Importing this loads no library. The first call starts a thread and some workers, which stay warm for the next.
 """
 
 import asyncio
-import tempfile
-import time
 from collections.abc import Mapping
-from concurrent.futures import Future
 from os import PathLike
-from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, Literal
 
-from analyst._engine import submit
-from analyst._errors import BadRequest
-from analyst._request import make_request
-from analyst._result import Evidence, Result, parse_result
+from analyst._calls import background, prepare
+from analyst._result import Evidence, Result
+from analyst.agent.errors import BadRequest
 
 if TYPE_CHECKING:
     from langgraph.types import Checkpointer
@@ -34,31 +28,34 @@ def ask(
     deadline: float | None = None,
     offline: bool = False,
     workspace: str | PathLike[str] | None = None,
+    after: Result | str | None = None,
+    effort: Literal["quick", "auto", "thorough"] | None = None,
+    parameters: Mapping[str, Any] | None = None,
+    project: str | PathLike[str] | None = None,
+    keep: bool = True,
 ) -> Result:
     """Answer `question` from `data`. It may be called from any thread, and in a notebook.
 
     Args:
         question: The text, with any URLs to read, or a `Path` to a file of questions.
-        data: Paths of files or folders, DataFrames, lists of these, or dicts of a table's name to one.
+        data: Paths of files or folders, databases' URLs, DataFrames, lists of these, or dicts of a name to one.
         plan: A saved plan, such as an earlier `Result.plan`, or its path. It runs in place of planning.
         schema: A JSON Schema for the answer, or its path.
         deadline: Seconds from this call to its return. Whatever is finished by then is the answer.
-        offline: Fetch no data. A configured model is still called.
+        offline: Fetch no page or lake. A configured model is still called.
         workspace: A folder whose `in/` is read, and under whose `out/` deliverables are written.
+        after: An earlier result, or its run, to follow up. Its data is used, with any that is given here.
+        effort: How much the planner looks at the data and reviews its results.
+        parameters: Values for the parameters of `plan`.
+        project: The project file, in place of ANALYST_PROJECT or the working folder's analyst.toml.
+        keep: Whether the data is kept with the run's record, so that it can be followed up.
 
     Raises:
         BadRequest: An argument or a setting cannot be used. A question that cannot be answered raises nothing:
             see `Result.status` and `Result.reasons`.
     """
-    started = time.monotonic()
-    with tempfile.TemporaryDirectory(prefix="analyst-frames-") as folder:
-        request = make_request(question, data, plan, schema, deadline, offline, workspace, started, Path(folder))
-        reply: Future[Any] = Future()
-        try:
-            submit(request, reply)
-            return parse_result(reply.result())
-        finally:
-            reply.cancel()
+    options = (plan, schema, deadline, offline, workspace, after, effort, parameters, project, keep)
+    return background().call(prepare(question, data, *options))
 
 
 async def ask_async(
@@ -69,19 +66,15 @@ async def ask_async(
     deadline: float | None = None,
     offline: bool = False,
     workspace: str | PathLike[str] | None = None,
+    after: Result | str | None = None,
+    effort: Literal["quick", "auto", "thorough"] | None = None,
+    parameters: Mapping[str, Any] | None = None,
+    project: str | PathLike[str] | None = None,
+    keep: bool = True,
 ) -> Result:
     """`ask` without blocking the event loop. Cancelling it stops the run."""
-    started = time.monotonic()
-    with tempfile.TemporaryDirectory(prefix="analyst-frames-", ignore_cleanup_errors=True) as folder:
-        request = await asyncio.to_thread(
-            make_request, question, data, plan, schema, deadline, offline, workspace, started, Path(folder)
-        )
-        reply: Future[Any] = Future()
-        try:
-            await asyncio.to_thread(submit, request, reply)
-            return parse_result(await asyncio.wrap_future(reply))
-        finally:
-            reply.cancel()
+    options = (plan, schema, deadline, offline, workspace, after, effort, parameters, project, keep)
+    return await asyncio.wrap_future(background().submit(prepare(question, data, *options)))
 
 
 def graph(checkpointer: "Checkpointer" = None) -> "Graph":

@@ -1,4 +1,4 @@
-"""A DataFrame as a Parquet file whose columns mean what they meant in memory."""
+"""DataFrames to Parquet and back, with columns that keep their meaning."""
 
 import sys
 from pathlib import Path
@@ -28,6 +28,25 @@ def write_frame(frame: Any, path: Path) -> None:
         names.append(name)
         columns.append(column)
     pq.write_table(pa.table(columns, names=names), path)
+
+
+def read_frame(parquet: bytes) -> Any:
+    """Decimals become floats and dates become timestamps, which is what pandas can compute with."""
+    import pandas as pd
+    import pyarrow as pa
+    import pyarrow.parquet as pq
+
+    from analyst.tools.sql.arrow_rows import with_durations
+
+    def series(column: Any) -> Any:
+        if pa.types.is_decimal(column.type):  # A direct cast can miss the nearest float.
+            column = column.cast(pa.string()).cast(pa.float64())
+        nullable = column.null_count and (pa.types.is_integer(column.type) or pa.types.is_boolean(column.type))
+        return pd.Series(pd.array(column.to_pylist())) if nullable else column.to_pandas(date_as_object=False)
+
+    with pq.ParquetFile(pa.BufferReader(parquet)) as file:
+        table = with_durations(file.read(), file)
+    return pd.DataFrame(dict(zip(table.column_names, map(series, table.columns), strict=True)))
 
 
 def _from_pandas(frame: Any) -> Any:

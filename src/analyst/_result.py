@@ -2,9 +2,17 @@
 
 import base64
 import json
-from dataclasses import dataclass
+from dataclasses import dataclass, field
+from functools import cached_property
 from html import escape
-from typing import Any, Literal
+from os import PathLike
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, Literal
+
+from analyst._frames import read_frame
+
+if TYPE_CHECKING:
+    from pandas import DataFrame
 
 _LONGEST_SHOWN = 5000
 
@@ -31,7 +39,7 @@ class Result:
     """In the shape that was asked for, as plain JSON values. None stands for no answer."""
     status: Literal["complete", "partial", "failed"]
     run: str
-    """The id for `analyst show`."""
+    """The id for `analyst show` and `after`."""
     reasons: dict[str, str]
     """For each answer that is missing, by its name: why."""
     warnings: list[str]
@@ -43,6 +51,27 @@ class Result:
     """Each chart, by its answer's name."""
     files: dict[str, bytes]
     """Each deliverable, by its path under `out/`."""
+    suggestions: list[str] = field(default_factory=list)
+    """Where a question was declined: some that can be answered."""
+    _parquet: dict[str, bytes] = field(default_factory=dict)
+
+    @cached_property
+    def tables(self) -> "dict[str, DataFrame]":
+        """Each answer that is a table, by its name, with its columns' types."""
+        return {name: read_frame(data) for name, data in self._parquet.items()}
+
+    @property
+    def table(self) -> "DataFrame | None":
+        """The first of `tables`."""
+        return next(iter(self.tables.values()), None)
+
+    def export(self, path: str | PathLike[str]) -> Path:
+        """Write this run and its earlier turns as .html, .pdf, .xlsx or .ipynb. Raises `BadRequest`."""
+        from analyst._calls import background, path_of
+
+        target = path_of(path, "export")
+        background().call(lambda runs: runs.export(self.run, target))
+        return target
 
     def __repr__(self) -> str:
         notes = "".join(f", {name}={value!r}" for name in ("reasons", "warnings") if (value := getattr(self, name)))
@@ -55,6 +84,7 @@ class Result:
             *((f"No answer ({name})", reason) for name, reason in self.reasons.items()),
             *(("Warning", warning) for warning in self.warnings),
             *(("Assumed", assumption) for assumption in self.assumptions),
+            *(("Try", question) for question in self.suggestions),
         ]
         parts = [f"<pre>{escape(_cut(text))}</pre>"]
         parts += [f'<img alt="{escape(name)}" src="{_data_uri(data)}">' for name, data in self.images.items()]
@@ -77,14 +107,6 @@ class Result:
             for data in self.images.values():
                 value = value.replace(_data_uri(data), "(image)").replace(base64.b64encode(data).decode(), "(image)")
         return value
-
-
-def parse_result(fields: dict[str, Any]) -> Result:
-    decoded: dict[str, Any] = {
-        kind: {name: base64.b64decode(text) for name, text in fields[kind].items()} for kind in ("images", "files")
-    }
-    decoded["evidence"] = [Evidence(**item) for item in fields["evidence"]]
-    return Result(**fields | decoded)
 
 
 def _data_uri(image: bytes) -> str:

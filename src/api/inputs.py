@@ -1,6 +1,7 @@
 """What every way in does with a caller's bytes and options before there is a job."""
 
 import math
+import re
 from pathlib import Path
 from typing import BinaryIO
 
@@ -54,5 +55,23 @@ def brief(given: object) -> str:
     >>> brief("two\\nlines")
     'two lines'
     """
-    text = " ".join(str(given).split())
+    text = without_passwords(" ".join(str(given).split()))
     return text if len(text) <= 200 else f"{text[:100]}…{text[-60:]}"
+
+
+def without_passwords(text: str) -> str:
+    """Also in a URL of a kind that we cannot read, and in one that was taken for a path and lost a slash.
+
+    >>> without_passwords("Not mssql://ann:secret@db/shop, nor /home/postgresql:/ann:secret@db?password=secret")
+    'Not mssql://ann@db/shop, nor /home/postgresql:/ann@db'
+    """
+    if ":/" not in text:
+        return text
+    from analyst.tools.database import without_secrets
+
+    text = re.sub(r"(:/+[^\s:/@]*):\S*@", r"\1@", without_secrets(text))
+    return re.sub(r"(?i)[?&;](?:password|pwd)=\S*", "", text)
+
+
+def count(number: int, noun: str) -> str:
+    return f"{number:,} {noun}{'' if number == 1 else 's'}"

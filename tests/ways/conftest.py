@@ -6,7 +6,9 @@ from pathlib import Path
 
 import pytest
 
+from analyst.api.cli.ask import run_ask
 from analyst.api.cli.commands import run_command
+from analyst.api.local.request import Request, Source
 from tests.support.runs import TRIPS
 
 
@@ -30,6 +32,18 @@ def command(here, capsys):
     thresholds = gc.get_threshold()
     yield run
     gc.set_threshold(*thresholds)
+
+
+@pytest.fixture
+def ask(here, make_services, capsys):
+    """`analyst ask` on the shared workers."""
+
+    async def run(question, files=("trips.csv",), *, save_plan=None, settings=None, started=None, **options):
+        request = Request(question, started or time.monotonic(), [Source(path) for path in files], **options)
+        status = await run_ask(make_services(**settings or {}), request, save_plan)
+        return status, *capsys.readouterr()
+
+    return run
 
 
 @pytest.fixture

@@ -1,14 +1,16 @@
 import io
 import json
 import sys
+import threading
 import time
 from pathlib import Path
 
 import pytest
 
-from analyst.api.cli.ask import run_ask
+from analyst.agent.errors import BadRequest
 from analyst.api.cli.show import show_run
 from analyst.api.local.request import Request, Source
+from analyst.api.local.runs import Runs
 from tests.support.runs import TRIPS, plan_of, step
 from tests.support.site import Site
 
@@ -20,16 +22,6 @@ BARS = step(
     chart={"kind": "bar", "x": "city", "y": "fare"},
 )
 REPORT = plan_of(step("rows", "SELECT city FROM trips LIMIT 1"), shape="files", outputs={"a.csv": ("file", "rows")})
-
-
-@pytest.fixture
-def ask(here, make_services, capsys):
-    async def run(question, files=("trips.csv",), *, save_plan=None, settings=None, started=None, **options):
-        request = Request(question, started or time.monotonic(), [Source(path) for path in files], **options)
-        status = await run_ask(make_services(**settings or {}), request, save_plan)
-        return status, *capsys.readouterr()
-
-    return run
 
 
 @pytest.fixture
@@ -52,6 +44,52 @@ async def test_the_answer_is_alone_on_stdout_and_its_plan_and_evidence_are_kept(
 
     Path("trips.csv").write_text(TRIPS + "2025-03-06,York,10.50,3\n")
     assert (await ask(TOTAL, plan=Path("plans/total.json")))[:2] == (0, "100\n")
+
+
+async def test_a_follow_up_adds_a_file_and_says_what_has_changed_or_was_not_kept(ask):
+    await ask(TOTAL)
+    Path("trips.csv").write_text(TRIPS + "2025-03-06,York,10.50,3\n")
+    Path("zones.csv").write_text("city,zone\nLeeds,1\nYork,2\nHull,2\n")
+    plan = plan_of(step("n", "SELECT sum(fare) FROM trips JOIN zones USING (city) WHERE zone = 2"), shape="value")
+    status, out, err = await ask("And zone 2?", files=["zones.csv"], after="last", plan=plan, keep=False)
+    assert (status, out) == (0, "69.75\n") and "trips.csv has changed" in err
+    with pytest.raises(BadRequest, match="not kept"):
+        await ask(TOTAL, files=(), after=err.splitlines()[-1].split()[1][:8])
+
+
+async def test_looks_and_reviews_are_told_and_a_follow_up_sees_the_turn(ask, scripted):
+    settings, plan = {"openai_base_url": scripted.url}, plan_of(step("n", "SELECT sum(km) FROM trips"), shape="value")
+    look = {"shape": "value", "steps": [step("a", "SELECT DISTINCT city FROM trips", reading="Cities")], "outputs": []}
+    scripted.script(look, plan, plan, plan)
+    status, out, err = await ask("How far?", effort="thorough", settings=settings)
+    assert (status, out) == (0, "38\n") and err.index("looked: Cities (3 rows)") < err.index("reviewing")
+    assert (await ask("Again.", files=(), after="last", effort="quick", settings=settings))[:2] == (0, "38\n")
+    assert len(scripted.requests) == 4 and "How far?" in scripted.requests[-1].text
+
+
+async def test_the_project_is_the_given_one_else_the_settings_else_the_folders(ask):
+    for name, hidden in {"analyst": "31.00", "set": "20.00", "given": "12.50"}.items():
+        Path(f"{name}.toml").write_text(f'[files."trips*"]\nmissing = ["{hidden}"]')
+    settings = {"project": "set.toml"}
+    runs = [
+        await ask(TOTAL),
+        await ask(TOTAL, settings=settings),
+        await ask(TOTAL, settings=settings, project=Path("given.toml")),
+    ]
+    assert [float(out) for _, out, _ in runs] == [58.5, 69.5, 77]
+
+
+async def test_much_data_is_stored_after_the_reply_and_an_export_waits_for_that(here, make_services, monkeypatch):
+    services, replied = make_services(), threading.Event()
+    keep_data = services.store.keep_data
+    monkeypatch.setattr(services.store, "keep_data", lambda *given: replied.wait(60) and keep_data(*given))
+    monkeypatch.setattr("analyst.api.local.runs._STORED_AT_ONCE_BYTES", 0)
+    async with Runs(services) as runs:
+        run = (await runs.answer(Request(TOTAL, time.monotonic(), [Source("trips.csv")]))).record.id
+        assert not services.store.load_data(run)
+        replied.set()
+        await runs.export("last", Path("Total.HTML"))
+    assert "89.5" in Path("Total.HTML").read_text() and services.store.summary(run).kept
 
 
 async def test_questions_come_from_standard_input(ask, monkeypatch):

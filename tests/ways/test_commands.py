@@ -1,5 +1,6 @@
 import os
 import pty
+import re
 import signal
 import subprocess
 import sys
@@ -11,7 +12,9 @@ import psutil
 import pytest
 
 from analyst.agent.errors import BadRequest
+from analyst.agent.project import Project, parse_project
 from analyst.api.cli import doctor
+from analyst.api.cli.init import run_init
 from analyst.api.cli.setup import attempt
 from analyst.api.local.profile import profile_sources
 from tests.support.model_server import FAULTS
@@ -39,6 +42,19 @@ from tests.support.site import Site
         (["ask", "Rows?", "--deadline", "soon"], "--deadline"),
         (["ask", "Rows?", "--missing", "zero"], "--missing"),
         (["ask", "Rows?", "--workspace", "empty"], "no input folder"),
+        (["ask", "Rows?", "--effort", "high"], "--effort"),
+        (["ask", "Rows?", "--after", "last"], "There is no run 'last'"),
+        (["ask", "Rows?", "--after", ""], "There is no run ''"),
+        (["ask", "Rows?", "--set", "month"], "as in month=2025-04"),
+        (["ask", "Rows?", "--set", "month=2025-04"], "no parameter 'month'"),
+        (["ask", "Rows?", "--project", "trips.csv"], "not valid TOML"),
+        (["ask", "postgresql://ann:s3cret@127.0.0.1/shop", "Rows?"], "is data, not questions"),
+        (["ask", "Rows?", "mssql://ann:s3cret@127.0.0.1/shop"], "postgresql:// or mysql://"),
+        (["ask", "Rows?", "--plan", "mysql://ann:s3cret@127.0.0.1/shop"], "Cannot read the plan"),
+        (["show", "last", "mysql://ann:s3cret@127.0.0.1/shop"], "extra argument"),
+        (["export", "last", "--to", "a.docx"], ".html, .pdf, .xlsx, .ipynb"),
+        (["export", "last", "--to", "a.html"], "There is no run"),
+        (["init", "trips.csv", "--project", "binary.txt"], "Give --force"),
         (["ask"], "Missing argument"),
         (["profile", "ftp://example.org/a.csv"], "cannot be fetched"),
         (["profile", "absent\x1b[2J.csv"], "absent\\u001b[2J.csv"),
@@ -50,7 +66,7 @@ def test_bad_input_gets_one_line(command, arguments, said):
     Path("empty").mkdir()
     Path("binary.txt").write_bytes(b"\0\xff\x01")
     status, out, err = command(*arguments)
-    assert (status, out, err.count("\n")) == (2, "", 1) and said in err and len(err) < 400
+    assert (status, out, err.count("\n")) == (2, "", 1) and said in err and len(err) < 400 and "s3cret" not in err
 
 
 @pytest.mark.parametrize("arguments", [["ask", "Rows?"], ["serve"], ["doctor"]])
@@ -153,6 +169,26 @@ async def test_the_doctor_tries_the_sandbox_the_browser_and_the_data_folder(here
     for check, remedy in ((doctor.check_home, "ANALYST_HOME"), (doctor.check_browser, "--headless")):
         finding = await check(services)
         assert finding.state == "FAILED" and remedy in finding.remedy
+
+
+async def test_the_doctor_reads_the_project_and_looks_for_the_trained_reader(here, make_services):
+    services = make_services()
+    assert "make setup-reader" in (await doctor.check_reader(services)).remedy
+    assert (await doctor.check_project(services)).state == "absent"
+    Path("analyst.toml").write_text('[databases.shop]\nurl_env = "NO_SUCH_URL"')
+    assert "NO_SUCH_URL is not set" in (finding := await doctor.check_project(services)).text
+    assert finding.state == "FAILED"
+
+
+async def test_init_writes_a_project_whose_every_guess_can_be_switched_on(here, make_services):
+    Path('o"dd\n[x].csv').write_text('when,"net ""£""\x1b",who\n13/01/2025,1.5,Zebedee\n02/03/2025,2.5,Zebedee\n')
+    Path("analyst.toml").write_text("broken")
+    assert await run_init(make_services(), ["trips.csv", 'o"dd\n[x].csv'], Path("analyst.toml"), force=True) == 0
+    text = Path("analyst.toml").read_text()
+    assert parse_project(text.encode()) == Project() and "Zebedee" not in text
+    project = parse_project(re.sub(r"(?m)^# (?=\[|\w+ = )", "", text).encode())
+    assert project.metrics["trips_total_fare"].sql == 'sum("fare")'
+    assert project.files['o"dd\n[x].csv'].dates == "day-first"
 
 
 def test_setup_survives_a_failed_download(command, monkeypatch):

@@ -10,19 +10,22 @@ from typing import Literal
 
 from pydantic import BaseModel
 
+from analyst.agent.errors import BadRequest
 from analyst.agent.job import Deadline
 from analyst.agent.model import ModelError
 from analyst.agent.model.quirks import Quirk
+from analyst.agent.project import Project, read_project
 from analyst.agent.record import Call
 from analyst.agent.services import Services
 from analyst.api.cli.setup import WITHOUT_EMBEDDINGS
 from analyst.api.cli.terminal import one_line, put
-from analyst.api.inputs import cause_of
+from analyst.api.inputs import cause_of, count
 from analyst.api.local.startup import LOG_NAME
 from analyst.tools.charts.fonts import missing_glyphs
 from analyst.tools.chromium import find_chromium, is_root
+from analyst.tools.database import Databases
 from analyst.tools.errors import ToolError
-from analyst.tools.passages import embeddings
+from analyst.tools.passages import embeddings, judge
 from analyst.tools.sandbox import run_python
 
 _SECONDS = 60
@@ -151,6 +154,44 @@ async def check_embeddings(services: Services) -> Finding:
     return Finding("ok", f"{embeddings.MODEL} loads.")
 
 
+async def check_reader(services: Services) -> Finding:
+    try:
+        model = await asyncio.to_thread(judge.load, services.settings.home / "models")
+    except (ToolError, OSError) as error:
+        return Finding("FAILED", str(error))
+    if model is None:
+        text = "The trained reader is not downloaded. With no model, documents are read by their words alone."
+        return Finding("absent", text, "Run `make setup-reader`.")
+    return Finding("ok", "The trained reader's models load.")
+
+
+async def check_project(services: Services) -> Finding:
+    try:
+        project = await asyncio.to_thread(read_project, services.settings.project, Path())
+        urls = project.urls()
+    except BadRequest as error:
+        return Finding("FAILED", str(error))
+    if project == Project():
+        return Finding("absent", "There are no notes, metrics or databases.", "`analyst init FILE…` starts a project.")
+    found = [count(len(project.metrics), "metric"), f"options for {count(len(project.files), 'file name')}"]
+    tried = await asyncio.gather(*(_try_database(services, name, url) for name, url in urls.items()))
+    if failures := [finding.text for finding in tried if finding.state == "FAILED"]:
+        return Finding("FAILED", " ".join(failures))
+    return Finding("ok", f"It has {', '.join([*found, *(finding.text for finding in tried)])}.")
+
+
+async def _try_database(services: Services, name: str, url: str) -> Finding:
+    with tempfile.TemporaryDirectory(prefix="analyst-doctor-") as folder:
+        databases = Databases(services.workers, Path(folder), memory_mb=services.settings.memory_mb)
+        try:
+            catalog = await databases.open(url, name, question="", timeout=_SECONDS / 2)
+        except ToolError as error:
+            return Finding("FAILED", f"databases.{name}: {error}")
+        finally:
+            await databases.aclose()
+    return Finding("ok", f"the database {name} with {count(len(catalog.tables), 'table')}")
+
+
 async def check_home(services: Services) -> Finding:
     home, remedy = services.settings.home, "Set ANALYST_HOME to a folder that you can write. Answers do not need it."
     try:
@@ -172,4 +213,6 @@ CHECKS: dict[str, Callable[[Services], Awaitable[Finding]]] = {
     "browser": check_browser,
     "fonts": check_fonts,
     "embeddings": check_embeddings,
+    "reader": check_reader,
+    "project": check_project,
 }

@@ -5,43 +5,22 @@ from collections.abc import Iterator
 from contextlib import contextmanager, nullcontext
 from typing import TYPE_CHECKING
 
-from analyst.agent.record import Record
-from analyst.agent.run import Event, Run
-from analyst.api.cli.terminal import count, one_line, tell
+from analyst.agent.run import Run
+from analyst.api.cli.terminal import one_line, tell
+from analyst.api.local.progress import narrated
 
 if TYPE_CHECKING:
     from rich.live import Live
 
-_MOST_SOURCES = 5
 _MOST_STEPS = 12
 _MARKS = {"waiting": ("·", "dim"), "running": ("›", "cyan"), "done": ("✓", "green"), "failed": ("✗", "red")}
 
 
 @contextmanager
-def showing_progress(run: Run) -> Iterator[None]:
-    def announce(event: Event, _: str | None) -> None:
-        if event == "step":
-            return
-        record = run.record
-        if event == "sources" and record.sources:
-            tell(f"read {_sources(record)}")
-        elif event == "plan" and run.state.sent_back:
-            if not run.state.is_look:
-                tell(f"reviewing the plan: {count(len(record.reviews[-1]), 'doubt')}")
-        elif event == "plan" and run.state.is_look:
-            tell(f"looking at the data: {count(len(run.state.current.steps), 'step')}")
-        elif event == "plan":
-            tell(f"{record.planner} plan: {count(len(run.state.current.steps), 'step')}")
-
-    run.listeners.append(announce)
-    with _live(run) if sys.stderr is not None and sys.stderr.isatty() else nullcontext():
+def showing_progress(run: Run, *, only_looks: bool = False) -> Iterator[None]:
+    watched = sys.stderr is not None and sys.stderr.isatty()
+    with narrated(run, tell, only_looks=only_looks), _live(run) if watched else nullcontext():
         yield
-
-
-def _sources(record: Record) -> str:
-    named = [item.name + ("" if item.rows is None else f" ({count(item.rows, 'row')})") for item in record.sources]
-    more = f" and {len(named) - _MOST_SOURCES} more" if len(named) > _MOST_SOURCES else ""
-    return ", ".join(named[:_MOST_SOURCES]) + more
 
 
 def _live(run: Run) -> "Live":
@@ -54,9 +33,11 @@ def _live(run: Run) -> "Live":
 
     def picture() -> Group:
         record = run.record
-        stage = "Running" if record.plan else "Planning" if record.sources else "Reading"
+        state = run.state
+        stage = "Planning" if record.sources else "Reading"
+        stage = "Thinking" if state.sent_back else "Looking" if state.is_look else "Running" if record.plan else stage
         spinner.update(text=Text(f"{stage}, {run.deadline.elapsed:.0f} s of {record.deadline:g}"))
-        steps = list(record.steps)
+        steps = [step for step in record.steps if not step.look or step.status in ("waiting", "running")]
         if len(steps) > _MOST_STEPS:
             steps = sorted(steps, key=lambda step: step.status != "running")[:_MOST_STEPS]
         lines = [

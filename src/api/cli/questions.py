@@ -11,6 +11,7 @@ from analyst.agent.errors import BadRequest
 from analyst.agent.settings import Settings
 from analyst.api.inputs import brief, decode_question, read_stream
 from analyst.api.local.request import Request, question_bytes
+from analyst.tools.database import is_database_url
 
 _DATA_SUFFIXES = (".csv", ".tsv", ".xlsx", ".xls", ".ods", ".parquet", ".sqlite", ".db", ".duckdb", ".zip", ".gz")
 _ONE_WORD_PATH = re.compile(r"[\w.~/-]+\.[a-z]\w{0,7}|[\w.~-]*/[\w./-]*", re.ASCII | re.IGNORECASE)
@@ -27,8 +28,9 @@ def with_question(request: Request, settings: Settings) -> Request:
         # Time spent typing is not the run's.
         started = time.monotonic() if sys.stdin.isatty() else request.started
         return replace(request, question=decode_question(data, "Standard input"), started=started)
-    if os.path.exists(given):  # noqa: PTH110 (never raises, however long the text)
-        if given.lower().endswith(_DATA_SUFFIXES) or Path(given).is_dir():
+    is_database = is_database_url(given) and len(given.split()) == 1
+    if is_database or os.path.exists(given):  # noqa: PTH110 (never raises, however long the text)
+        if is_database or given.lower().endswith(_DATA_SUFFIXES) or Path(given).is_dir():
             raise BadRequest(f"{brief(given)} is data, not questions. The order is: analyst ask QUESTIONS [FILE…]")
         return replace(request, question=Path(given))
     if is_mistyped_path(given, [Path(source.path).name for source in request.sources]):

@@ -6,14 +6,14 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
-from analyst.agent.errors import BadRequest
 from analyst.agent.plan import IMAGE_TYPES
 from analyst.agent.record import AnswerRecord, Record, StepRecord
 from analyst.agent.storable import storable
 from analyst.agent.store import Store
-from analyst.api.cli.terminal import count, inert, one_line, put
-from analyst.api.inputs import brief, cause_of
+from analyst.api.cli.terminal import inert, one_line, put
+from analyst.api.inputs import brief, count
 from analyst.api.local.startup import load_settings
+from analyst.api.local.stored import find_run, load_record
 
 _MOST_ROWS = 5
 
@@ -21,29 +21,11 @@ _MOST_ROWS = 5
 def show_run(wanted: str, *, as_json: bool) -> None:
     settings = load_settings()
     store = Store(settings.home / "runs", settings.keep_days, settings.keep_mb)
-    try:
-        record = store.load(run_id := _find(store, wanted))
-    except BadRequest:
-        raise
-    except (OSError, ValueError) as error:
-        cause = cause_of(error) if isinstance(error, OSError) else "it is damaged"
-        raise BadRequest(f"Cannot read the record of {brief(wanted)} in {store.folder}: {cause}.") from None
-    if record is None:
-        raise BadRequest(f"The run {run_id} has no record in {store.folder}.")
+    record = load_record(store, find_run(store, wanted))
     if as_json:
         put(json.dumps(json.loads(storable(record)), ensure_ascii=False, indent=2))
     else:
         put(inert("\n".join(_lines(record, store.folder / record.id / "artefacts"))))
-
-
-def _find(store: Store, wanted: str) -> str:
-    ids = store.ids()
-    found = ids[:1] if wanted == "last" else [run_id for run_id in ids if run_id.startswith(wanted.lower())]
-    if not found:
-        raise BadRequest(f"There is no run {brief(wanted)!r} in {store.folder}. Check the id and ANALYST_HOME.")
-    if len(found) > 1:
-        raise BadRequest(f"{len(found)} runs start with {wanted!r}. Give more of the id.")
-    return found[0]
 
 
 def _lines(record: Record, artefacts: Path) -> Iterator[str]:
@@ -51,12 +33,16 @@ def _lines(record: Record, artefacts: Path) -> Iterator[str]:
     yield f"Run {record.id}: {record.status}{took}, {record.created:%Y-%m-%d %H:%M} UTC"
     calls = f", {count(len(record.calls), 'model call')}, {count(record.tokens, 'token')}" if record.calls else ""
     yield f"Planner: {record.planner or 'none'}{calls}"
+    if record.after:
+        yield f"Follows up: {record.after}"
+    yield from _section("Parameters", [one_line(f"{name} = {value}") for name, value in record.parameters.items()])
     yield from _section("Question", [textwrap.shorten(record.question, 600, placeholder=" …")])
     yield from _section("Sources", list(_sources(record)))
     values = _values(record)
     answers = [line for answer in record.answers for line in _answer(answer, values, artefacts)]
     yield from _section("Answers", answers)
     yield from _section("Steps", [line for step in record.steps for line in _step(step, artefacts)])
+    yield from _section("Reviewed", [one_line(doubt) for doubts in record.reviews for doubt in doubts])
     yield from _section("Assumptions", [one_line(text) for text in record.assumptions])
     yield from _section("Warnings", [one_line(text) for text in record.warnings])
 

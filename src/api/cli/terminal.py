@@ -24,10 +24,6 @@ def one_line(text: str) -> str:
     return inert(" ".join(text.split()))
 
 
-def count(number: int, noun: str) -> str:
-    return f"{number:,} {noun}{'' if number == 1 else 's'}"
-
-
 def is_terminal() -> bool:
     return sys.stdout is not None and sys.stdout.isatty()
 

@@ -1,18 +1,18 @@
-"""Read files and URLs as a run does, and describe them as the planner is told of them."""
+"""Read files, URLs and databases as a run does, with no model and no record."""
 
 import asyncio
-from dataclasses import dataclass
+import time
+from dataclasses import dataclass, replace
+from pathlib import Path
 
 from analyst.agent.errors import BadRequest
-from analyst.agent.job import Job
-from analyst.agent.nodes.intake import surveyed
-from analyst.agent.planners.briefing import describe_data
+from analyst.agent.project import Project
 from analyst.agent.run import Run
 from analyst.agent.services import Services
 from analyst.api.inputs import brief
-from analyst.api.local.request import Source, find_attachments, is_url
-from analyst.tools.lake import find_locations
-from analyst.tools.web import find_urls
+from analyst.api.local.request import Request, Source, is_url, make_job
+from analyst.tools.catalog import Catalog
+from analyst.tools.database import is_database_url
 
 
 @dataclass(frozen=True)
@@ -22,19 +22,42 @@ class Profile:
     """Whether every source could be read."""
 
 
-async def profile_sources(services: Services, sources: list[str], question: str = "") -> Profile:
-    """Raises `BadRequest`. No model is called and no record is kept."""
-    urls = [source for source in sources if is_url(source)]
+def request_for(sources: list[str], question: str = "") -> Request:
+    """A run fetches the pages and lakes that its question names, and has to have a question. Raises `BadRequest`."""
+    from analyst.tools.lake import find_locations
+    from analyst.tools.web import find_urls
+
+    urls = [source for source in sources if is_url(source) and not is_database_url(source)]
     for url in urls:
         if not (find_urls(url) or find_locations(url)):
-            raise BadRequest(f"{brief(url)} cannot be fetched. Give an http(s) URL, or Parquet files under s3://.")
-    files = [Source(source) for source in sources if not is_url(source)]
-    # A run fetches the URLs of its question, and has to have a question.
+            raise BadRequest(
+                f"{brief(url)} cannot be fetched. Give an http(s), s3://, postgresql:// or mysql:// URL, or a file."
+            )
     asked = "\n".join([question, *(url for url in urls if url not in question)]).strip() or "?"
-    run = Run(services, Job(asked, await asyncio.to_thread(find_attachments, files), use_model=False))
-    async with surveyed(run) as state:
-        settings = services.settings
-        text = await asyncio.to_thread(
-            describe_data, state.catalog, asked, budget=settings.profile_tokens, values=settings.send_values
-        )
-        return Profile(text, complete=not state.catalog.problems)
+    return Request(asked, time.monotonic(), [Source(source) for source in sources if source not in urls])
+
+
+async def read_catalog(services: Services, request: Request) -> Catalog:
+    """Its tables' rows are gone by the time that it is returned. Raises `BadRequest`."""
+    services.workers.start("data")
+    from analyst.agent.nodes.intake import surveyed
+
+    job = await asyncio.to_thread(make_job, request, services.settings)
+    async with surveyed(Run(services, replace(job, use_model=False))) as state:
+        return state.catalog
+
+
+async def profile_sources(
+    services: Services, sources: list[str], question: str = "", project: Path | Project | None = None
+) -> Profile:
+    """The data as the planner is told of it. Raises `BadRequest`."""
+    from analyst.agent.planners.briefing import describe_data
+
+    request, settings = replace(request_for(sources, question), project=project), services.settings
+    catalog = await read_catalog(services, request)
+    if not sources and catalog == Catalog(metrics=catalog.metrics):
+        raise BadRequest("There is nothing to profile. Name a file, a folder or a URL, or a database in analyst.toml.")
+    text = await asyncio.to_thread(
+        describe_data, catalog, str(request.question), budget=settings.profile_tokens, values=settings.send_values
+    )
+    return Profile(text, complete=not catalog.problems)

@@ -10,20 +10,22 @@ from typing import Any
 from analyst.agent.contract.schema import parse_schema
 from analyst.agent.deliverables.workspace import attachments_of
 from analyst.agent.errors import BadRequest
-from analyst.agent.job import Deadline, Job, Missing
-from analyst.agent.plan import parse_plan
+from analyst.agent.job import Deadline, Effort, Job, Missing
+from analyst.agent.plan import Parameters, parse_plan
+from analyst.agent.project import Project, read_project
 from analyst.agent.settings import Settings
 from analyst.api.inputs import brief, cause_of, checked_seconds, decode_question, read_file
 from analyst.tools.catalog import Attachment
+from analyst.tools.database.urls import is_database_url, shown
 
 _MOST_JSON_BYTES = 64 * 2**20
 
 
 @dataclass(frozen=True)
 class Source:
-    """A file or folder. With a `name`, it goes by that and not by its own."""
+    """A file, a folder or a database's URL. With a `name`, it goes by that and not by its own."""
 
-    path: str
+    path: str = field(repr=False)
     name: str | None = None
 
 
@@ -39,6 +41,15 @@ class Request:
     deadline: float | None = None
     offline: bool = False
     missing: Missing = "null"
+    after: str | None = None
+    effort: Effort | None = None
+    parameters: Parameters = field(default_factory=dict)
+    project: Path | Project | None = None
+    """Without one, that of the settings, or else the working folder's."""
+    keep: bool = True
+    use_model: bool = True
+    copies: Path | None = None
+    """The folder of those sources that were written for this request. It is removed when the run ends."""
 
 
 def make_job(request: Request, settings: Settings) -> Job:
@@ -47,7 +58,8 @@ def make_job(request: Request, settings: Settings) -> Job:
     if isinstance(question, Path):
         question = decode_question(read_file(question, "the questions", question_bytes(settings)), question.name)
     seconds = settings.deadline if request.deadline is None else checked_seconds(request.deadline)
-    return Job(
+    databases = [source for source in request.sources if is_database_url(source.path)]
+    job = Job(
         question=question,
         attachments=find_attachments(request.sources, request.workspace),
         plan=None if request.plan is None else parse_plan(_json(request.plan, "the plan"), settings.max_steps),
@@ -55,7 +67,18 @@ def make_job(request: Request, settings: Settings) -> Job:
         deadline=Deadline(seconds, request.started),
         offline=request.offline,
         missing=request.missing,
+        use_model=request.use_model,
+        effort=request.effort,
+        parameters=request.parameters,
+        after=request.after,
+        keep=request.keep,
+        copies=request.copies,
+        databases={source.name or shown(source.path): source.path for source in databases},
+        reconnect=True,
     )
+    if isinstance(project := request.project, Project):
+        return project.applied_to(job)
+    return read_project(project or settings.project, Path()).applied_to(job)
 
 
 def question_bytes(settings: Settings) -> int:
@@ -73,7 +96,7 @@ def find_attachments(sources: list[Source], workspace: Path | None = None) -> li
         if workspace:
             _open(workspace / "in")
         for source in sources:
-            found += _attachments(source)
+            found += [] if is_database_url(source.path) else _attachments(source)
     except OSError as error:
         raise BadRequest(f"Cannot read {brief(error.filename)}: {cause_of(error)}. Check the path.") from None
     return found
@@ -81,7 +104,7 @@ def find_attachments(sources: list[Source], workspace: Path | None = None) -> li
 
 def _attachments(source: Source) -> list[Attachment]:
     if is_url(source.path):
-        raise BadRequest(f"{brief(source.path)} is a URL, not a file. Name it in the question.")
+        raise BadRequest(f"{brief(source.path)} is no file, postgresql:// or mysql:// URL. Name it in the question.")
     if not source.path or "\0" in source.path:
         raise BadRequest(f"{brief(source.path)!r} is not a path. Name a file or a folder.")
     path = Path(os.path.expanduser(source.path))  # noqa: PTH111 (never raises)

@@ -5,6 +5,7 @@ import logging
 import signal
 from collections.abc import Awaitable, Callable
 from logging.handlers import RotatingFileHandler
+from pathlib import Path
 from typing import TypeVar
 
 from pydantic import ValidationError
@@ -21,24 +22,37 @@ T = TypeVar("T")
 
 def load_settings() -> Settings:
     try:
-        return Settings()
+        settings = Settings()
     except ValidationError as error:
         faults = (f"{_variable(str(fault['loc'][0]))} is not valid: {fault['msg']}." for fault in error.errors())
         raise BadRequest(f"{' '.join(faults)} Correct or unset it.") from None
+    settings.home = settings.home.absolute()  # A program that imports us may change its working folder.
+    return settings
 
 
-def log_to_file(settings: Settings) -> None:
-    handler = RotatingFileHandler(settings.home / LOG_NAME, maxBytes=2**20, backupCount=1, delay=True)
+class _LogFile(RotatingFileHandler):
+    def handleError(self, record: logging.LogRecord) -> None:
+        """A data folder that cannot be written costs only the log."""
+
+
+def log_to_file(settings: Settings, logger: str | None = None) -> None:
+    """Without a `logger`, every library's records go there too."""
+    handler = _LogFile(settings.home / LOG_NAME, maxBytes=2**20, backupCount=1, delay=True)
     handler.setFormatter(JsonFormatter(settings))
-    logging.raiseExceptions = False  # a data folder that cannot be written costs only the log
-    logging.basicConfig(level=logging.WARNING, handlers=[handler])
-    logging.captureWarnings(True)
+    handler.setLevel(logging.WARNING)
+    log = logging.getLogger(logger)
+    for earlier in [each for each in log.handlers if isinstance(each, _LogFile)]:
+        log.removeHandler(earlier)
+        earlier.close()
+    log.addHandler(handler)
 
 
-def run_with_services(work: Callable[[Services], Awaitable[T]]) -> T:
+def run_with_services(work: Callable[[Services], Awaitable[T]], project: Path | None = None) -> T:
     """Ctrl-C, SIGTERM and SIGHUP cancel `work`, and raise `SystemExit` once every process and folder is gone."""
     services = Services(load_settings())
+    services.settings.project = project or services.settings.project
     log_to_file(services.settings)
+    logging.captureWarnings(True)
     received: list[int] = []
 
     async def guarded() -> T:

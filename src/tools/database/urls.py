@@ -55,6 +55,15 @@ def shown(url: str) -> str:
     return _without_password(url.strip())
 
 
+def database_name(url: str) -> str:
+    """
+    >>> database_name("mysql://ann@db/web-shop")
+    'web_shop'
+    """
+    found = _URL.fullmatch(shown(url))
+    return re.sub(r"\W", "_", unquote((found and found["database"]) or "db"))
+
+
 def parse(url: str) -> Address:
     found = _URL.fullmatch(url.strip())
     if not found or int(found["port"] or 0) > 65535:
