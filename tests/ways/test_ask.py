@@ -117,7 +117,7 @@ async def test_offline_fetches_nothing(ask):
         site.add("/a.csv", TRIPS, type="text/csv")
         question, settings = f"{TOTAL} See {site.url('/a.csv')}", {"allow_hosts": [site.host]}
         status, _, err = await ask(question, files=(), offline=True, settings=settings)
-        assert status == 3 and err.count("offline") == 1 and not site.hits
+        assert status == 3 and "this run is offline" in err and not site.hits
 
 
 async def test_deliverables_go_to_the_workspace_or_to_out(ask, saved):
