@@ -36,12 +36,13 @@ def no_password_is_written(here):
 
 async def test_a_model_queries_it_and_a_follow_up_joins_a_file(shop, ask, scripted):
     _, url, files = shop
-    orders, targets = (duckdb.read_parquet(str(files[name])) for name in ("orders", "targets"))  # noqa: RUF059
+    tables = ", ".join(f"{name} AS (FROM '{path}')" for name, path in files.items())
+    ((owed,),) = duckdb.connect().execute(f"WITH {tables} {JOIN}").fetchall()
     scripted.script(ORDERS, plan_of(step("owed", JOIN), shape="value"))
     options = {"settings": {"openai_base_url": scripted.url}, "effort": "quick"}
     first = await ask("How many orders?", [url], save_plan=Path("plan.json"), **options)
     second = await ask("Weigh them by target.", [str(files["targets"])], after="last", **options)
-    assert first[:2] == (0, "3000\n") and float(second[1]) == float(duckdb.sql(JOIN).fetchone()[0])
+    assert first[:2] == (0, "3000\n") and float(second[1]) == float(owed)
     assert "How many orders?" in scripted.requests[1].text and "customers" in scripted.requests[1].text
     assert PASSWORD not in str([first, second, [request.text for request in scripted.requests]])
 
