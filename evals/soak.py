@@ -36,7 +36,7 @@ MOST_GROWTH = 0.2
 
 MIX = {
     "builtin": 3, "model": 3, "model_fault": 3, "repeat": 2, "python": 2, "chart": 3, "page": 1,
-    "files": 1, "background": 2, "overrun": 0.5, "hang_up": 1, "bad": 1,
+    "files": 1, "background": 2, "overrun": 0.5, "hang_up": 1, "bad": 1, "follow_up": 2, "large_output": 0.4,
 }  # fmt: skip
 KEYED = "Return a JSON object with keys:\n- `total`: number\n\n1. What is the total amount{where}?"
 TOTAL = step("total", "SELECT sum(amount) FROM sales")
@@ -122,6 +122,21 @@ class Callers:
         url = (await self.post(number, path="/runs")).json()["url"]
         (await self.client.get(f"{url}/events")).raise_for_status()
         return _is_total((await self.client.get(url)).raise_for_status().json()["answer"], number)
+
+    async def follow_up(self, number):
+        after = (await self.post(number, keep=True)).headers["x-analyst-run"]
+        query = {"after": after, "deadline": DEADLINE}
+        reply = await self.client.post("/api/", files=form(KEYED.format(where=" again")), params=query)
+        self.statuses[reply.status_code] += 1
+        return _is_total(reply.json(), number)
+
+    async def large_output(self, number):
+        """A workbook of 500,000 rows, which may well miss its deadline. It must not cost the others theirs."""
+        rows = step("rows", "SELECT shop, amount, range AS copy FROM sales, range(5000)")
+        outputs = {"total.txt": ("file", "total"), "rows.xlsx": ("file", "rows")}
+        plan = plan_of(TOTAL, rows, shape="files", outputs=outputs)
+        total = (await self.post(number, plan, deadline=10, model=False)).json()["files"]["total.txt"]
+        return total and int(total) == 1000 * number
 
     async def overrun(self, number):
         answer = (await self.post(number, plan_of(TOTAL, ENDLESS), deadline=4, model=False)).json()

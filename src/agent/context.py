@@ -55,9 +55,10 @@ class Context:
     def alone(cls) -> Self:
         """For a graph that runs by itself, with the project of the working folder. Blocks."""
         context = cls(Services())
-        context.services.load()
         context.project = read_project(context.settings.project, Path())
         context.databases = context.project.urls()
+        context.workers.start("data")
+        context.services.load()
         return context
 
     def model(self, state: State) -> Model | None:

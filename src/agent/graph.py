@@ -99,7 +99,6 @@ class Graph(CompiledStateGraph[State, Any, Question, State]):
                 context = await asyncio.to_thread(Context.alone)
                 await stack.enter_async_context(context.services)
                 stack.push_async_callback(context.aclose)
-                context.workers.start("data")
             stream: Any = super().astream(*arguments, context=context, **options)
             async for chunk in await stack.enter_async_context(aclosing(stream)):
                 yield chunk

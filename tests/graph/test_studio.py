@@ -68,6 +68,12 @@ def test_a_run_started_in_studio_is_answered(studio, scripted, tmp_path):
     with Site() as site:
         site.add("/", "<table><tr><th>City<th>Stops<tr><td>York<td>3<tr><td>Hull<td>4</table>")
         question = {"question": f"Chart the trips and {site.url('/')}", "files": [str(tmp_path / "trips.csv")]}
-        state = studio.post("/runs/wait", json={"assistant_id": assistant, "input": question}).json()
+        runs = f"/threads/{studio.post('/threads', json={}).json()['thread_id']}/runs/wait"
+        state = studio.post(runs, json={"assistant_id": assistant, "input": question}).json()
     assert state.get("status") == "complete", state
     assert (state["answer"]["km"], state["answer"]["stops"]) == (38, 7)
+    assert state["outcomes"]["stops"]["step"]["program"].startswith("SELECT") and state["catalog"]["tables"]
+
+    scripted.script(plan_of(step("fare", "SELECT sum(fare) FROM trips")))
+    state = studio.post(runs, json={"assistant_id": assistant, "input": {"question": "And the fares?"}}).json()
+    assert state["answer"] == {"fare": 89.5} and "Chart the trips" in scripted.requests[-1].user

@@ -1,5 +1,6 @@
 """The stats specialist: Python in the sandbox."""
 
+import asyncio
 import re
 from pathlib import Path, PurePosixPath
 
@@ -31,7 +32,7 @@ class Stats(Specialist):
         return [name for name in texts if PurePosixPath(name).name in task.step.program] or texts
 
     def warm(self, context: Context) -> None:
-        context.workers.start("science")
+        context.spawn(asyncio.to_thread(context.workers.start, "science"))
 
     async def perform(self, task: Task) -> Result:
         state, tables = task.state, task.local_tables()
