@@ -43,6 +43,12 @@ async def test_the_model_gives_the_content_and_never_the_markup(ask):
     assert b"38.75" in files["report.ipynb"]
 
 
+async def test_a_program_that_writes_markup_is_sent_back(ask):
+    marked_up = step("cities", "SELECT '<ul><li>' || string_agg(city, '<li>') FROM trips")
+    run = await ask("Write out/a.html.", plan_of(marked_up, shape="files", outputs={"a.html": ("file", "cities")}), CITIES)
+    assert lxml.html.fromstring(written_files(run.state)["a.html"]).xpath("//tr/td[1]/text()") == ["York", "Hull", "Leeds"]
+
+
 async def test_formatting_is_done_or_warned_of(ask):
     request = "Write out/a.xlsx with fares in euros, share as a percentage, a bar chart, and conditional formatting."
     run = await ask(request, plan_of(CITIES, shape="files", outputs={"a.xlsx": ("file", "cities")}))

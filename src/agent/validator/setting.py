@@ -1,5 +1,7 @@
 """What a report or a workbook needs from the run, beside its own step's result."""
 
+import re
+
 from analyst.agent.assembly import record_of
 from analyst.agent.contract.terms import Slot
 from analyst.agent.deliverables.conversion import as_json
@@ -9,9 +11,12 @@ from analyst.agent.record import Preview
 from analyst.agent.specialists.base import Task
 from analyst.agent.state import Verdict
 from analyst.agent.validator.values import Setting
+from analyst.tools.errors import ToolError
 from analyst.tools.reports import FORMATS
 from analyst.tools.reports.styles import currency_in
 from analyst.tools.results import Result
+
+_MARKUP = re.compile(r'\A\s*<[!a-zA-Z]|"nbformat"')
 
 
 def setting_of(task: Task, slot: Slot, result: Result) -> Setting:
@@ -41,13 +46,16 @@ def setting_of(task: Task, slot: Slot, result: Result) -> Setting:
 
 
 def _is_report(task: Task, format: str, result: Result) -> bool:
-    """Otherwise a workbook is only its tables, and a page or a notebook whose text a program spells out is that."""
+    """Otherwise a workbook is only its tables, and a page or a notebook that a saved plan spells out is that."""
     text = result.value if result.frame is None or result.kind == "value" else None
     if result.kind == "table" and result.frame and (result.frame.rows, len(result.frame.columns)) == (1, 1):
         text = result.frame.head[0][0]
     if task.step.specialist == "write" or is_titled(text) or format == "pdf":
         return True
-    return format != "xlsx" and not isinstance(text, str) and not (isinstance(text, dict) and "nbformat" in text)
+    is_markup = bool(_MARKUP.search(text)) if isinstance(text, str) else isinstance(text, dict) and "nbformat" in text
+    if is_markup and format != "xlsx" and task.entry.planner == "model":
+        raise ToolError("Give its content as a table, a chart or Markdown, with no markup. It is laid out for you.")
+    return format != "xlsx" and not is_markup
 
 
 def _record(task: Task, slot: Slot, result: Result) -> str:
