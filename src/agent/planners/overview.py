@@ -1,6 +1,7 @@
 """The overview, with no model: queries that each give sentences about the data, and one that puts them together."""
 
 import re
+from pathlib import PurePath
 
 from analyst.agent.context import Context
 from analyst.agent.contract.paths import mentions
@@ -75,11 +76,13 @@ def overview(tables: list[Table], contract: Contract, files: list[str]) -> Plan:
     sections: dict[str, list[Step | None]] = {
         "": [data.size(tables[1:])],
         "The main figures": [data.amounts(), *data.by_time(), *data.by_group()],
-        "What stands out": [data.contrast(), data.correlation(), data.extremes()],
+        "What stands out": [*data.contrasts(), data.correlation(), data.extremes()],
         "Gaps and cautions": [data.gaps(), data.repeats(), data.cautions()],
     }
     steps = [step for found in sections.values() for step in found if step]
-    parts = [quoted(f"# Overview of {mid_sentence(humanise(tables[0].name))}")]
+    stem = PurePath(tables[0].source).stem  # It has the capitals that a table's name has lost.
+    name = stem if re.sub(r"\W", "_", stem.lower()) == tables[0].name else tables[0].name
+    parts = [quoted(f"# Overview of {mid_sentence(humanise(name))}")]
     for heading, found in sections.items():
         if union := " UNION ALL ".join(f"FROM {step.id}" for step in found if step and not step.chart):
             lead = f"'## {heading}' || chr(10) || string_agg(chr(10) || '- ' || " if heading else "string_agg("

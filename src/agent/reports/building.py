@@ -20,6 +20,7 @@ _IMAGE_BYTES = 2 * 2**20
 _TITLE_CHARS, _QUESTION_CHARS, _ANSWER_CHARS = 90, 300, 5000
 _STYLED_ROWS, _SHOWN_ROWS, _LISTED = 5000, 1000, 20
 _UNNAMED = re.compile(r"(?:[qs]|answer|step|value|result)?_?\d*", re.I)
+_ONE_PAGE = re.compile(r"\b(?:one|single|1)[- ]pager?\b(?! (?:per|for each|a ))", re.I)
 _LANGUAGES = {"sql": "sql", "chart": "sql", "stats": "python"}
 
 
@@ -61,6 +62,7 @@ def build_report(runs: Sequence[tuple[Record, Loader]], currency: str = "") -> R
         turns=turns,
         notes={heading: _cut(list(dict.fromkeys(lines))) for heading, lines in notes.items() if lines},
         programs=programs,
+        one_page=bool(_ONE_PAGE.search(records[-1].question)),
     )
 
 

@@ -4,8 +4,10 @@ The profile only chooses the columns. The queries make the sentences, so a saved
 """
 
 import re
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from datetime import date
+from functools import partial
 from itertools import combinations
 
 from analyst.agent.plan import Step
@@ -24,7 +26,7 @@ _NO_MEASURE = "lat|latitude|lon|lng|longitude|unnamed|rank|hour|minute|timestamp
 _CODE = re.compile(r"(?:ID|NUM|TYPE|CODE|[_ ]type)$")
 _YEAR = re.compile(r"(?<!\d)(?:19|20)\d\d(?!\d)")
 _MOST_GROUPS, _MOST_MEASURES, _MOST_COLUMNS = 12, 6, 200
-_PERIODS = {"day": (92, "%-d %B %Y"), "month": (5 * 366, "%B %Y"), "year": (10**7, "%Y")}
+_PERIODS = {"day": (92, "%-d %B %Y"), "month": (10 * 366, "%B %Y"), "year": (10**7, "%Y")}
 
 
 def make_step(
@@ -98,8 +100,9 @@ class _Measure:
         digits = ",.0f" if whole else ".3g" if largest < 1 else ",.1f" if counts else ",.2f"
         after = "" if sign or not unit else f" || {quoted(unit if unit == '%' else f' {unit}')}"
         plain = f"format('{sign}{{:{digits}}}', ({sql})::DOUBLE)"
-        if largest >= 1e8:
-            plain = f"if(abs({sql}) >= 1e9, format('{sign}{{:,.2f}} billion', {sql} / 1e9), {plain})"
+        for size, word in ((1e9, "billion"), (1e12, "trillion")):
+            if largest >= size / 100:
+                plain = f"if(abs({sql}) >= {size:g}, format('{sign}{{:,.2f}} {word}', {sql} / {size:g}), {plain})"
         return plain + after
 
 
@@ -129,7 +132,10 @@ class Findings:
         labels = [c for c in usable if c.kind in ("text", "boolean") or (is_whole(c) and (c.distinct or 0) <= 3)]
         most_groups = min(table.rows / 2, max(_MOST_GROUPS, min(200, table.rows / 5)))
         groups = [c for c in labels if (c.distinct or 0) <= most_groups and c not in (self._time, *amounts)]
-        self._groups = sorted(groups, key=lambda c: (c.kind != "text", not 2 < (c.distinct or 0) <= _MOST_GROUPS))
+        self._groups = sorted(
+            groups, key=lambda c: (c.kind != "text", max(c.distinct or 0, _MOST_GROUPS), c.distinct == 2)
+        )
+        self._flag = next((c for c in groups if c.kind == "boolean" or (c.min, c.max) == ("0", "1")), None)
         names = (c for c in labels if c.distinct == table.rows and identified(c.name) is None)
         self._row_name = next((c for c in names if all(len(value) < 60 for value, _ in c.values)), None)
 
@@ -167,8 +173,8 @@ class Findings:
             ends = {"first": f"min({_name(time.name)})", "last": f"max({_name(time.name)})"}
             parts |= {name: shown.format(sql) for name, sql in ends.items()} | {"time": quoted(_label(time))}
         if others:
-            words += " Ask by name about the other tables: {others}."
-            parts["others"] = quoted(", ".join(other.name for other in others[:10]) + ", and more" * (len(others) > 10))
+            words += " Other tables, which are not described here: {others}."
+            parts["others"] = quoted(", ".join(other.name for other in others[:5]) + ", and more" * (len(others) > 5))
         return make_step("size", "The size and the period", f"SELECT {_sentence(words, **parts)}\nFROM {self._whole}")
 
     def amounts(self) -> Step | None:
@@ -213,9 +219,9 @@ class Findings:
         return [chart, self._range("trend", chart, "period", label, "on" if grain == "day" else "in", more)]
 
     def by_group(self) -> list[Step]:
-        if not self._groups:
+        main, group = self._main, next(iter(self._groups), self._row_name if self._main.column else None)
+        if not group:
             return []
-        main, group = self._main, self._groups[0]
         by, title = _name(group.name), f"{main.title} by {_label(group)}"
         query = f"SELECT {by}::VARCHAR AS {by}, {main.sql} AS {_name(main.title)}\nFROM {self._rows}\n"
         query += f"WHERE {by} IS NOT NULL\nGROUP BY 1\nHAVING {main.sql} IS NOT NULL\nORDER BY 2 DESC, 1"
@@ -242,29 +248,36 @@ class Findings:
         program = f"SELECT {sentence}\nFROM ({ranked})\nWHERE high > low\nGROUP BY high, low"
         return make_step(name, f"{chart.reading}: the highest and the lowest", program)
 
-    def contrast(self) -> Step | None:
-        """The groupings that account for most of the main amount's variance, if that is a tenth or more."""
-        untold = self._groups if self._main.adds_up else self._groups[1:]
-        groups = [group for group in untold if (group.distinct or 0) <= _MOST_GROUPS][:8]
-        if not (groups and self._main.column):
-            return None
-        value = _name(self._main.column.name)
+    def contrasts(self) -> Iterator[Step]:
+        """Between groups: of the main amount, and of a yes-or-no column, which is often an outcome."""
+        if column := self._main.column:
+            untold = self._groups if self._main.adds_up else self._groups[1:]
+            shown = partial(self._main.shown, mean=True)
+            yield from self._contrast("contrast", f"Average {_label(column)}", _name(column.name), shown, untold)
+        if flag := self._flag:
+            others = [group for group in self._groups if group is not flag]
+            title, value = f"{humanise(flag.name)}, as a share of rows", f"{_name(flag.name)}::INT"
+            yield from self._contrast("shares", title, value, lambda share: _percent(share, "1"), others)
+
+    def _contrast(
+        self, name: str, title: str, value: str, shown: Callable[[str], str], groups: list[Column]
+    ) -> list[Step]:
+        """The two groupings that account for most of the value's variance, if that is a tenth or more."""
         means = "\n  UNION ALL ".join(
-            f"SELECT {quoted(_label(group))} AS name, {_name(group.name)}::VARCHAR AS label, avg({value}) AS mean, "
-            f"count({value}) AS n FROM {self._rows} WHERE label IS NOT NULL GROUP BY ALL HAVING n >= 5"
-            for group in groups
+            f"SELECT {quoted(_label(group))} AS _name, {_name(group.name)}::VARCHAR AS _label, avg({value}) AS mean, "
+            f"count({value}) AS _n FROM {self._rows} WHERE _label IS NOT NULL GROUP BY ALL HAVING _n >= 5"
+            for group in [group for group in groups if (group.distinct or 0) <= _MOST_GROUPS][:8]
         )
-        parts = {end: self._main.shown(f"{end}(mean)", mean=True) for end in ("min", "max")}
-        parts |= {"top": "arg_max(label, mean)", "bottom": "arg_min(label, mean)", "group": "name"}
-        words = "Average {amount} by {group}: {max} for {top}, against {min} for {bottom}."
-        sentence = _sentence(words, amount=quoted(_label(self._main.column)), **parts)
-        between = "sum(n * mean * mean) - sum(n * mean) ** 2 / sum(n)"
+        parts = {end: shown(f"{end}(mean)") for end in ("min", "max")}
+        parts |= {"top": "arg_max(_label, mean)", "bottom": "arg_min(_label, mean)", "group": "_name"}
+        words = "{title}: {max} where {group} is {top}, against {min} where it is {bottom}."
+        between = "sum(_n * mean * mean) - sum(_n * mean) ** 2 / sum(_n)"
         program = (
-            f"WITH means AS (\n  {means})\nSELECT {sentence}\n"
-            f"FROM means\nGROUP BY name\nHAVING {between} > 0.1 * (SELECT var_pop({value}) * count({value}) FROM "
+            f"WITH means AS (\n  {means})\nSELECT {_sentence(words, title=quoted(title), **parts)}\n"
+            f"FROM means\nGROUP BY _name\nHAVING {between} > 0.1 * (SELECT var_pop({value}) * count({value}) FROM "
             f"{self._rows})\nORDER BY {between} DESC\nLIMIT 2"
         )
-        return make_step("contrast", "The groups that differ most", program)
+        return [make_step(name, f"{title}: the groups that differ most", program)] if means else []
 
     def correlation(self) -> Step | None:
         pairs = list(combinations([measure.column for measure in self._measures if measure.column], 2))
@@ -317,8 +330,10 @@ class Findings:
         labels = {column.name for column in self._columns if (column.distinct or 0) <= 200}
         facts = [fact for fact in facts_of(self._table) if fact.kind not in ("name", "repeats")]
         facts = [fact for fact in facts if fact.kind != "variants" or fact.column in labels]
-        said = statements(self._table.model_copy(update={"facts": facts, "key": [], "primary_key": []}))[:5]
-        program = f"SELECT unnest([{', '.join(map(quoted, said))}]) AS finding"
+        facts = [fact for fact in facts if fact.kind != "signed" or says(fact.column, _SALES)]
+        links = [link for link in self._table.links if link.matched not in (None, 1)]
+        said = statements(self._table.model_copy(update={"facts": facts, "links": links, "key": [], "primary_key": []}))
+        program = f"SELECT unnest([{', '.join(map(quoted, said[:5]))}]) AS finding"
         return make_step("cautions", "What was measured when the table was read", program) if said else None
 
 

@@ -127,7 +127,13 @@ def _report(format: str, record: str, setting: Setting) -> tuple[bytes, list[str
 
     report = build_report([(Record.model_validate_json(record), material)], setting.currency)
     tables = [exhibit.table for exhibit in report.turns[0].exhibits if exhibit.table]
-    return write_report(report, format), list(not_done(setting.request, tables)) if format == "xlsx" else []
+    data = write_report(report, format)
+    if format == "pdf" and report.one_page:
+        from pypdfium2 import PdfDocument
+
+        if (pages := len(PdfDocument(data))) > 1:
+            return data, [f"The report takes {pages} pages: its text, charts and tables do not fit on one."]
+    return data, list(not_done(setting.request, tables)) if format == "xlsx" else []
 
 
 def _workbook(rule: FileRule, result: Result, setting: Setting) -> tuple[bytes, list[str]]:

@@ -96,3 +96,5 @@ class Report:
     notes: dict[str, list[str]] = field(default_factory=dict)
     """Assumptions, warnings and sources, under their headings."""
     programs: list[Program] = field(default_factory=list)
+    one_page: bool = False
+    """Whether that was asked for. A PDF then has its programs as an attachment, not as more pages."""

@@ -74,8 +74,8 @@ def _spans(inline: Token, figures: Figures) -> Iterator[Span]:
         for at, part in enumerate(_FIGURE.split(" " if token.type.endswith("break") else token.content)):
             text, program = figures[int(part)] if at % 2 else (part, None)
             # Where a whole sentence was computed, its numbers lead to the program.
-            pieces = _NUMBER.split(text) if program and text.endswith(".") and " " in text else [text]
-            for place, piece in enumerate(pieces):
+            is_sentence = program and text.endswith(".") and text.count(" ") > 2
+            for place, piece in enumerate(_NUMBER.split(text) if is_sentence else [text]):
                 if piece:
-                    is_figure = place % 2 or len(pieces) == 1
+                    is_figure = place % 2 or not is_sentence
                     yield Span(piece, depth["strong"] > 0, depth["em"] > 0, program if is_figure else None)

@@ -1,8 +1,9 @@
 #let report = json("report.json")
 #let (accent, quiet, rule) = (rgb("#17507a"), rgb("#5b636e"), 0.4pt + rgb("#d0d4d9"))
+#let margin = (x: 2.1cm, y: 1.9cm)
 
 #set document(title: report.title)
-#set page(paper: "a4", margin: (x: 2.1cm, top: 1.9cm, bottom: 2.1cm), footer: context {
+#set page(paper: "a4", margin: margin, footer: context if counter(page).final() != (1,) {
   set text(8.5pt, quiet)
   h(1fr) + counter(page).display("1 / 1", both: true)
 })
@@ -14,7 +15,7 @@
 #show raw: set text(7.5pt)
 
 #let small(body) = text(8.5pt, quiet, body)
-#let cited(body, number) = if number == none { body } else {
+#let cited(body, number) = if number == none or report.one_page { body } else {
   link(label("program-" + str(number)), text(accent, body))
 }
 #let line-of(part) = for span in part.spans {
@@ -25,7 +26,9 @@
 #let item(marker, body, level: 1) = block(spacing: 0.65em, pad(left: level * 1em - 0.7em, grid(
   columns: (if marker.len() == 2 { 1.3em } else { 1em }, 1fr), marker, body,
 )))
-#let source-of(exhibit) = if exhibit.program != none { cited("Program " + str(exhibit.program), exhibit.program) }
+#let source-of(exhibit) = if exhibit.program != none and not report.one_page {
+  cited("Program " + str(exhibit.program), exhibit.program)
+}
 
 #let table-of(exhibit) = block(above: 1.4em, breakable: exhibit.table.rows.len() > 12, {
   let data = exhibit.table
@@ -43,13 +46,7 @@
   block(above: 0.6em, small[#data.note #source-of(exhibit)])
 })
 
-#block(width: 100%, stroke: (bottom: 1.2pt + accent), inset: (bottom: 0.8em), below: 1.2em)[
-  #text(19pt, weight: "bold", report.title)
-
-  #text(9.5pt, quiet, report.subtitle)
-]
-
-#for turn in report.turns {
+#let turn-of(turn, across, chart-width) = {
   if turn.question != "" { heading(turn.question) }
   for part in turn.prose {
     if part.kind == "heading" {
@@ -67,31 +64,48 @@
       for quotation in answer.quotations { pad(left: 1em, small(quotation)) }
     })
   }
-  let charts = turn.exhibits.filter(exhibit => exhibit.png != none)
-  let across = if calc.even(charts.len()) { 2 } else { 1 }
-  if charts.len() > 0 {
-    block(above: 1.4em, grid(columns: (1fr,) * across, gutter: 1em, ..charts.map(exhibit => block(breakable: false, {
-      image(exhibit.png, alt: exhibit.title, width: if across == 1 { 76% } else { 100% })
-      block(above: 0.2em, small(source-of(exhibit)))
-    }))))
-  }
+  let charts = turn.exhibits.filter(exhibit => exhibit.png != none).map(exhibit => block(breakable: false, {
+    image(exhibit.png, alt: exhibit.title, width: chart-width)
+    block(above: 0.2em, small(source-of(exhibit)))
+  }))
+  if charts.len() > 0 { block(above: 1.4em, grid(columns: (1fr,) * across, gutter: 0.7em, ..charts)) }
   for exhibit in turn.exhibits.filter(exhibit => exhibit.png == none) { table-of(exhibit) }
 }
 
-#set text(9pt)
-#for (title, lines) in report.notes {
-  heading(level: 2, title)
-  for line in lines { item("•", line) }
-}
-#if sys.inputs.missing != "" {
-  small[Some characters (#sys.inputs.missing) may be printed wrongly, for want of a font. Install the Noto fonts.]
+#let body(across, chart-width) = {
+  block(width: 100%, stroke: (bottom: 1.2pt + accent), inset: (bottom: 0.8em), below: 1.2em)[
+    #text(19pt, weight: "bold", report.title)
+
+    #text(9.5pt, quiet, report.subtitle)
+  ]
+  for turn in report.turns { turn-of(turn, across, chart-width) }
+  set text(9pt)
+  for (title, lines) in report.notes {
+    heading(level: 2, title)
+    for line in lines { item("•", line) }
+  }
+  if sys.inputs.missing != "" {
+    small[Some characters (#sys.inputs.missing) may be printed wrongly, for want of a font. Install the Noto fonts.]
+  }
 }
 
-#if report.programs.len() > 0 {
+// The largest charts with which it all fits on one page. Two abreast are hard to read, so only that wish allows them.
+#context {
+  let layouts = ((1, 88%), (1, 76%), (1, 66%)) + if report.one_page { ((1, 58%), (2, 100%)) } else { () }
+  let fits(layout) = measure(body(..layout), width: page.width - 2 * margin.x).height < page.height - 2 * margin.y
+  body(..layouts.filter(fits).at(0, default: if report.one_page { layouts.last() } else { layouts.first() }))
+}
+
+#set text(9pt)
+#if report.one_page {
+  let listed = report.programs.map(program => program.name + ": " + program.about + "\n" + program.text + "\n\n")
+  pdf.attach("programs.txt", bytes(listed.sum(default: "")), description: "How it was computed")
+} else if report.programs.len() > 0 {
   pagebreak()
   heading[How it was computed]
+  for (number, program) in report.programs.enumerate(start: 1) [
+    #block(sticky: true, above: 1.1em)[*#number.* #program.about #small(raw(program.name))]
+    #label("program-" + str(number))
+    #block(width: 100%, fill: rgb("#f4f5f6"), inset: 0.7em, raw(program.text, lang: program.language, block: true))
+  ]
 }
-#for (number, program) in report.programs.enumerate(start: 1) [
-  #block(sticky: true, above: 1.1em)[*#number.* #program.about #small(raw(program.name))] #label("program-" + str(number))
-  #block(width: 100%, fill: rgb("#f4f5f6"), inset: 0.7em, raw(program.text, lang: program.language, block: true))
-]
