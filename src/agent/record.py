@@ -49,14 +49,16 @@ class SourceRecord(BaseModel):
     source: str
     rows: int | None = None
     columns: dict[str, str] = {}
+    units: dict[str, str] = {}
+    """By column, where its cells came with one, such as a currency's sign."""
     notes: list[Note] = []
 
     @classmethod
     def of(cls, table: Table) -> Self:
         columns = {column.name: column.type for column in table.columns}
-        return cls(
-            kind="table", name=table.name, source=table.source, rows=table.rows, columns=columns, notes=table.notes
-        )
+        units = {column.name: column.unit for column in table.columns if column.unit}
+        known = {"name": table.name, "source": table.source, "rows": table.rows, "notes": table.notes}
+        return cls.model_validate(known | {"kind": "table", "columns": columns, "units": units})
 
 
 class Figure(BaseModel):

@@ -48,6 +48,17 @@ async def test_a_released_record_is_exported_even_without_its_artefacts(make_ser
         await export(services, run_id, "pdf", timeout=0.001)
 
 
+async def test_a_conversation_is_exported_whole(make_services, tmp_path):
+    services, files = make_services(), {"t.csv": "city,fare\nHull,£3.50\nYork,£4.25\n"}
+    plan = plan_of(step("fares", "SELECT sum(fare) FROM t"))
+    first = await finished_run(services, tmp_path, "What is the total fare?", files, plan, keep=True)
+    plan = plan_of(step("top_fare", "SELECT max(fare) FROM t"))
+    second = await finished_run(services, tmp_path, "And the highest?", {}, plan, after=first.id)
+    page = lxml.html.fromstring(await export(services, second.id, "html", timeout=30))
+    shown = [each.text_content() for each in page.xpath("//main//h2 | //dd")]
+    assert shown == ["What is the total fare?", "£7.75", "And the highest?", "£4.25"]
+
+
 @pytest.mark.parametrize(("format", "cause"), [("docx", ", ".join(FORMATS)), ("pdf", "no run")])
 async def test_what_is_unknown_is_named(make_services, format, cause):
     with pytest.raises(BadRequest, match=cause):

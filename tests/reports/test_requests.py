@@ -5,6 +5,7 @@ import io
 import lxml.html
 import openpyxl
 import pytest
+from pypdfium2 import PdfDocument
 
 from analyst.agent.artefacts import written_files
 from analyst.agent.file_rules import UNWRITABLE
@@ -27,7 +28,7 @@ def ask(make_services, scripted, tmp_path):
     return ask
 
 
-async def test_the_model_gives_the_content_and_never_the_markup(ask):
+async def test_the_model_gives_the_content_and_never_the_markup(ask, scripted):
     bars = step("bars", "FROM cities", "chart", chart={"kind": "bar", "x": "city", "y": "fare"})
     outputs = {f"report.{ending}": ("file", "text") for ending in ("html", "pdf", "xlsx", "ipynb")}
     plan = plan_of(CITIES, bars, step("text", "Where fares come from.", "write"), shape="files", outputs=outputs)
@@ -38,6 +39,9 @@ async def test_the_model_gives_the_content_and_never_the_markup(ask):
     assert (page.findtext(".//h1"), page.findall(".//script"), len(page.findall(".//img"))) == ("Fares <script>", [], 1)
     assert "sum(fare)" in page.get_element_by_id(page.xpath("//a[text()='38.75']/@href")[0][1:]).text_content()
     assert run.record.answer["files"]["report.pdf"].startswith("data:application/pdf;base64,JVBER")
+    pdf = PdfDocument(files["report.pdf"])
+    assert len(pdf) == 1 and b"sum(fare)" in bytes(pdf.get_attachment(0).get_data())
+    assert "never write markup" in scripted.requests[0].system
     book = openpyxl.load_workbook(io.BytesIO(files["report.xlsx"]))
     assert (book.sheetnames, len(book["Fares by city"]._charts)) == (["Summary", "Fares by city", "Programs"], 1)
     assert b"38.75" in files["report.ipynb"]
@@ -45,8 +49,14 @@ async def test_the_model_gives_the_content_and_never_the_markup(ask):
 
 async def test_a_program_that_writes_markup_is_sent_back(ask):
     marked_up = step("cities", "SELECT '<ul><li>' || string_agg(city, '<li>') FROM trips")
-    run = await ask("Write out/a.html.", plan_of(marked_up, shape="files", outputs={"a.html": ("file", "cities")}), CITIES)
-    assert lxml.html.fromstring(written_files(run.state)["a.html"]).xpath("//tr/td[1]/text()") == ["York", "Hull", "Leeds"]
+    run = await ask(
+        "Write out/a.html.", plan_of(marked_up, shape="files", outputs={"a.html": ("file", "cities")}), CITIES
+    )
+    assert lxml.html.fromstring(written_files(run.state)["a.html"]).xpath("//tr/td[1]/text()") == [
+        "York",
+        "Hull",
+        "Leeds",
+    ]
 
 
 async def test_formatting_is_done_or_warned_of(ask):

@@ -2,6 +2,7 @@
 
 import asyncio
 import json
+import re
 from typing import Any
 
 from analyst.agent.context import Context
@@ -17,6 +18,10 @@ from analyst.tools.profile import describe
 from analyst.tools.tokens import count_tokens
 
 MOST_PICTURES = 20
+_MAY_WANT_A_REPORT = re.compile(
+    r"\b(?:(?:an?|the) (?:\S+ ){0,3}report|report on|pager|dashboard|html?|pdf|xlsx|excel|workbook|ipynb|notebook)\b",
+    re.I,
+)
 _MOST_DOCUMENTS_LISTED = 30
 _LEAST_DOCUMENT_TOKENS = 150
 
@@ -93,6 +98,7 @@ def instructions(state: State, context: Context, *, whole_plan: bool) -> tuple[s
         spark=lake and bool(context.settings.spark_url),
         looks=looks,
         rereads=whole_plan and bool(state.drafts and state.attachments),
+        reports=whole_plan and bool(_MAY_WANT_A_REPORT.search(state.question)),
     )
     plain = {name: " ".join(guide.split()) for name, guide in guides.items()}
     return render("planner", offer=offer, guides=plain, whole_plan=whole_plan), offer

@@ -26,6 +26,7 @@ class Offer:
     spark: bool = False
     looks: bool = False
     rereads: bool = False
+    reports: bool = False
 
 
 def _as_pairs(given: Any) -> Any:

@@ -41,12 +41,12 @@ def write_report(report: Report, format: str) -> bytes:
     return data
 
 
-def build_report(runs: Sequence[tuple[Record, Loader]], currency: str = "") -> Report:
-    """`runs` are a conversation's turns, oldest first. `currency` is the sign that the data's amounts came with."""
+def build_report(runs: Sequence[tuple[Record, Loader]]) -> Report:
+    """`runs` are a conversation's turns, oldest first."""
     records = [record for record, _ in runs]
     programs: list[Program] = []
-    turns = [_TurnBuilder(record, load, programs, currency).build() for record, load in runs]
-    sources = [source for record in records for source in record.sources]
+    turns = [_TurnBuilder(record, load, programs).build() for record, load in runs]
+    sources = [source for record in records for source in _sources_read(record)]
     names = _listed([source.source for source in sources], 3)
     notes = {
         "Assumptions": [text for record in records for text in record.assumptions],
@@ -93,6 +93,11 @@ def _take_title(turns: list[Turn], sources: str) -> str:
     return f"Analysis of {sources}" if sources else "Analysis"
 
 
+def _sources_read(record: Record) -> list[SourceRecord]:
+    read = {name for step in record.steps if not step.look for name in step.sources}
+    return [source for source in record.sources if source.name in read or source.source in read] or record.sources
+
+
 def _source(source: SourceRecord) -> str:
     if source.rows is None:
         return source.source
@@ -110,8 +115,9 @@ def _cut(lines: list[str]) -> list[str]:
 
 
 class _TurnBuilder:
-    def __init__(self, record: Record, load: Loader, programs: list[Program], currency: str) -> None:
-        self._record, self._load, self._programs, self._currency = record, load, programs, currency
+    def __init__(self, record: Record, load: Loader, programs: list[Program]) -> None:
+        self._record, self._load, self._programs = record, load, programs
+        self._currency = currency_in(" ".join(unit for each in _sources_read(record) for unit in each.units.values()))
         self._steps = {step.id: step for step in record.steps if not step.look}
         self._plan = record.plan or Plan(shape="value", steps=[], outputs=[])
         self._numbers: dict[str, int] = {}

@@ -16,11 +16,11 @@ from analyst.agent.prompts import render
 from analyst.agent.prose import Prose, fill, plain_findings
 from analyst.agent.specialists.base import Specialist, Task
 from analyst.agent.state import State
+from analyst.tools.reports import FORMATS
 from analyst.tools.results import Result
 
 _GUIDE = """for any summary, explanation or report. `program` is a brief: the text is written later, from the results
-of all your other steps, so compute in those all that it should tell. For a report, add charts, and make it an output of
-type file (report.html, unless another is named)."""
+of all your other steps, so compute in those all that it should tell."""
 
 _STALE = "The saved text was written for other results, and no model rewrote it, so only the figures are given."
 
@@ -78,6 +78,7 @@ class Write(Specialist):
             "assumptions": state.current.assumptions,
             "brief": task.step.program,
             "outputs": [output.name for _, output in state.fed_by(task.step.id)],
+            "is_report": any(slot.file and slot.file.format in FORMATS for slot, _ in state.fed_by(task.step.id)),
             "results": show_outcomes(outcomes, state, context, context.settings.profile_tokens * 2, programs=False),
             "sees_values": context.settings.send_values,
         }

@@ -125,7 +125,7 @@ def _report(format: str, record: str, setting: Setting) -> tuple[bytes, list[str
         table = Material(frame.columns, frame.all_rows(_REPORT_ROWS), frame.rows) if frame else Material()
         return table._replace(image=image.data if image else None)
 
-    report = build_report([(Record.model_validate_json(record), material)], setting.currency)
+    report = build_report([(Record.model_validate_json(record), material)])
     tables = [exhibit.table for exhibit in report.turns[0].exhibits if exhibit.table]
     data = write_report(report, format)
     if format == "pdf" and report.one_page:

@@ -66,9 +66,9 @@
   }
   let charts = turn.exhibits.filter(exhibit => exhibit.png != none).map(exhibit => block(breakable: false, {
     image(exhibit.png, alt: exhibit.title, width: chart-width)
-    block(above: 0.2em, small(source-of(exhibit)))
+    block(above: 0.2em, width: 100%, align(left, small(source-of(exhibit))))
   }))
-  if charts.len() > 0 { block(above: 1.4em, grid(columns: (1fr,) * across, gutter: 0.7em, ..charts)) }
+  if charts.len() > 0 { block(above: 1.4em, grid(columns: (1fr,) * across, gutter: 0.7em, align: center, ..charts)) }
   for exhibit in turn.exhibits.filter(exhibit => exhibit.png == none) { table-of(exhibit) }
 }
 
@@ -91,7 +91,7 @@
 
 // The largest charts with which it all fits on one page. Two abreast are hard to read, so only that wish allows them.
 #context {
-  let layouts = ((1, 88%), (1, 76%), (1, 66%)) + if report.one_page { ((1, 58%), (2, 100%)) } else { () }
+  let layouts = ((1, 88%), (1, 76%), (1, 66%)) + if report.one_page { ((2, 100%),) } else { () }
   let fits(layout) = measure(body(..layout), width: page.width - 2 * margin.x).height < page.height - 2 * margin.y
   body(..layouts.filter(fits).at(0, default: if report.one_page { layouts.last() } else { layouts.first() }))
 }
