@@ -227,3 +227,11 @@ async def test_the_model_s_parameters_are_bound_and_can_be_set(ask, scripted):
     assert (record.answer, record.plan.parameters) == (38.5, {"km": 9, "city": "Hull"})
     given = {"km": "5", "city": "x' OR '1'='1"}
     assert (await ask("Again.", plan=record.plan, parameters=given, use_model=False)).answer == 19.75
+
+
+async def test_prose_has_the_looks_that_its_brief_names(ask, scripted):
+    told = value(step("why", "Explain it, from top_city.", "write"), kind="string")
+    top = step("top_city", "SELECT arg_max(city, fare) FROM trips")
+    scripted.script(look(top, TOTAL), told, {"text": "It is {{top_city}}."})
+    record = await ask("Why are fares high?")
+    assert (record.answer, [step.id for step in record.plan.steps]) == ("It is Hull.", ["top_city", "why"])

@@ -176,7 +176,9 @@ def _add_earlier_steps(made: Plan, state: State) -> None:
     known = {name: step for name, step in known.items() if step.specialist != "look"}
     fed = [each.step.lower() for each in [*made.outputs, *made.checks] if each.step]  # type: ignore[attr-defined]
     wanted = fed + [name for step in made.steps for name in sorted(step.names()) if not state.catalog.table(name)]
-    if (reviewed := _under_review(state)) and any(specialist(step.specialist).late for step in made.steps):
+    briefs = [step.program.lower() for step in made.steps if specialist(step.specialist).late]
+    wanted += [word for brief in briefs for word in re.findall(r"\w+", brief) if not state.catalog.table(word)]
+    if briefs and (reviewed := _under_review(state)):
         wanted += [step.id.lower() for step in reviewed.plan.steps if not reviewed.plan.is_late(step.id)]
     for name in wanted:
         if name in known and all(step.id.lower() != name for step in made.steps):

@@ -17,7 +17,7 @@ from analyst.tools.errors import ToolError
 from analyst.tools.results import ImageFormat, Result
 
 _GUIDE = """a SELECT in `program`, drawn as it comes by `chart` (null on other steps), which has a kind and a title, and
-whose x, y and series name its columns; "" if unused. line, area, scatter. bar and pie: labels in x, amounts in y.
+whose x, y and series name its columns; "" if unused. line, scatter. bar and pie: labels in x, amounts in y.
 histogram: raw values in x. box: raw values in y, groups in x. network: edges from x to y, nodes labelled. heatmap: x, y
 and the option value=COLUMN. color: CSS, or a comma list for series. regression: a fitted line's color and style (solid,
 dashed, dotted, dashdot), or null. options, only as needed: stacked, horizontal, directed, dashed, dotted, log_x, log_y,

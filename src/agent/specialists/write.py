@@ -20,7 +20,7 @@ from analyst.tools.reports import FORMATS
 from analyst.tools.results import Result
 
 _GUIDE = """for any summary, explanation or report. `program` is a brief: the text is written later, from the results
-of all your other steps, so compute in those all that it should tell."""
+of your other steps, and of the looks whose ids it names, so compute in those all that it should tell."""
 
 _STALE = "The saved text was written for other results, and no model rewrote it, so only the figures are given."
 

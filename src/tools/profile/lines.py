@@ -132,7 +132,7 @@ def _heading(table: Table, values: bool, whole: bool) -> list[str]:
         facts.append(f"{table.repeated_rows} of them repeats")
     if table.primary_key or (len(table.key) > 1 and not whole):
         facts.append(f"key {'+'.join(map(sql_name, table.primary_key or table.key))}")
-    caption = f", titled {clipped(table.caption, 100)}" if table.caption and values else ""
+    caption = f", titled {clipped(table.caption, 240)}" if table.caption and values else ""
     lines = [f"Table {sql_name(table.name)} ({', '.join(facts)}){caption}"]
     if table.incomplete:
         lines.append(f"Only a part was read: {clipped(table.incomplete, 200)}")
