@@ -188,7 +188,7 @@ def _cut(value: Any, most: int) -> Any:
     >>> _cut({"rows": [1, 2, 3]}, 2)
     {'rows': [1, 2, '… 1 more']}
     """
-    if isinstance(value, str) and len(value) > (length := 100 * (most + 1)):
+    if isinstance(value, str) and len(value) > (length := 100 if value.startswith("data:") else 100 * (most + 1)):
         return f"{value[:length]}…"
     if isinstance(value, list):
         return [_cut(item, most) for item in value[:most]] + [f"… {len(value) - most} more"] * (len(value) > most)

@@ -128,6 +128,13 @@ async def test_deliverables_go_to_the_workspace_or_to_out(ask, saved):
     assert "wrote out/a.csv" in (await ask("Report.", plan=saved(REPORT)))[2]
 
 
+async def test_reports_reach_the_disk_as_their_own_bytes(ask, saved):
+    starts = {"a.html": b"<!doctype html", "a.pdf": b"%pdf", "a.xlsx": b"pk"}
+    plan = plan_of(step("rows", "FROM trips"), shape="files", outputs=dict.fromkeys(starts, ("file", "rows")))
+    assert (await ask("Report.", plan=saved(plan)))[0] == 0
+    assert all(Path("out", name).read_bytes().lower().startswith(start) for name, start in starts.items())
+
+
 async def test_failing_to_write_does_not_lose_the_answer(ask, saved):
     Path("out").write_text("in the way")
     status, out, err = await ask(

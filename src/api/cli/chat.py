@@ -5,7 +5,6 @@ import shlex
 import signal
 import sys
 import time
-from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import replace
 from functools import partial
@@ -24,7 +23,7 @@ from analyst.api.cli.ask import Saved, printable, remarks
 from analyst.api.cli.progress import showing_progress
 from analyst.api.cli.show import show_run
 from analyst.api.cli.terminal import inert, is_terminal, one_line, put, tell
-from analyst.api.inputs import brief, count
+from analyst.api.inputs import brief, count, without_passwords
 from analyst.api.local.background import Background
 from analyst.api.local.profile import read_catalog
 from analyst.api.local.report import Report, with_stand_ins
@@ -70,6 +69,7 @@ class _Chat:
         self._suggestions: list[str] = []
         self._typed = sys.stdin is not None and sys.stdin.isatty()
         self._console = Console(markup=False, emoji=False, highlight=False)
+        self._aside = Console(stderr=True, markup=False, emoji=False, highlight=False, soft_wrap=True)
 
     def begin(self) -> None:
         if self._typed:
@@ -108,7 +108,7 @@ class _Chat:
         except UnicodeDecodeError:
             tell("analyst: That line is not text in the terminal's encoding.")
         except BadRequest as error:
-            tell(f"analyst: {error}")
+            self._say([without_passwords(f"analyst: {error}")])
         return True
 
     def _command(self, name: str, rest: str) -> None:
@@ -134,7 +134,7 @@ class _Chat:
                 (saved := Saved(self._answered(), self._opening)).plan(Path(path).expanduser())
                 self._say(saved.lines)
             case _:
-                self._say(_HELP.splitlines(), partial(print, file=sys.stderr))
+                self._aside.print(_HELP)
 
     def _answered(self) -> Report:
         if not self._report:
@@ -166,12 +166,12 @@ class _Chat:
             self._show(report.record, saved.places)
         else:
             put(printable(report.record, saved.places))
-        self._say([*remarks(report.record), *saved.lines])
+        self._say([*remarks(report.record), *saved.lines], "dim")
         self._suggest(report.suggestions)
         if self.background.call(partial(_is_kept, report.record.id)):
             self.last, self._unread = report.record.id, []
         else:
-            tell("warning: This turn could not be kept, so the next cannot build on it. See `analyst doctor`.")
+            self._say(["warning: This turn's data was not kept (see ANALYST_KEEP_MB), so the next cannot build on it."])
 
     def _show(self, record: Record, places: dict[str, Path]) -> None:
         answer = with_stand_ins(record, {name: str(path) for name, path in places.items()})
@@ -185,16 +185,18 @@ class _Chat:
             if _is_table(value):
                 self._console.print(_table(label, value))
             elif value is not None:
-                self._console.print(Text.assemble(label, (inert(_text(value)), "bold")))
+                text = inert(_text(value))
+                self._console.print(Text.assemble(label, (text, "" if "\n" in text else "bold")), soft_wrap=True)
 
     def _suggest(self, questions: list[str]) -> None:
         self._suggestions = questions
         self._say(["Try one of these, by its number:"] * bool(questions))
         self._say([f"[{at}] {text}" for at, text in enumerate(questions, 1)])
 
-    def _say(self, lines: list[str], say: Callable[[str], None] = tell) -> None:
+    def _say(self, lines: list[str], style: str = "") -> None:
         for line in lines:
-            say(line)
+            is_trouble = line.startswith(("warning", "no answer", "analyst:"))
+            self._aside.print(one_line(line), style="yellow" if is_trouble else style)
 
 
 async def _is_kept(run_id: str, runs: Runs) -> bool:

@@ -55,12 +55,14 @@ class Background:
 
     async def _call(self, work: "Callable[[Runs], Awaitable[T]]", settings: dict[str, str]) -> T:
         from analyst.agent.services import Services
-        from analyst.api.local.runs import Runs
         from analyst.api.local.startup import load_settings, log_to_file
 
         if self._runs is None or settings != self._settings:  # as when a notebook sets its key after a first try
             services = Services(load_settings())
             log_to_file(services.settings, "analyst")
+            services.workers.start("data")  # It loads its libraries while this process loads its own.
+            from analyst.api.local.runs import Runs
+
             self._retire()
             self._runs, self._settings = Runs(services), settings
         task = asyncio.current_task()
