@@ -90,6 +90,20 @@ def test_each_question_goes_to_the_source_that_can_answer_it(tmp_path):
     assert made.steps[-1].program == "Questions:\n2: Who is in charge overnight?\n4: What does a child ticket cost?"
 
 
+@pytest.mark.parametrize(
+    ("question", "specialist"),
+    [
+        ("Where are tickets sold?", "documents"),
+        ("What is the most that I may bring aboard?", "documents"),
+        ("Which region sold the most tickets in a storm?", None),
+        ("What is the median tip?", None),
+    ],
+)
+def test_a_word_shared_with_a_table_does_not_keep_a_question_from_the_documents(tmp_path, question, specialist):
+    made = filled(question, library(tmp_path, table(tmp_path, "sales.csv", SALES)))[1]
+    assert [step.specialist for step in made.steps] == [specialist] * bool(specialist)
+
+
 def test_a_pages_prose_does_not_stand_in_for_its_tables(tmp_path):
     texts = {"https://example.com/ferry": LIBRARY["docs/ferry.md"]}
     declined, made = filled("Who leads?", library(tmp_path, table(tmp_path, "sales.csv", SALES), texts=texts))

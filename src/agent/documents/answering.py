@@ -16,7 +16,7 @@ from analyst.agent.documents.extracting import extract
 from analyst.agent.documents.findings import Finding
 from analyst.agent.documents.reading import Reading
 from analyst.agent.documents.reply import Submission
-from analyst.agent.documents.values import assemble
+from analyst.agent.documents.values import assemble, write_table
 from analyst.agent.job import Deadline
 from analyst.agent.plan import Held, Step
 from analyst.tools.catalog import Catalog
@@ -38,8 +38,9 @@ async def answer(
     home: Path,
     deadline: Deadline,
     fault: str | None = None,
+    table: Path | None = None,
 ) -> tuple[Result, Held | None]:
-    """The slots' value, and what to keep in the plan if a model did all the reading."""
+    """The slots' value, and what to keep in the plan if a model did all the reading. `table` takes the rows."""
     job = await asyncio.to_thread(assign, step.program, task, slots, catalog)
     collection = await asyncio.to_thread(Collection, job.documents)
     reading = None if fault else await asyncio.to_thread(_replayed, step.held, job, collection)
@@ -59,6 +60,8 @@ async def answer(
         warnings += [_without_model(reading.failure, step, len(unread), len(by_item)), *notes]
     findings = [by_item[item] for item in sorted(by_item)]
     result = await asyncio.to_thread(assemble, job, findings, reading.layouts, extracted=bool(unread))
+    if table:
+        result = replace(result, frame=await asyncio.to_thread(write_table, findings, table))
     for item, warning in () if job.forms else reading.warnings.items():
         result.own_warnings[job.slots[item - 1].name].append(warning)
     held = (

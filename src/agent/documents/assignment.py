@@ -80,7 +80,7 @@ def assign(program: str, task: str, slots: Sequence[Slot], catalog: Catalog) -> 
 
 
 def _written(program: str) -> list[Question]:
-    found = questions_in(program)
+    found = questions_in(f"Questions:\n{program}" if re.match(r"1[.)] ", program) else program)
     is_list = len(found) > 1 or program.startswith(("Questions:", "Claims:"))
     return found if found and is_list else [Question(1, program.strip())]
 

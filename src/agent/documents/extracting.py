@@ -14,15 +14,15 @@ from analyst.agent.job import Deadline
 from analyst.tools.errors import ToolError
 from analyst.tools.passages import embeddings, judge
 from analyst.tools.passages.collection import Collection
-from analyst.tools.passages.quotes import Quote
 from analyst.tools.passages.reader import Extract, Reader
 
 T = TypeVar("T")
 
 _TIME_TO_ASSEMBLE = 1.0
+_MOST_SHOWN = 500
 _MARKUP = re.compile(r"^[-*•>] |\*\*")
 _TWO_PARTS = re.compile(r"\band (?:what|which|who|whom|when|where|why|how)\b.*", re.I)
-_UNCONFIRMED = "Unconfirmed: this is the closest sentence, and nothing has checked that it answers the question."
+_UNCONFIRMED = "It is the closest sentence, and nothing has checked that it answers the question."
 _NO_JUDGE = "The trained reader, which tells whether a sentence answers, is not installed. Run `make setup-reader`."
 _NARROWED = "Only passages that share words with a question were read, so an answer in other words may be missed."
 _LATE = "The deadline came before every question was read. Allow more time, or ask fewer."
@@ -74,15 +74,18 @@ def _finding(question: Question, found: Extract, *, judged: bool) -> Finding:
             else f'No answer to "{question.text}" was confirmed, though the documents may give one in other words'
         )
         if found.closest and not found.notes:
-            sentence = textwrap.shorten(_plain(found.closest), 400, placeholder="…")
-            missing += f". The closest sentence is in {found.closest.place.source}: {sentence}"
+            place = found.closest.place  # the closest sentence is often beside the one that answers
+            closest = _plain(place.text if len(place.text) <= _MOST_SHOWN else found.closest.text)
+            missing += f". The closest passage is in {place.source}: {textwrap.shorten(closest, _MOST_SHOWN)}"
         return Finding(question, "insufficient", quotes=found.notes, missing=[missing])
-    gaps = [_plain(note) for note in found.notes]
+    gaps = [_plain(note.text) for note in found.notes]
     if _TWO_PARTS.search(question.text):
         gaps.append("One sentence may not answer every part of the question.")
-    finding = Finding(question, "answered", _plain(found.quote), [found.quote], gaps + [_UNCONFIRMED] * (not judged))
+    finding = Finding(
+        question, "answered", _plain(found.quote.text), [found.quote], gaps + [_UNCONFIRMED] * (not judged)
+    )
     return replace(finding, status="partial") if finding.missing else finding
 
 
-def _plain(quote: Quote) -> str:
-    return " ".join(_MARKUP.sub("", quote.text).split())
+def _plain(text: str) -> str:
+    return " ".join(_MARKUP.sub("", text).split())

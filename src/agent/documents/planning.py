@@ -20,11 +20,12 @@ _COMPUTING = re.compile(
     r"count (?:the|how|all)|word count|most (?:common|frequent)|how many (?:\w+ )?(?:words|lines|times|characters))\b",
     re.I,
 )
-_AGGREGATE = re.compile(
-    r"\b(?:total|sum|count|average|mean|median|share|ratio|trend|growth|rank|top|most|least|fewest|highest|lowest|"
-    r"largest|smallest|biggest|best|worst|distribution|variance|deviation|percentile|rows)\b",
+_STATISTIC = re.compile(
+    r"\b(?:total|sum|count|average|mean|median|share|ratio|trend|growth|rank|distribution|variance|deviation|"
+    r"percentile|rows)\b",
     re.I,
 )
+_EXTREME = re.compile(r"\b(?:top|most|least|fewest|highest|lowest|largest|smallest|biggest|best|worst)\b", re.I)
 _WORKS_THROUGH = re.compile(
     r"\b(?:answer|check|verify|classify|judge|assess|evaluate|respond|each|every|all)\b[^\n]{0,80}"
     r"(?:question|claim|statement|assertion|quer[yi])|(?:question|claim)s\b[^\n]{0,80}\banswer",
@@ -122,11 +123,11 @@ def _is_for_tables(question: str, catalog: Catalog, collection: Collection) -> b
 
     in_data = {term for table in catalog.tables if table.source not in collection.by_source for term in named(table)}
     in_prose = max((len(asked & set(stems(place.text))) for place in collection.search(question, 5)), default=0)
-    if _COMPUTING.search(question) or (in_data and len(in_data) >= max(in_prose, len(asked) / 3)):
+    if _COMPUTING.search(question) or (len(in_data) > in_prose and 3 * len(in_data) >= len(asked)):
         return True
-    return bool(catalog.tables and _AGGREGATE.search(question)) and (
-        any(map(named, catalog.tables)) or 2 * in_prose <= len(asked)
-    )
+    if any(map(named, catalog.tables)):
+        return bool(_STATISTIC.search(question) or _EXTREME.search(question))
+    return bool(catalog.tables and _STATISTIC.search(question)) and 2 * in_prose <= len(asked)
 
 
 def _is_image(slot: Slot) -> bool:

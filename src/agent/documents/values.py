@@ -2,18 +2,19 @@
 
 import re
 from decimal import Decimal
+from pathlib import Path
 from typing import Any
 
 from analyst.agent.contract.terms import Slot
-from analyst.agent.documents.assignment import Assignment, Form
-from analyst.agent.documents.defaults import default_layout
+from analyst.agent.documents.assignment import REPLY, Assignment, Form
+from analyst.agent.documents.defaults import FOR_STEPS, default_layout
 from analyst.agent.documents.fields import abstention_word
 from analyst.agent.documents.findings import Finding
 from analyst.agent.documents.layouts import explanation, lay_out
 from analyst.agent.documents.reply import Layout
 from analyst.tools.errors import ToolError
 from analyst.tools.passages.words import numbers
-from analyst.tools.results import Result
+from analyst.tools.results import Frame, Result
 
 _PLAIN_NUMBER = re.compile(r"-?(?:0|[1-9]\d{0,14})(?:\.\d*[1-9])?")
 _TRUTH = re.compile(r"\W*(?:(yes|true)|no|false)\b", re.I)
@@ -31,6 +32,21 @@ def assemble(job: Assignment, findings: list[Finding], layouts: dict[str, Layout
         warnings += own[slot.name]
     value = values if len(job.slots) > 1 else values[job.slots[0].name]
     return Result("value", value=value, warnings=warnings, own_warnings=own)
+
+
+def write_table(findings: list[Finding], path: Path) -> Frame:
+    """The findings as later steps read them. Blocks."""
+    import pyarrow as pa
+    import pyarrow.parquet as pq
+
+    rows = lay_out(FOR_STEPS, Form(REPLY, [Slot(name=REPLY, type="json")]), findings)
+    types = dict.fromkeys(rows[0], pa.string())
+    if all(isinstance(row["id"], int) for row in rows):
+        types["id"] = pa.int64()
+    else:
+        rows = [row | {"id": str(row["id"])} for row in rows]
+    pq.write_table(pa.Table.from_pylist(rows, pa.schema(types)), path)
+    return Frame(path, list(types), len(rows), [list(row.values()) for row in rows])
 
 
 def _laid_out(form: Form, job: Assignment, findings: list[Finding], layout: Layout | None, warnings: list[str]) -> Any:
@@ -65,7 +81,8 @@ def _bare(slot: Slot, finding: Finding, job: Assignment, warnings: list[str], *,
         warnings.append(f"Insufficient evidence: {explanation(finding)}")
         return abstention_word(job.task) if slot.type in (None, "string", "json") else None
     if finding.status == "partial":
-        warnings.append(f"The answer to {question!r} is partial. Missing: {explanation(finding)}")
+        doubt = "unconfirmed." if extracted else "partial. Missing:"
+        warnings.append(f"The answer to {question!r} is {doubt} {explanation(finding)}")
     answer = finding.answer
     if _PLAIN_NUMBER.fullmatch(answer):
         return Decimal(answer) if "." in answer else int(answer)

@@ -1,5 +1,7 @@
 """The documents specialist: answers from text, with quotations that code has checked."""
 
+from uuid import uuid4
+
 from analyst.agent.context import Context
 from analyst.agent.plan import Step
 from analyst.agent.references import Names
@@ -9,9 +11,10 @@ from analyst.tools.profile import profile_parquet
 from analyst.tools.results import Result
 
 _GUIDE = """answers questions, or judges claims, from all the documents' prose, with checked quotations. `program` is
-one question, a numbered list, or the name of a table or step that has one in each row. As an output it gives the
-answer, or the file, in the form that the request asks for, so it can feed several. To other steps it is a table with a
-row for each item. Rules that a document sets for the data go into your own programs instead."""
+one question, a numbered list, or the name of a table or step with a `question` or `claim` column. As an output it gives
+the answer, or the file, in the form that the request asks for, so it can feed several. To other steps it is a table
+with a row for each item: id, question, status (answered, partial, insufficient), answer (text, NULL if insufficient),
+source, section, quote, missing. Rules that a document sets for the data go into your own programs instead."""
 
 
 class Documents(Specialist):
@@ -42,6 +45,7 @@ class Documents(Specialist):
             for name, result in task.needs().items()
             if result.frame
         ]
+        is_needed = any(step.id in state.current.needs(other) for other in state.current.steps)
         result, held = await answer(
             step,
             task=state.question,
@@ -51,6 +55,7 @@ class Documents(Specialist):
             home=context.settings.home,
             deadline=context.deadline,
             fault=entry.attempts[-1].error if entry.attempts else None,
+            table=state.folder / f"documents-{uuid4().hex}.parquet" if is_needed else None,
         )
         task.step = step.model_copy(update={"held": held})
         if held is None and entry.planner == "model":

@@ -14,8 +14,8 @@ from analyst.tools.passages.words import WORD, is_content, likeness, names, reme
 _FRAMING = frozenset(
     stems(
         """according actual approximately called current currently date describe document exact exactly example
-        explain find happen kind long mention name number official often one period place please say scheduled sort
-        specific stated still take tell term time type usually year"""
+        explain find happen kind long mention name number often one period place please say sort specific
+        stated still take tell term time type usually year"""
     )
 )
 _YES_NO = re.compile(r"\W*(?:is|are|was|were|do|does|did|can|could|may|must|will|would|should|has|have|had)\b", re.I)
