@@ -2,9 +2,9 @@
 
 import asyncio
 from contextlib import suppress
-from typing import Any
+from typing import Annotated, Any
 
-from fastapi import APIRouter, Request
+from fastapi import APIRouter, Query, Request
 from pydantic import BaseModel
 
 from analyst.agent.deliverables.conversion import as_json
@@ -66,13 +66,19 @@ class Inspection(BaseModel):
     """Questions that can be answered with no model."""
 
 
-@router.post("/inspect", openapi_extra=JOB_BODY, responses=documented(400, 408, 413, 422, 429))
-async def inspect(request: Request, dispatcher: TheDispatcher) -> Inspection:
-    """Read the attached files as a run would, under `_project` if given. It takes no question, and keeps nothing."""
+@router.post("/inspect", openapi_extra=JOB_BODY, responses=documented(400, 404, 408, 409, 413, 422, 429))
+async def inspect(
+    request: Request, dispatcher: TheDispatcher, after: Annotated[str | None, Query(max_length=64)] = None
+) -> Inspection:
+    """Read the attached files as a run would, under `_project` if given, and beside the data of the run `after`.
+
+    It takes no question, and keeps nothing.
+    """
     from analyst.agent.planners import builtin
 
     with dispatcher.attend():
-        options = Options.model_validate({"model": False})
+        await dispatcher.until_stored(after)
+        options = Options.model_validate({"model": False, "after": after})
         submission = await receive(request, options, dispatcher.services, question="?")
         run = submission.run
         run.context.databases.clear()  # The operator's databases are no part of an upload.

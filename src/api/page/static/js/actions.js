@@ -1,78 +1,74 @@
-// What can be done with a run that has ended.
+// What can be done with a conversation, and with one of its turns.
 
-import { getBlob, request } from "./api.js";
-import { compose, sent } from "./composer.js";
+import { getBlob } from "./api.js";
+import { reword } from "./composer.js";
 import { curlCommand } from "./curl.js";
 import { h } from "./dom.js";
-import { action, toast } from "./notices.js";
-import { forget } from "./recent.js";
-import { replyText } from "./record.js";
+import { deleteConversation } from "./history.js";
+import { action } from "./notices.js";
+import { replyText, requestOf } from "./record.js";
 import { copy, download } from "./saving.js";
 import { info } from "./server.js";
 import { currentToken } from "./token.js";
-import { listed } from "./words.js";
+import { fileName, listed } from "./words.js";
 
-export function actions(record) {
-  const group = (title, ...buttons) =>
+const FORMATS = { html: "Web page", pdf: "PDF", xlsx: "Excel workbook", ipynb: "Notebook" };
+
+const list = (...buttons) =>
+  h(
+    "ul.actions",
+    buttons.filter(Boolean).map((button) => h("li", button)),
+  );
+
+export function conversationActions(thread) {
+  const save = async (format) =>
+    download(
+      await getBlob(`runs/${thread.turns.at(-1).id}/export/${format}`),
+      `${fileName(thread.entry.question)}.${format}`,
+    );
+  const remove = async () => (await deleteConversation(thread.entry)) && location.replace("#");
+  return [
     h(
       "section",
-      h("h2.rubric", title),
-      h(
-        "ul.actions",
-        buttons.filter(Boolean).map((button) => h("li", button)),
-      ),
-    );
-  const getPlan = () => getBlob(`runs/${record.id}/plan`);
-  const hasPlan = record.steps.length > 0;
-  return [
-    group(
-      "Take away",
-      action(".link", "Copy link", () => copy(location.href, "Link copied.")),
-      record.answers.length > 0 && action(".link", "Copy JSON", () => copy(replyText(record), "JSON copied.")),
-      action(".link", "Copy curl", () => copyCurl(record)),
-      hasPlan && action(".link", "Download plan", async () => download(await getPlan(), "plan.json")),
+      h("h2.rubric", "Export"),
+      list(...Object.entries(FORMATS).map(([format, label]) => action(".link.download", label, () => save(format)))),
     ),
-    group(
-      "Carry on",
-      askAgainButton(record, "Change the question"),
-      hasPlan && action(".link", "Run on new files", async () => reuse(record, await getPlan())),
-      action(
-        ".link",
-        "Delete this run",
-        () => confirm("Delete this run, with its answers and files?") && deleteRun(record),
+    h(
+      "section",
+      h("h2.rubric", "Conversation"),
+      list(
+        action(".link", "Copy link", () => copy(location.href, "Link copied.")),
+        action(".link", "Delete", remove),
       ),
     ),
   ];
 }
 
-export function askAgainButton(record, label) {
-  return action(".link", label, () => {
-    const files = sent.get(record.id)?.files;
-    const advice = !files && record.files.length > 0 && `Add the files again: ${listed(record.files)}.`;
-    compose({ question: record.question, files: files ?? [], plan: null }, advice);
-  });
-}
-
-export async function deleteRun(record) {
-  await request(`runs/${record.id}`, { method: "DELETE" });
-  forget(record.id);
-  location.hash = "";
-  toast("The run was deleted.");
-}
-
-function reuse(record, file) {
-  const like = record.files.length ? `, with the same columns as ${listed(record.files)}` : "";
-  compose(
-    { question: record.question, files: [], plan: { path: "plan.json", file } },
-    `The plan is attached. Add the new files${like}.`,
+/** `added` are the files that a follow-up brought. */
+export function turnActions(record, added) {
+  const hasPlan = record.plan?.steps.length > 0;
+  return list(
+    changeButton(record),
+    hasPlan && action(".link", "Run on new files", () => (location.hash = `#plan=${record.id}`)),
+    hasPlan &&
+      action(".link", "Download plan", async () => download(await getBlob(`runs/${record.id}/plan`), "plan.json")),
+    record.answers.length > 0 && action(".link", "Copy JSON", () => copy(replyText(record), "JSON copied.")),
+    action(".link", "Copy curl", () => copyCurl(record, added)),
   );
 }
 
-function copyCurl(record) {
-  const beside = [
-    record.files.length > 0 && "your files",
-    record.planner === "saved" && "the downloaded plan.json",
-  ].filter(Boolean);
+export function changeButton(record) {
+  const advice = record.planner === "saved" && "It will be planned anew, without the saved plan or your edits.";
+  return action(".link", "Change the question", () => reword(requestOf(record), advice));
+}
+
+function copyCurl(record, added) {
+  // A saved plan stands alone, so it needs no earlier turn.
+  const isSaved = record.planner === "saved";
+  const after = isSaved ? null : record.after;
+  const files = after ? added : record.files;
+  const beside = [files.length > 0 && "your files", isSaved && "the downloaded plan.json"].filter(Boolean);
   const where = beside.length ? ` Run it in the folder with ${listed(beside)}.` : "";
-  return copy(curlCommand(record, { info, hasToken: Boolean(currentToken()) }), `Command copied.${where}`);
+  const command = curlCommand({ ...record, after, files }, { info, hasToken: Boolean(currentToken()) });
+  return copy(command, `Command copied.${where}`);
 }

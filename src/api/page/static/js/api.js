@@ -1,7 +1,6 @@
 // Calls to the service. Paths are relative, so the page also works under a proxy's prefix.
 
-import { parseJson } from "./json.js";
-import { EDITED } from "./record.js";
+import { asText, parseJson } from "./json.js";
 import { askForToken, currentToken } from "./token.js";
 
 /** Its message is fit to show. A `status` of 0 means that there was no reply. */
@@ -35,23 +34,42 @@ export const getBlob = async (path) => (await request(path)).blob();
 
 export const artefactPath = (record, name) => `runs/${record.id}/artefacts/${encodePath(name)}`;
 
+const post = (path, query, body, signal) =>
+  getJson(`${path}?${new URLSearchParams(query)}`, { method: "POST", body, signal });
+
 /** Start a draft (see draft.js), and give the run's id. */
-export async function startRun({ question, files, plan, options = {} }) {
-  const body = new FormData();
+export async function startRun({ question, plan, parameters = {}, options = {}, ...data }) {
+  const body = formOf(data);
   // As a file, because a browser rewrites the line ends of a text field.
   body.append("questions.txt", new Blob([question]), "questions.txt");
   if (plan) body.append("_plan", plan.file, "plan.json");
-  for (const { path, file } of files) body.append("file", file, path);
-  return (await getJson(`runs?${new URLSearchParams(options)}`, { method: "POST", body })).id;
+  if (plan) body.append("_parameters", JSON.stringify(parameters));
+  return (await post("runs", options, body)).id;
 }
 
-/** Run a run's plan again on its own files, with one step's program replaced, and give the new run's id. */
-export async function rerun(record, stepId, program) {
-  const plan = await getJson(`runs/${record.id}/plan`);
-  const step = plan.steps.find(({ id }) => id === stepId);
-  if (step.program !== program) Object.assign(step, { program, reading: EDITED });
-  const options = { method: "POST", body: JSON.stringify(plan) };
-  return (await getJson(`runs/${record.id}/rerun?deadline=${record.deadline}`, options)).id;
+/** How a draft's files are read, beside the data of the run `after`. */
+export const inspect = (draft, after, signal) => post("inspect", after ? { after } : {}, formOf(draft), signal);
+
+/** Run a plan on a run's data, with these values for its parameters, and give the id of the new version. */
+export async function rerun({ id, deadline }, plan, values = {}) {
+  const set = Object.entries(values).map(([name, value]) => ["set", `${name}=${asText(value)}`]);
+  return (await post(`runs/${id}/rerun`, [["deadline", deadline], ...set], JSON.stringify(plan))).id;
+}
+
+export const retry = async ({ id, deadline }) => (await post(`runs/${id}/retry`, { deadline })).id;
+
+/** Reading options by file, as a project file gives them. JSON's strings, numbers and lists are TOML's too. */
+export function projectText(reading) {
+  const line = ([name, value]) => (value === null ? "" : `${name} = ${JSON.stringify(value)}\n`);
+  const part = ([path, options]) => `[files.${JSON.stringify(path)}]\n${Object.entries(options).map(line).join("")}`;
+  return Object.entries(reading).map(part).join("");
+}
+
+function formOf({ files, reading = {} }) {
+  const body = new FormData();
+  body.append("_project", new Blob([projectText(reading)]), "analyst.toml");
+  for (const { path, file } of files) body.append("file", file, path);
+  return body;
 }
 
 /** The service gives its own reasons. A proxy in front of it does not. */

@@ -1,49 +1,64 @@
 // A chart: its image at once, and in its place the interactive figure when plotly.js has loaded.
 
-import { artefactPath, getJson } from "./api.js";
+import { artefactPath, getBlob, getJson } from "./api.js";
 import { fill, h } from "./dom.js";
+import { chartEditor, editButton } from "./editors.js";
 import { action } from "./notices.js";
 import { artefactButton } from "./saving.js";
 
 const PLOTLY = "static/plotly.min.js";
 // plotly.js adds its map library's styles unless an element has this id. No chart here is a map.
 const MAP_STYLES_ID = "17ae9e42e4fa3e7c06fe95ec91b1119e5a4c05dc79afabe050bbaba88da47580";
-const NARROWEST = 440;
+const NARROWEST_PLOT = 170;
 
 let loading;
 
-export function chartView(record, step, imageUrl, button) {
+/** `words` name its downloads. Without `imageUrl`, the image is fetched. */
+export function chartView(record, step, words, imageUrl, button) {
   const { image, table, figure } = step.artefacts;
-  const stage = h("div.stage", h("img", { src: imageUrl, alt: step.reading || `The chart of step ${step.id}` }));
+  const picture = h("img", { src: imageUrl, alt: step.reading || `The chart of step ${step.id}` });
+  if (!imageUrl) {
+    getBlob(artefactPath(record, image)).then(
+      (blob) => (picture.src = URL.createObjectURL(blob)),
+      () => {},
+    );
+  }
+  const [stage, form, labels] = [h("div.stage", picture), h("div"), {}];
+  const isEditable = record.kept && record.plan.steps.some(({ id, chart }) => id === step.id && chart);
   const caption = h(
     "figcaption.caption",
-    button ?? (image && artefactButton("Download image", record, image)),
-    table && artefactButton("Download CSV", record, table),
+    button ?? (image && artefactButton("Download image", record, image, words)),
+    table && artefactButton("Download CSV", record, table, words),
+    isEditable && editButton("Edit chart", form, (close) => chartEditor(record, step, labels, close)),
   );
   // If anything fails, the image stays, and it shows the same thing.
-  if (figure)
-    bringToLife(stage, caption, artefactPath(record, figure)).catch(() => stage.querySelector(".plot")?.remove());
-  return h("figure.chart", stage, caption);
+  if (figure) {
+    bringToLife(stage, caption, artefactPath(record, figure), labels).catch(() =>
+      stage.querySelector(".plot")?.remove(),
+    );
+  }
+  return [h("figure.chart", stage, caption), form];
 }
 
-async function bringToLife(stage, caption, path) {
+/** The figure's title is put in `labels`. */
+async function bringToLife(stage, caption, path, labels) {
   const [{ data, layout }, Plotly] = await Promise.all([getJson(path), loadPlotly()]);
   if (!stage.isConnected) return;
   const { title, margin, width, height } = layout;
-  const words = plainText(title.text);
+  const words = (labels.title = plainText(title.text));
   // The title is set by the page, where it can wrap. Room stays for a legend or panel titles above the plot.
   const top =
     (layout.showlegend && layout.legend.orientation === "h" ? 24 : 0) + (layout.annotations.length ? 24 : 0) + 16;
   // Networks, heatmaps and panels have labels placed for their full size, so they shrink whole rather than crowd.
   const types = data.map(({ type }) => type);
   const isDense = layout.xaxis2 || types.includes("heatmap") || !(layout.xaxis.anchor || types.includes("pie"));
+  const hasRows = Boolean(layout.yaxis.ticktext) && !layout.yaxis.showgrid;
+  // Below this width the names of categories would overprint, so the chart scrolls instead.
+  const narrowest = Math.max(layout.meta?.min_width ?? 0, isDense ? 0 : margin.l + NARROWEST_PLOT);
   const fit = () => {
-    const drawn = Math.max(stage.clientWidth, isDense ? 0.7 * width : NARROWEST);
-    const share = isDense ? 1 : Math.min(1, 0.35 + (0.5 * drawn) / width);
-    return {
-      width: drawn,
-      height: Math.max((height - margin.t) * share, 300) + top,
-    };
+    const drawn = Math.max(stage.clientWidth, narrowest, isDense ? 0.7 * width : 0);
+    const share = isDense || hasRows ? 1 : Math.min(1, 0.5 + (0.4 * drawn) / width);
+    return { width: drawn, height: Math.max((height - margin.t) * share, 300) + top };
   };
   const dragmode = matchMedia("(pointer: coarse)").matches ? false : "zoom"; // A finger must still scroll the page.
   const font = { ...layout.font, family: getComputedStyle(stage).fontFamily, size: 14 };
@@ -52,8 +67,9 @@ async function bringToLife(stage, caption, path) {
   stage.append(plot);
   await Plotly.newPlot(plot, data, shown, { displayModeBar: false, showTips: false });
   stage.firstChild.remove();
+  const more = h("span.hint", "Scroll sideways for the rest");
   stage.before(h("p.chart-title", words));
-  caption.prepend(zoomReset(plot, Plotly, dragmode));
+  caption.prepend(more, zoomReset(plot, Plotly, dragmode));
 
   const watcher = new ResizeObserver(() => {
     if (!stage.isConnected) {
@@ -61,10 +77,13 @@ async function bringToLife(stage, caption, path) {
       return Plotly.purge(plot);
     }
     const size = fit();
-    const scale = stage.clientWidth / size.width;
+    const scrolls = narrowest > stage.clientWidth;
+    const scale = scrolls ? 1 : stage.clientWidth / size.width;
+    stage.classList.toggle("scrolls", scrolls);
+    more.hidden = !scrolls;
     if (size.width !== plot.layout.width) Plotly.relayout(plot, size);
     plot.style.transform = `scale(${scale})`;
-    requestAnimationFrame(() => (stage.style.height = `${size.height * scale}px`));
+    requestAnimationFrame(() => (stage.style.height = scrolls ? "" : `${size.height * scale}px`));
   });
   watcher.observe(stage);
 }

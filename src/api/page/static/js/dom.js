@@ -32,6 +32,16 @@ export function disclosure(selector, summary, build, isStale = () => false) {
   return details;
 }
 
+/** A labelled control, which is the label's `control`. */
+export const field = (label, control) => h("label.field", h("span", label), control);
+
+/** `choices` has the words for each value. */
+export const select = (choices, chosen) =>
+  h(
+    "select",
+    Object.entries(choices).map(([value, words]) => h("option", { value, selected: value === chosen }, words)),
+  );
+
 /** A box that may scroll, which the keyboard must be able to reach. */
 export const scroller = (label, content) =>
   h("div.scroller", { tabindex: 0, role: "group", "aria-label": label }, content);

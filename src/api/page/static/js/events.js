@@ -1,46 +1,47 @@
-// Following a run's server-sent events. EventSource cannot send a token, so they are read with fetch.
+// Following a run. Its record is fetched every second, and at once when its event stream tells of a change.
+// Nothing depends on the stream, because some tunnels hold one back until it closes.
 
-import { request, ServiceError } from "./api.js";
+import { request } from "./api.js";
 import { parseJson } from "./json.js";
 
-const SILENCE_MS = 30_000; // The service sends something every 10 seconds.
+const POLL_MS = 1000;
 const LONGEST_WAIT_MS = 8000;
 
-/** Call `onEvent(name, data)` until `done`, and `onLost()` at each break. Every connection starts with the whole record. */
-export async function follow(id, { signal, onEvent, onLost }) {
-  for (let wait = 500; !signal.aborted; wait = Math.min(2 * wait, LONGEST_WAIT_MS)) {
-    for await (const [name, data] of events(id, signal)) {
-      if (signal.aborted) return;
-      onEvent(name, data);
-      if (name === "done") return;
+/** Resolves to the final record, and throws if the service refuses. `onProgress` also gets the run's age in seconds. */
+export async function follow(id, { signal, onProgress = () => {}, onLost = () => {} } = {}) {
+  const ended = new AbortController();
+  let [wait, wake, listening] = [POLL_MS];
+  try {
+    for (;;) {
+      const changed = new Promise((resolve) => (wake = resolve));
+      const { record, now } = (await look(id)) ?? {};
+      signal?.throwIfAborted();
+      if (record && record.status !== "running") return record;
+      if (record) {
+        listening ??= listen(id, ended.signal, () => wake()).catch(() => {});
+        onProgress(record, Math.max(0, (now - Date.parse(record.created)) / 1000));
+      } else onLost();
+      wait = record ? POLL_MS : Math.min(2 * wait, LONGEST_WAIT_MS);
+      await Promise.race([changed, new Promise((resolve) => setTimeout(resolve, wait))]);
     }
-    if (!signal.aborted) onLost();
-    await new Promise((resolve) => setTimeout(resolve, wait));
+  } finally {
+    ended.abort();
   }
 }
 
-/** The events of one connection. It just ends if the connection breaks, and throws if the service refuses. */
-async function* events(id, signal) {
-  const silence = new AbortController();
-  let timer;
+/** The record and the server's time, or null if the connection fails. */
+async function look(id) {
   try {
-    const response = await request(`runs/${id}/events`, { signal: AbortSignal.any([signal, silence.signal]) });
-    const reader = response.body.pipeThrough(new TextDecoderStream()).getReader();
-    for (let pending = ""; ;) {
-      clearTimeout(timer);
-      timer = setTimeout(() => silence.abort(), SILENCE_MS);
-      const { value, done } = await reader.read();
-      if (done) return;
-      const blocks = (pending + value).split("\n\n");
-      pending = blocks.pop();
-      for (const block of blocks) {
-        const found = /^event: (\w+)\ndata: (.*)$/s.exec(block);
-        if (found) yield [found[1], parseJson(found[2])];
-      }
-    }
+    const response = await request(`runs/${id}`);
+    return { record: parseJson(await response.text()), now: Date.parse(response.headers.get("date")) || Date.now() };
   } catch (error) {
-    if (error instanceof ServiceError && error.status >= 400 && error.status < 500) throw error;
-  } finally {
-    clearTimeout(timer);
+    if (error.status >= 400 && error.status < 500) throw error;
+    return null;
   }
+}
+
+/** EventSource cannot send a token. */
+async function listen(id, signal, onChange) {
+  const { body } = await request(`runs/${id}/events`, { signal });
+  await body.pipeTo(new WritableStream({ write: onChange }), { signal });
 }

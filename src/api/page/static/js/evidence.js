@@ -1,4 +1,4 @@
-// What an answer rests on: the reading, the quotations, the programs and the sources.
+// What an answer rests on: the quotations, the programs and the sources.
 
 import { h } from "./dom.js";
 import { citationsOf, lineage } from "./record.js";
@@ -21,9 +21,13 @@ export function evidenceView(record, answer) {
   const entry = (label, content) => content.length > 0 && [h("dt.label", label), h("dd", content)];
   return h(
     "dl.grounds",
-    entry("Read as", answer.reading),
     entry("Quoted", citationsOf(record, answer).map(quotationView)),
-    entry("Planned by", AUTHORS[answer.planner] ?? ""),
+    entry(
+      "Planned by",
+      record.edit_of && answer.planner === "saved"
+        ? "The original’s plan, as you edited it."
+        : (AUTHORS[answer.planner] ?? ""),
+    ),
     entry(
       "Program",
       step.specialist === "documents" && !step.attempts.length ? [] : [stepView(record, step, { underAnswer: answer })],

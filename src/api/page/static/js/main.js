@@ -1,26 +1,34 @@
 // The entry: set the page up, and show the view that the address names.
 
-import { setUpComposer, showError } from "./composer.js";
+import { getBlob } from "./api.js";
+import { openComposer, setUpComposer, showError } from "./composer.js";
 import { byId } from "./dom.js";
-import { forgetAll, showRecent } from "./recent.js";
-import { showRun } from "./run.js";
+import { readPlan } from "./files.js";
+import { forgetAll, showHistory } from "./history.js";
 import { showSamples } from "./samples.js";
 import { loadInfo } from "./server.js";
+import { showThread } from "./thread.js";
 
 let leaving = new AbortController();
 
+/** `#run=ID` is that run's conversation, and `#plan=ID` the first page with that run's plan attached. */
 function route() {
   leaving.abort();
   leaving = new AbortController();
-  const id = /^#run=([\w-]+)/.exec(location.hash)?.[1];
-  byId("home").hidden = Boolean(id);
-  byId("run").hidden = byId("new").hidden = !id;
-  byId("run").replaceChildren();
+  const [, view, id] = /^#(run|plan)=([\w-]+)/.exec(location.hash) ?? [];
+  byId("home").hidden = view === "run";
+  byId("thread").hidden = view !== "run";
+  byId("new").hidden = !view;
+  byId("first-question").append(composer);
+  byId("thread").replaceChildren();
   document.title = "Analyst";
-  if (id) showRun(id, leaving.signal);
-  else showRecent();
+  if (view === "run") return showThread(id, composer, leaving.signal);
+  showHistory();
+  const plan = view && (async () => readPlan({ path: "plan.json", file: await getBlob(`runs/${id}/plan`) }));
+  openComposer({ key: view ? "plan" : "new", plan }).catch(showError);
 }
 
+const composer = byId("asking");
 const focusHeading = () => document.querySelector("main > :not([hidden]) h1").focus({ preventScroll: true });
 
 addEventListener("hashchange", () => {
@@ -34,4 +42,4 @@ byId("forget").addEventListener("click", () => {
 });
 setUpComposer();
 route();
-Promise.all([loadInfo(), showSamples()]).catch(showError);
+Promise.all([loadInfo().then(showHistory), showSamples()]).catch(showError);

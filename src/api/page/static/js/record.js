@@ -2,16 +2,28 @@
 
 import { clip } from "./words.js";
 
-/** The reading of a step that the user rewrote, since the planner's no longer describes it. */
-export const EDITED = "This program was edited on the page.";
+/** Ends the reading of a step that the user changed, since the planner's may no longer describe it. */
+export const EDITED = "edited on the page.";
 
-export const runLink = (id) => `#run=${id}`;
+export const runLink = (id) => (id ? `#run=${id}` : "#");
 
 export const stepOf = (record, id) => record.steps.find((step) => step.id === id);
 
+/** What the run answers. A saved plan answers the request that it was made for, whatever came with it. */
+export function requestOf({ planner, plan, question }) {
+  return (planner === "saved" ? plan?.question || "A saved plan" : question).trim();
+}
+
+/** The words that head an answer, and name its downloads. */
+export function questionOf(record, { type, name, question, reading }) {
+  if (type === "file" || question) return type === "file" ? name : question;
+  if (record.shape === "object") return name;
+  return record.answers.length === 1 ? clip(requestOf(record), 400) : reading || name;
+}
+
 /** The first question, which tells runs apart better than the instructions that often precede it. */
 export function titleOf(record) {
-  const text = record.answers.find((answer) => answer.question)?.question ?? record.question.trim().split("\n")[0];
+  const text = record.answers.find((answer) => answer.question)?.question ?? requestOf(record).split("\n")[0];
   return clip(text, 90);
 }
 

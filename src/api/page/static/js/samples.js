@@ -4,6 +4,7 @@ import { encodePath, getBlob, getJson } from "./api.js";
 import { send, showError } from "./composer.js";
 import { byId, fill, h } from "./dom.js";
 import { action } from "./notices.js";
+import { runLink } from "./record.js";
 
 export async function showSamples() {
   const button = (sample) =>
@@ -19,9 +20,10 @@ async function run({ name, question, files, has_plan }) {
     path,
     file: await getBlob(`static/samples/${name}/${folder}${encodePath(path)}`),
   });
-  await send({
+  const id = await send({
     question,
     files: await Promise.all(files.map((path) => load(path, "files/"))),
     plan: has_plan ? await load("plan.json") : null,
   });
+  location.hash = runLink(id);
 }

@@ -3,19 +3,20 @@
 import { artefactPath, getBlob } from "./api.js";
 import { h } from "./dom.js";
 import { action, toast } from "./notices.js";
-import { lastName } from "./words.js";
+import { fileName, lastName } from "./words.js";
 
-export function download(blob, name) {
-  const url = URL.createObjectURL(blob);
+export async function download(blob, name) {
+  // Without a byte-order mark, Excel takes a CSV file's text for a legacy encoding. text() drops one that is there.
+  const text = /\.[ct]sv$/i.test(name) ? await blob.text() : "";
+  const url = URL.createObjectURL(/[^\0-\x7f]/.test(text) ? new Blob(["\ufeff", text], { type: blob.type }) : blob);
   h("a", { href: url, download: name }).click();
   setTimeout(() => URL.revokeObjectURL(url), 60_000);
 }
 
-/** A button, because a link could not send the token. */
-export function artefactButton(label, record, name) {
-  return action(".link.download", label, async () =>
-    download(await getBlob(artefactPath(record, name)), lastName(name)),
-  );
+/** A button, because a link could not send the token. With `words`, the file is named after them. */
+export function artefactButton(label, record, name, words) {
+  const saved = words ? fileName(words) + name.slice(name.indexOf(".")) : lastName(name);
+  return action(".link.download", label, async () => download(await getBlob(artefactPath(record, name)), saved));
 }
 
 export async function copy(text, confirmation) {

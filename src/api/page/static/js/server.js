@@ -12,7 +12,7 @@ export async function loadInfo() {
   fill(byId("planner"), info.model ? `Planner: ${info.model}` : "Planner: builtin");
   fill(byId("about-text"), describe());
   byId("planner").hidden = byId("about").hidden = false;
-  byId("no-model-option").hidden = !info.model;
+  byId("model-options").hidden = !info.model;
   byId("deadline").placeholder = info.deadline;
 }
 

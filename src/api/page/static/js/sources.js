@@ -3,7 +3,7 @@
 import { disclosure, h } from "./dom.js";
 import { count } from "./words.js";
 
-const LEVELS = { change: "Cleaned", assumption: "Assumed", warning: "Warning" };
+const LEVELS = { change: "Cleaned", assumption: "Assumed", warning: "Warning", fact: "Noticed" };
 
 export function sourceView({ kind, name, source, rows, columns, notes }) {
   const types = Object.entries(columns);
@@ -21,7 +21,7 @@ export function sourceView({ kind, name, source, rows, columns, notes }) {
   );
 }
 
-function noteView({ level, text, column }) {
+export function noteView({ level, text, column }) {
   return h(
     "li",
     { "data-level": level },

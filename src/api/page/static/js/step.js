@@ -1,12 +1,9 @@
-// One step: its program, the attempts that failed, what it gave, and the editor that runs it again.
+// One step: its program, the attempts that failed, what it gave.
 
-import { rerun } from "./api.js";
-import { sent } from "./composer.js";
-import { disclosure, fill, h, scroller } from "./dom.js";
+import { disclosure, h, scroller } from "./dom.js";
+import { editButton, programEditor } from "./editors.js";
 import { asText } from "./json.js";
-import { action, notice } from "./notices.js";
 import { highlight, withLineBreaks } from "./program.js";
-import { runLink } from "./record.js";
 import { artefactButton } from "./saving.js";
 import { tableView } from "./table.js";
 import { textView } from "./values.js";
@@ -14,15 +11,13 @@ import { count, SPECIALISTS } from "./words.js";
 
 const LANGUAGES = { sql: "SQL", chart: "SQL", stats: "Python" };
 
-/** By the new run's id, the edits made in this tab: the step, and the record before. */
-export const edits = new Map();
-
 /** Under the answer that it gave, a step does not repeat that answer's reading or reason. */
 export function stepView(record, step, { underAnswer } = {}) {
   const ended = record.status !== "running";
   const body = h("div", programView(step, step.program));
   const language = LANGUAGES[step.specialist];
-  const edit = ended && language && action(".link", `Edit ${language}`, () => openEditor(record, step, body, edit));
+  const build = (close) => programEditor(record, step, language, close);
+  const edit = Boolean(record.kept && language) && !step.look && editButton(`Edit ${language}`, body, build);
   return h(
     "div.step",
     h("p.step-head", h("span", h("code", step.id), h("span.kind", SPECIALISTS[step.specialist])), edit),
@@ -44,37 +39,8 @@ function programView(step, program) {
 const attemptsView = (step) =>
   step.attempts.map(({ program, error }) => [programView(step, program), h("p.fault", error)]);
 
-function resultView(record, { id, table, value, artefacts }, ended) {
+function resultView(record, { id, reading, table, value, units, artefacts }, ended) {
   if (!table) return textView(asText(value), `Result of ${id}`);
-  return tableView(table, id, ended && artefacts.table && artefactButton("Download CSV", record, artefacts.table));
-}
-
-function openEditor(record, step, body, opener) {
-  const shown = withLineBreaks(step.program, LANGUAGES[step.specialist]);
-  const rows = Math.min(24, shown.split("\n").length + 2);
-  const attributes = { rows, "aria-label": `Program of ${step.id}`, spellcheck: "false", autocapitalize: "off" };
-  const [box, fault] = [h("textarea.program", attributes, shown), h("div")];
-  const start = async () => {
-    const id = await rerun(record, step.id, box.value === shown ? step.program : box.value);
-    edits.set(id, { step: step.id, before: record });
-    sent.set(id, sent.get(record.id));
-    location.hash = runLink(id);
-  };
-  const close = () => {
-    fill(body, programView(step, step.program));
-    opener.hidden = false;
-    opener.focus();
-  };
-  const run = action(".primary", "Run again", start, (error) => fill(fault, notice("error", error.message)));
-  box.addEventListener("keydown", (event) => {
-    if (event.key === "Enter" && (event.ctrlKey || event.metaKey)) run.click();
-  });
-  fill(
-    body,
-    box,
-    fault,
-    h("div.buttons", run, action("", "Cancel", close), h("span.quiet", "Same files, no model. This run is kept.")),
-  );
-  opener.hidden = true;
-  box.focus();
+  const button = ended && artefacts.table && artefactButton("Download CSV", record, artefacts.table, reading || id);
+  return tableView(table, id, button, { units });
 }

@@ -21,25 +21,31 @@ export class Timeline {
     this.#phases.map((row) => h("div.phase", row.element)),
   );
   #end = h("span");
+  #reviews = h("div");
 
   element = h(
     "section.timeline",
     { hidden: true },
-    h("div.rubric", h("h2", "Plan"), this.#clock),
+    h("div.rubric", h("h3", "Steps"), this.#clock),
     this.#budget,
     this.#list,
     h("div.lane.axis", { "aria-hidden": "true" }, h("span"), h("span.scale", h("span", "0"), this.#end)),
+    this.#reviews,
   );
 
   constructor(signal) {
     signal.addEventListener("abort", () => this.stop());
   }
 
-  /** `elapsed` sets the clock by the server's, when an event gives it. */
+  /** The first `elapsed` sets the clock by the server's. */
   update(record, elapsed) {
     this.#record = record;
-    if (elapsed !== undefined) this.#arrived = performance.now() / 1000 - elapsed;
-    for (const step of record.steps) if (!this.#steps.has(step.id)) this.#add(step);
+    if (elapsed !== undefined) this.#arrived ??= performance.now() / 1000 - elapsed;
+    for (const [id, { details }] of this.#steps) {
+      if (!stepOf(record, id) && this.#steps.delete(id)) details.remove(); // A review has replaced it.
+    }
+    for (const step of record.steps.toSorted((a, b) => b.look - a.look)) if (!this.#steps.has(step.id)) this.#add(step);
+    fill(this.#reviews, record.reviews.map(reviewView));
     this.element.hidden = record.status === "interrupted";
     this.#budget.hidden = record.status !== "running";
     if (record.status === "running") this.#timer ??= setInterval(() => this.#draw(), TICK_MS);
@@ -52,8 +58,11 @@ export class Timeline {
     clearInterval(this.#timer);
   }
 
-  #add({ id, specialist }) {
-    const row = new Row([h("code", id), h("span.kind", SPECIALISTS[specialist])]);
+  #add({ id, specialist, look, reading, program }) {
+    const name = look
+      ? [h("strong", "Look "), reading || program]
+      : [h("code", id), h("span.kind", SPECIALISTS[specialist])];
+    const row = new Row(name);
     const state = () => `${this.#record.status} ${stepOf(this.#record, id).status} ${stepOf(this.#record, id).program}`;
     let shown;
     const build = () => {
@@ -61,7 +70,7 @@ export class Timeline {
       return stepView(this.#record, stepOf(this.#record, id));
     };
     const details = disclosure(".planned", row.element, build, () => shown !== state());
-    this.#steps.set(id, { row, refresh: () => details.dispatchEvent(new Event("toggle")) });
+    this.#steps.set(id, { row, details, refresh: () => details.dispatchEvent(new Event("toggle")) });
     this.#list.append(details);
   }
 
@@ -82,6 +91,10 @@ export class Timeline {
     phases(record).forEach((phase, place) => this.#phases[place].draw(phase, now, span));
     for (const step of record.steps) this.#steps.get(step.id).row.draw(step, now, span);
   }
+}
+
+function reviewView(doubts) {
+  return h("p.assumption", h("strong", "Review "), doubts.join(" ") || "The results went back to the model.");
 }
 
 /** Reading and planning, in the terms of a step. */

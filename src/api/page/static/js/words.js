@@ -1,13 +1,5 @@
 // Counts, sizes, times and the record's terms, in words.
 
-export const STATUSES = {
-  running: "Running",
-  complete: "Answered",
-  partial: "Partly answered",
-  failed: "Not answered",
-  interrupted: "Interrupted",
-};
-
 export const SPECIALISTS = {
   sql: "SQL",
   stats: "Python",
@@ -15,6 +7,8 @@ export const SPECIALISTS = {
   scrape: "Scrape",
   documents: "Documents",
   image: "Image",
+  look: "Look",
+  write: "Text",
 };
 
 export const PLANNERS = { model: "Model planner", builtin: "Builtin planner", saved: "Saved plan" };
@@ -29,6 +23,12 @@ export const moment = (iso) =>
 export const clip = (text, most) => (text.length > most ? `${text.slice(0, most - 1).trimEnd()}…` : text);
 
 export const lastName = (path) => path.split("/").pop();
+
+/** A file's name, without its ending, from the first words of a question. */
+export function fileName(text) {
+  const words = text.toLowerCase().match(/[\p{L}\p{M}\p{N}]+/gu) ?? ["answer"];
+  return words.slice(0, 10).join("-").slice(0, 80);
+}
 
 export function size(bytes) {
   if (bytes < 1024) return count(bytes, "byte");
