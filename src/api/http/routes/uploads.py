@@ -68,7 +68,7 @@ class Inspection(BaseModel):
 
 @router.post("/inspect", openapi_extra=JOB_BODY, responses=documented(400, 404, 408, 409, 413, 422, 429))
 async def inspect(
-    request: Request, dispatcher: TheDispatcher, after: Annotated[str | None, Query(max_length=64)] = None
+    request: Request, dispatcher: TheDispatcher, after: Annotated[str, Query(max_length=64)] = ""
 ) -> Inspection:
     """Read the attached files as a run would, under `_project` if given, and beside the data of the run `after`.
 
@@ -78,7 +78,7 @@ async def inspect(
 
     with dispatcher.attend():
         await dispatcher.until_stored(after)
-        options = Options.model_validate({"model": False, "after": after})
+        options = Options.model_validate({"model": False} | ({"after": after} if after else {}))
         submission = await receive(request, options, dispatcher.services, question="?")
         run = submission.run
         run.context.databases.clear()  # The operator's databases are no part of an upload.

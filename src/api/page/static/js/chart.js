@@ -23,29 +23,28 @@ export function chartView(record, step, words, imageUrl, button) {
       () => {},
     );
   }
-  const [stage, form, labels] = [h("div.stage", picture), h("div"), {}];
+  const [stage, form,] = [h("div.stage", picture), h("div")];
   const isEditable = record.kept && record.plan.steps.some(({ id, chart }) => id === step.id && chart);
   const caption = h(
     "figcaption.caption",
     button ?? (image && artefactButton("Download image", record, image, words)),
     table && artefactButton("Download CSV", record, table, words),
-    isEditable && editButton("Edit chart", form, (close) => chartEditor(record, step, labels, close)),
+    isEditable && editButton("Edit chart", form, (close) => chartEditor(record, step, close)),
   );
   // If anything fails, the image stays, and it shows the same thing.
   if (figure) {
-    bringToLife(stage, caption, artefactPath(record, figure), labels).catch(() =>
+    bringToLife(stage, caption, artefactPath(record, figure)).catch(() =>
       stage.querySelector(".plot")?.remove(),
     );
   }
   return [h("figure.chart", stage, caption), form];
 }
 
-/** The figure's title is put in `labels`. */
-async function bringToLife(stage, caption, path, labels) {
+async function bringToLife(stage, caption, path) {
   const [{ data, layout }, Plotly] = await Promise.all([getJson(path), loadPlotly()]);
   if (!stage.isConnected) return;
   const { title, margin, width, height } = layout;
-  const words = (labels.title = plainText(title.text));
+  const words = plainText(title.text);
   // The title is set by the page, where it can wrap. Room stays for a legend or panel titles above the plot.
   const top =
     (layout.showlegend && layout.legend.orientation === "h" ? 24 : 0) + (layout.annotations.length ? 24 : 0) + 16;
@@ -62,7 +61,9 @@ async function bringToLife(stage, caption, path, labels) {
   };
   const dragmode = matchMedia("(pointer: coarse)").matches ? false : "zoom"; // A finger must still scroll the page.
   const font = { ...layout.font, family: getComputedStyle(stage).fontFamily, size: 14 };
-  const shown = { ...layout, ...fit(), font, title: { text: "" }, margin: { ...margin, t: top, r: 16 }, dragmode };
+  // The left margin grows by itself for its labels. A row's value stands to the right of its bar.
+  const margins = { ...margin, t: top, l: Math.min(margin.l, 60), r: hasRows ? 44 : 16 };
+  const shown = { ...layout, ...fit(), font, title: { text: "" }, margin: margins, dragmode };
   const plot = h("div.plot", { role: "img", "aria-label": words });
   stage.append(plot);
   await Plotly.newPlot(plot, data, shown, { displayModeBar: false, showTips: false });

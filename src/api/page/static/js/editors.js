@@ -46,14 +46,13 @@ export function programEditor(record, step, language, close) {
   return editor(box, () => revise(record, step.id, change()), close);
 }
 
-/** `labels` are those that the chart shows now. */
-export function chartEditor(record, step, labels, close) {
+export function chartEditor(record, step, close) {
   const { chart, reading = "" } = record.plan.steps.find(({ id }) => id === step.id);
   const was = chart.kind === "bar" && chart.horizontal ? "horizontal" : chart.kind;
   const kind = select(CHART_KINDS, was);
   const inputs = Object.entries({ title: "Title", x_label: "X label", y_label: "Y label" }).map(([name, label]) => [
     name,
-    field(label, h("input", { value: chart[name], placeholder: labels[name] })),
+    field(label, h("input", { value: chart[name], placeholder: "Automatic" })),
   ]);
   const change = () => {
     const horizontal = kind.value === "horizontal";
@@ -94,7 +93,7 @@ function editor(controls, run, close) {
   const onkeydown = ({ key, target, ctrlKey, metaKey }) => {
     if (key === "Enter" && (ctrlKey || metaKey || target.matches("input"))) button.click();
   };
-  const rest = close && [action("", "Cancel", close), h("span.quiet", "Same data, no model. This version is kept.")];
+  const rest = close && [action("", "Cancel", close), h("span.quiet", "Same data, no model. The earlier version stays.")];
   const form = h("div.editor", { onkeydown }, controls, fault, h("div.buttons", button, rest));
   return form;
 }
