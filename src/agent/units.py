@@ -12,6 +12,8 @@ def units_of(sql: str, columns: Sequence[str], tables: Sequence[Table]) -> dict[
     >>> trips = Table(name="t", source="t.csv", rows=1, columns=[Column(name="fare", type="DOUBLE", unit="$")])
     >>> units_of("SELECT round(avg(fare), 2), count(fare) FROM t", ["mean", "n"], [trips])
     {'mean': '$'}
+    >>> units_of("SELECT mean(fare) FROM t", ["answer"], [trips])
+    {'answer': '$'}
     """
     units = {column.name.lower(): column.unit for table in tables for column in table.columns if column.unit}
     if not units:
@@ -30,8 +32,9 @@ def units_of(sql: str, columns: Sequence[str], tables: Sequence[Table]) -> dict[
     renamed = {alias.alias.lower() for alias in query.find_all(exp.Alias) if alias.parent is not query}
     found = {}
     for name, node in zip(columns, query.selects, strict=True):
-        while isinstance(node, keeps):
-            node = node.this
+        # sqlglot does not know DuckDB's other name for avg.
+        while isinstance(node, keeps) or (isinstance(node, exp.Anonymous) and node.name.lower() == "mean"):
+            node = node.expressions[0] if isinstance(node, exp.Anonymous) else node.this
         if isinstance(node, exp.Column) and node.name.lower() in units.keys() - renamed:
             found[name] = units[node.name.lower()]
     return found

@@ -30,7 +30,13 @@ class Offer:
 
 
 def _as_pairs(given: Any) -> Any:
-    return [f"{name}={json.dumps(value)}" for name, value in given.items()] if isinstance(given, dict) else given
+    """
+    >>> _as_pairs({"city": "Zürich"})
+    ['city="Zürich"']
+    """
+    if not isinstance(given, dict):
+        return given
+    return [f"{name}={json.dumps(value, ensure_ascii=False)}" for name, value in given.items()]
 
 
 Pairs = Annotated[list[str], BeforeValidator(_as_pairs)]
