@@ -71,6 +71,8 @@ async def test_files_are_shown_before_a_question_and_a_misread_is_corrected(serv
 
     first = await service.ask("What is the total cost?", files, keep=True, explain=True)
     assert list(first.json()["steps"][0]["units"].values()) == ["$"]
+    seen = (await service.client.post("/inspect", files=project | FILES, params={"after": id_of(first)})).json()
+    assert {table["name"]: table["first_rows"][0][0] for table in seen["tables"]}["t"] == "2025-02-01"
     for order, day in (("day", "2025-04-03"), ("month", "2025-03-04")):
         corrected = {"_project": project["_project"].replace("day-", f"{order}-")}
         assert (await service.ask("What is the latest day?", corrected, after=id_of(first))).json() == day

@@ -14,6 +14,7 @@ from playwright.async_api import expect
 from analyst.agent.record import Record
 from tests.support.model_server import FAULTS
 from tests.support.needs import need
+from tests.support.page import PHONE
 from tests.support.runs import TRIPS, plan_of, step
 
 pytestmark = pytest.mark.slow
@@ -28,58 +29,167 @@ DROP = """files => {
 }"""
 
 
-async def test_upload_progress_evidence_edit_and_download(visit, scripted):
-    steps = [
-        step("by_city", "SELECT city, sum(fare) AS fare FROM trips GROUP BY 1 ORDER BY 1"),
-        step("top", "SELECT max(price) FROM by_city"),
-    ]
-    outputs = [{"name": "q1", "type": "json", "step": "by_city"}, {"name": "q2", "type": "number", "step": "top"}]
+async def test_a_conversation_from_the_first_file_to_its_export_and_deletion(visit):
+    tab = await visit()
+    page, store = tab.page, tab.service.services.store
+    figures = page.locator(".figure")
+    await tab.attach(
+        {"shop.csv": "day,city,cost\n01/02/2025,Zürich,€1000\n03/04/2025,Bern,€2000\n05/04/2025,Bern,€1\n"}
+    )
+    await expect(page.locator("#data")).to_contain_text("Dates, from 2025-01-02 to 2025-05-04")
+    await expect(page.locator("#data")).to_contain_text("Numbers in €, from 1 to 2000")
+    await page.get_by_text("Misread? Correct it").click()
+    await page.get_by_label("Date order").select_option("day-first")
+    await tab.button("Read again").click()
+    await expect(page.locator("#data td").first).to_have_text("2025-02-01")
+    await tab.box.fill("What is the latest day?")
+    await page.reload()
+    await expect(page.locator("#data td").first).to_have_text("2025-02-01")
+    await tab.button("Ask").click()
+    await expect(figures).to_have_text(["2025-04-05"])
+
+    await tab.ask("What is the average cost?")
+    await expect(tab.answer(1).locator(".amount")).to_have_text("€1,000.33exactly 1000.33333333333")
+    await expect(tab.answer(1).locator(".reading")).to_contain_text("mean cost")
+    await tab.button("Edit SQL", await tab.open_evidence(1)).click()
+    await tab.edit("SELECT max(price) FROM shop")
+    await expect(tab.answer(1).locator(".editor").get_by_role("alert")).to_contain_text('"price" not found')
+    await tab.edit("SELECT city, max(cost) AS top FROM shop GROUP BY 1 ORDER BY 1")
+    await expect(tab.answer(1).locator("th")).to_have_text(["city", "top (€)"])
+    assert len(store.ids()) == 3
+    await tab.box.fill("Now split that by city")
+    await page.reload()
+    await expect(tab.answer(1)).to_contain_text(re.compile("Before the edit: 1000.33.*SQL · edited"))
+    csv = "\ufeffcity,top\nBern,2000\nZürich,1000\n".encode()
+    assert await tab.download("Download CSV") == ("what-is-the-average-cost.csv", csv)
+    await tab.button("Original").click()
+    await expect(figures).to_have_text(["2025-04-05", "€1,000.33"])
+
+    await tab.button("Ask").click()
+    suggestion = tab.answer(2).locator(".suggestions button").first
+    suggested = await suggestion.inner_text()
+    await tab.box.fill("Half typed")
+    await suggestion.click()
+    await expect(tab.answer(3).locator("h2")).to_have_text(suggested)
+    await expect(tab.box).to_have_value("Half typed")
+    await tab.button("See the data").click()
+    await expect(page.locator("#data td").first).to_have_text("2025-02-01")
+    assert await tab.fits_a_phone()
+
+    starts = {"Web page": b"<!", "PDF": b"%PDF", "Excel workbook": b"PK", "Notebook": b"{"}
+    saved = {label: await tab.download(label) for label in starts}
+    assert all(saved[label][1].startswith(start) for label, start in starts.items())
+    name, report = saved["Web page"]
+    assert name == "what-is-the-latest-day.html" and b"What is the average cost?" in report
+
+    await page.get_by_role("link", name="New conversation").click()
+    await expect(page.locator("#conversations li")).to_have_text([re.compile(r"latest day\?shop.csv.*3 follow-ups")])
+    await expect(tab.box).to_have_value("")
+    await expect(page.locator("#files li")).to_have_count(0)
+    page.once("dialog", lambda dialog: dialog.accept())
+    await page.get_by_role("button", name="Delete").click()
+    await expect(page.locator("#history")).to_be_hidden()
+    assert store.ids() == []
+    assert await page.evaluate("Object.values(localStorage)") == ["[]"]
+
+
+async def test_looks_and_reviews_show_though_the_stream_is_held_and_a_plan_takes_parameters(visit, scripted):
+    total = step("total", "SELECT sum(fare) FROM trips WHERE km > $km", reading="The fares of trips over a distance.")
+    stands = {"steps": [], "outputs": []}
     replies = [
-        {"shape": "array", "steps": steps, "outputs": outputs},
-        step("top", "SELECT max(fare) FROM by_city", reading="The largest of the cities' totals."),
+        stands | {"steps": [step("cities", "SELECT DISTINCT city FROM trips", reading="Which cities there are.")]},
+        plan_of(total, shape="value", parameters={"km": 3}),
+        stands,
+        plan_of(
+            step("by_city", "SELECT city, sum(fare) / 3 AS third FROM trips GROUP BY 1 ORDER BY 1"),
+            step("text", "Say it.", "write"),
+            shape="files",
+            outputs={"report.html": ("file", "text")},
+        ),
+        stands,
+        {"text": "# Fares\n\n**{{by_city[0].city}}** comes first."},
     ]
     turn = threading.Semaphore(0)
     scripted.respond = lambda _: turn.acquire(timeout=60) and replies.pop(0)
-    tab = await visit(openai_base_url=scripted.url, model="scripted")
-    page = tab.page
-    await expect(page.locator("#planner")).to_have_text("Planner: scripted")
+    tab = await visit(openai_base_url=scripted.url, model="scripted", effort="thorough")
+    page, figure = tab.page, tab.page.locator(".figure")
+    await page.route("**/events", lambda route: None)
 
-    question = "1. What are the fares by city?\n2. What is the largest total?"
-    await tab.ask(question, {"trips.csv": re.sub(r",(\d+\.)", r",£\1", TRIPS)})
-    await expect(tab.heading).to_have_text("Making a plan…")
-    await expect(tab.heading).to_be_focused()
+    await tab.ask("What did the long trips cost?", {"trips.csv": TRIPS})
+    await expect(tab.status).to_have_text("Making a plan…")
     await expect(page.locator(".clock")).to_have_text(re.compile(r"\d+ s left"))
     turn.release()
-    await expect(page.locator(".planned .time")).to_have_text([re.compile(r"[\d.]+ s"), "running"])
+    await expect(page.locator(".planned")).to_contain_text("Look Which cities there are.")
     turn.release()
-    await expect(page.locator("#announcer")).to_have_text("2 questions answered")
-    await expect(tab.answer(0).locator("td")).to_have_text(["Hull", "31", "Leeds", "19.75", "York", "38.75"])
-    await expect(tab.answer(1).locator(".figure")).to_have_text("38.75")
+    await expect(tab.status).to_have_text("Reviewing the results…")
+    turn.release(4)
+    await expect(figure).to_have_text("82.25")
+    await expect(page.locator(".details > summary")).to_contain_text("1 look · 1 review")
 
-    evidence = await tab.open_evidence(1)
-    await evidence.get_by_text("1 failed attempt").click()
-    for text in ("largest of the cities", "The model.", "max(fare)", "max(price)", "sum(fare)", "Cleaned fare"):
-        await expect(evidence).to_contain_text(text)
+    await page.get_by_label("km").fill("far")
+    await tab.button("Run again").click()
+    await expect(tab.alert).to_contain_text("takes a value like 3")
+    await page.get_by_label("km").fill("14")
+    await tab.button("Run again").click()
+    await expect(page.locator(".warning")).to_have_text("Changed km is 14, not 3.")
+    await expect(figure).to_have_text("31")
 
-    assert (await tab.download("Download CSV"))[1] == b"city,fare\nHull,31\nLeeds,19.75\nYork,38.75\n"
-    assert json.loads(await tab.copy("JSON"))[1] == 38.75
+    await tab.ask("Write a report of that as report.html")
+    await expect(page.locator(".report strong")).to_have_text("Hull")
+    await expect(page.locator(".exhibit td").nth(1)).to_have_text("10.33")
+    await page.get_by_label("Exact values").check()
+    await expect(page.locator(".exhibit td").nth(1)).to_have_text("10.3333333333333")
+    assert b"comes first" in (await tab.download("Download report.html"))[1]
 
-    await tab.button("Edit SQL", evidence).first.click()
-    editor = page.get_by_role("textbox", name="Program of top")
-    await expect(editor).to_be_focused()
-    await editor.fill("SELECT min(fare) FROM by_city")
-    await page.keyboard.press("Control+Enter")
-    await expect(tab.answer(1).locator(".figure")).to_have_text("19.75")
-    await expect(tab.answer(1)).to_contain_text(re.compile("Before the edit: 38.75.*SQL · edited"))
-    name, plan = await tab.download("Download plan")
-    assert (name, json.loads(plan)["steps"][1]["program"]) == ("plan.json", "SELECT min(fare) FROM by_city")
+    details = await tab.open_details()
+    await tab.box.fill("Half typed")
+    await tab.button("Change the question", details).click()
+    await expect(page.locator("#composer-notice")).to_contain_text("without the saved plan")
+    await tab.button("Undo").click()
+    await expect(tab.box).to_have_value("Half typed")
 
     await tab.button("Run on new files").click()
-    await tab.attach({"april.csv": "city,fare\nHull,5\nYork,7\n"})
-    await tab.button("Ask").click()
-    await expect(tab.answer(1).locator(".figure")).to_have_text("5")
-    await expect(page.locator(".warning")).to_contain_text("april.csv has its columns")
-    assert len(scripted.requests) == 2
+    await expect(page.locator("#plan li")).to_have_text("What did the long trips cost?")
+    await expect(tab.box).to_be_hidden()
+    await tab.attach({"april.csv": "city,fare,km\nHull,5,1\nYork,7,9\n"})
+    await page.get_by_label("km").fill("0")
+    await tab.button("Run the plan").click()
+    await expect(figure).to_have_text("12")
+    await page.get_by_role("link", name="New conversation").click()
+    await expect(page.locator("#files li")).to_have_count(0)
+    assert len(scripted.requests) == 6
+
+
+async def test_charts_can_be_read_on_a_phone_and_edited(visit):
+    overlaps = """ticks => ticks.map(tick => tick.getBoundingClientRect()).filter(
+        (box, at, all) => at && !ticks[at].getAttribute("transform").includes("rotate(-45") && box.left < all[at - 1].right - 3
+    ).length"""
+    bars = {"kind": "bar", "x": "place", "y": "n"}
+    plan = plan_of(
+        step("few", "FROM t LIMIT 5", "chart", chart=bars),
+        step("many", "FROM t", "chart", chart=bars),
+        outputs={"few": "data_uri", "many": "data_uri"},
+    )
+    tab = await visit()
+    await tab.page.set_viewport_size(PHONE)
+    await tab.page.emulate_media(color_scheme="dark")
+    await tab.ask("", {"t.csv": "place,n\n" + "".join(f"Harbour no {n},{n}\n" for n in range(30)), "plan.json": plan})
+    for position, labels in enumerate((5, 30)):
+        await expect(tab.answer(position).locator(".chart-title")).to_be_visible()
+        ticks = tab.answer(position).locator(".xtick text")
+        assert (await ticks.count(), await ticks.evaluate_all(overlaps)) == (labels, 0)
+    await expect(tab.page.locator(".stage.scrolls")).to_have_count(1)
+    assert await tab.fits_a_phone()
+
+    await tab.button("Edit chart").first.click()
+    await tab.page.get_by_label("Kind").select_option("heatmap")
+    await tab.button("Run again").click()
+    await expect(tab.alert).to_contain_text("needs a column")
+    await tab.page.get_by_label("Kind").select_option("pie")
+    await tab.page.get_by_label("Title").fill("Five harbours")
+    await tab.page.keyboard.press("Enter")
+    await expect(tab.answer(0).locator(".chart-title")).to_have_text("Five harbours")
+    await expect(tab.answer(0).locator(".pielayer .slice").first).to_be_visible()
 
 
 async def test_every_sample_runs_in_one_click_with_no_key(visit):
@@ -89,7 +199,7 @@ async def test_every_sample_runs_in_one_click_with_no_key(visit):
     async def run(title, heading):
         await page.get_by_role("link", name="Analyst").click()
         await page.get_by_role("button", name=title).click()
-        await expect(tab.heading).to_have_text(heading)
+        await expect(page.locator("#announcer")).to_have_text(heading)
 
     await run("allotment", "3 of 4 questions answered")
     assert not await page.evaluate("'Plotly' in window")
@@ -120,8 +230,8 @@ async def test_every_sample_runs_in_one_click_with_no_key(visit):
     await expect(page.locator(".figure")).to_have_text(["17", "Market", "6"])
     await expect(page.locator(".stage img")).to_have_js_property("naturalWidth", 900)
 
-    await page.get_by_role("link", name="New question").click()
-    await expect(page.locator("#recent-runs a")).to_have_count(4)
+    await page.get_by_role("link", name="New conversation").click()
+    await expect(page.locator("#conversations a")).to_have_count(4)
 
 
 async def test_markup_in_names_cells_questions_and_reports_stays_text(visit):
@@ -144,7 +254,7 @@ async def test_markup_in_names_cells_questions_and_reports_stays_text(visit):
     page = tab.page
     files = {"plan.json": plan, "t.csv": f"label,n\n{MARKUP},1\n=1+1,2\n", f"{MARKUP}{'w' * 90}.md": "Some words."}
     await tab.ask(f"{MARKUP} </script>", files)
-    await expect(tab.heading).to_have_text("3 of 4 questions answered")
+    await expect(page.locator("#announcer")).to_have_text("3 of 4 questions answered")
 
     await expect(tab.answer(0).locator("th")).to_have_text(["label", MARKUP, "2024"])
     await expect(tab.answer(0).locator("tbody tr").first.locator("td")).to_have_text([MARKUP, "9007199254740993", "1"])
@@ -154,13 +264,14 @@ async def test_markup_in_names_cells_questions_and_reports_stays_text(visit):
     )
     await expect(tab.answer(3)).to_contain_text(re.compile("No answer.*<img src=x.*edit the program", re.S))
     assert b"\n'=1+1,9007199254740993,1\n" in (await tab.download("Download CSV"))[1]
+    await tab.open_details()
     copied = json.loads(await tab.copy("JSON"))
     assert list(copied) == [MARKUP, "heat", "note.md", "7"]
     assert copied[MARKUP][0][MARKUP] == 9007199254740993
 
-    await page.evaluate("document.querySelectorAll('#run details').forEach(each => each.open = true)")
+    await page.evaluate("document.querySelectorAll('#thread details').forEach(each => each.open = true)")
     await expect(page.locator(".grounds")).to_have_count(4)
-    await expect(page.locator("#run").locator("img, b, script, a")).to_have_count(0)
+    await expect(page.locator("#thread").locator("img, b, script, a")).to_have_count(0)
     assert await tab.fits_a_phone()
 
 
@@ -193,9 +304,11 @@ async def test_a_folder_keeps_its_paths_and_the_copied_curl_gives_the_same_answe
     await tab.page.set_input_files("#folder-picker", task)
     await expect(tab.page.get_by_label("Questions")).to_have_value(question)
     await expect(tab.page.locator("#files .path")).to_have_text(["plan.json", path])
-    await tab.button("Ask").click()
+    await tab.button("Run the plan").click()
     await expect(tab.page.locator(".figure")).to_have_text("89.5")
+    await expect(tab.answer(0).locator("h2")).to_have_text("A saved plan")
 
+    await tab.open_details()
     command = f"{await tab.copy('curl')} --silent --write-out '\\n%header{{x-analyst-run}}'"
     shell = await asyncio.create_subprocess_shell(command, cwd=task, env={"PATH": os.environ["PATH"]}, stdout=-1)
     body, run_id = (await shell.communicate())[0].decode().rsplit("\n", 1)
@@ -238,18 +351,27 @@ async def test_the_token_is_asked_for_and_a_whole_run_works_by_keyboard(visit):
     await tab_to(tab.button("Cancel"))
     await page.keyboard.press("Enter")
     await expect(tab.button("Edit SQL")).to_be_focused()
+    await tab.open_details()
     assert b"fare" in (await tab.download("Download plan"))[1]
     assert "open-sesame" not in " ".join([*urls, await tab.copy("link"), await tab.copy("curl")])
+
+    await tab.service.ask("How many trips?", {"trips.csv": TRIPS}, headers={"authorization": "Bearer open-sesame"})
+    await page.get_by_role("link", name="New conversation").click()
+    await expect(page.locator("#conversations a")).to_have_text(["How many trips?", "What is the total fare?"])
+    await page.get_by_role("link", name="How many trips?").click()
+    await expect(await tab.open_evidence(0)).to_contain_text("count(")
+    await expect(tab.button("Edit SQL")).to_have_count(0)
+    await expect(page.locator("#composer-state")).to_contain_text("Add trips.csv again.")
 
 
 async def test_a_run_can_be_stopped(visit, scripted):
     scripted.fault = FAULTS["silence"]
     tab = await visit(openai_base_url=scripted.url)
     await tab.ask("What is the total fare?", {"trips.csv": TRIPS})
-    await expect(tab.heading).to_have_text("Making a plan…")
+    await expect(tab.status).to_have_text("Making a plan…")
     run_id = tab.page.url.rpartition("=")[2]
     await tab.button("Stop and discard").click()
-    await expect(tab.page.get_by_label("Questions")).to_be_visible()
+    await expect(tab.page.get_by_label("Questions")).to_have_value("What is the total fare?")
     await expect(tab.page.locator("#files .path")).to_have_text("trips.csv")
     assert (await tab.service.client.get(f"/runs/{run_id}")).status_code == 404
 
@@ -277,8 +399,17 @@ async def test_refusals_are_said_in_words_and_the_draft_is_kept(visit):
     await expect(tab.alert).to_contain_text("These files total 2.0 MB, and this server takes 1 MB.")
     await tab.button("Remove big.csv").click()
 
-    await tab.attach({"trips.csv": TRIPS, "plan.json": plan_of(step("a", "FROM b"), step("b", "FROM a"))})
+    await tab.attach({"trips.csv": TRIPS})
+    await tab.attach({"trips.csv": "fare\n1\n"})
+    await tab.button("Keep both").click()
+    await page.get_by_text("Options").click()
+    await page.get_by_label("Time limit").fill("0")
     await tab.button("Ask").click()
+    await expect(tab.alert).to_contain_text("Time limit must be")
+    await page.get_by_label("Time limit").fill("")
+
+    await tab.attach({"plan.json": plan_of(step("a", "FROM b"), step("b", "FROM a"))})
+    await tab.button("Run the plan").click()
     await expect(tab.alert).to_contain_text("steps form a cycle")
 
     stand_ins = {
@@ -288,10 +419,10 @@ async def test_refusals_are_said_in_words_and_the_draft_is_kept(visit):
     }
     for words, reply in stand_ins.items():
         await page.route(re.compile(r"/runs\?"), reply, times=1)
-        await tab.button("Ask").click()
+        await tab.button("Run the plan").click()
         await expect(tab.alert).to_contain_text(words)
     await expect(page.get_by_label("Questions")).to_have_value("What is the total fare?")
-    await expect(page.locator("#files .path")).to_have_text(["plan.json", "trips.csv"])
+    await expect(page.locator("#files .path")).to_have_text(["plan.json", "trips.csv", "trips-2.csv"])
 
 
 async def test_a_lost_connection_and_an_interrupted_or_deleted_run(visit):
@@ -302,19 +433,18 @@ async def test_a_lost_connection_and_an_interrupted_or_deleted_run(visit):
     store.finish(record, {})  # As a killed process leaves it: still running, and with no lock.
     link = f"{tab.service.url}/#run={record.id}"
 
-    await page.route("**/events", lambda route: route.abort())
+    await page.route(f"**/runs/{record.id}", lambda route: route.abort())
     await page.goto(link)
     await expect(tab.alert).to_contain_text("connection to the server was lost")
-    await page.unroute("**/events")
-    await expect(tab.heading).to_have_text("This run was interrupted")
-    await tab.button("Ask again").click()
-    await expect(page.get_by_label("Questions")).to_have_value("How many?")
-    await expect(page.get_by_text("Add the files again: t.csv.")).to_be_visible()
+    await page.unroute(f"**/runs/{record.id}")
+    await expect(tab.alert).to_contain_text("The server stopped before this run ended")
+    await tab.button("Change the question").click()
+    await expect(tab.box).to_have_value("How many?")
+    await expect(page.locator("#composer-state")).to_contain_text("Add t.csv again.")
 
-    await page.get_by_role("link", name="How many?").click()
     page.once("dialog", lambda dialog: dialog.accept())
-    await tab.button("Delete this run").click()
-    await expect(page.get_by_role("status")).to_have_text("The run was deleted.")
-    await expect(page.locator("#recent")).to_be_hidden()
+    await tab.button("Delete conversation").click()
+    await expect(page.get_by_role("status")).to_have_text("The conversation was deleted.")
+    await expect(page.locator("#history")).to_be_hidden()
     await page.goto(link)
     await expect(tab.alert).to_contain_text("It has expired or was deleted")

@@ -8,7 +8,7 @@ from playwright.async_api import Page, expect
 
 from tests.support.service import Service
 
-PHONE = {"width": 360, "height": 740}
+PHONE = {"width": 390, "height": 740}
 
 
 @dataclass
@@ -23,6 +23,14 @@ class Tab:
 
     def answer(self, position):
         return self.page.locator(".answer").nth(position)
+
+    @property
+    def status(self):
+        return self.page.locator(".status")
+
+    @property
+    def box(self):
+        return self.page.locator("#question")
 
     @property
     def heading(self):
@@ -42,10 +50,21 @@ class Tab:
         await self.page.set_input_files("#file-picker", payloads)
         await expect(self.page.locator("#files")).to_contain_text(list(files)[-1])
 
-    async def ask(self, question, files):
-        await self.page.get_by_label("Questions").fill(question)
-        await self.attach(files)
-        await self.button("Ask").click()
+    async def ask(self, question, files=None):
+        await self.box.fill(question)
+        if files:
+            await self.attach(files)
+        await self.page.locator("#ask").click()
+
+    async def open_details(self, turn=0):
+        details = self.page.locator(".turn").nth(turn).locator(".details")
+        await details.locator("> summary").click()
+        return details
+
+    async def edit(self, program):
+        """Type into the open editor, and run it."""
+        await self.page.locator("textarea.program").fill(program)
+        await self.page.keyboard.press("Control+Enter")
 
     async def open_evidence(self, position):
         await self.answer(position).locator(".evidence > summary").click()

@@ -73,12 +73,12 @@ async def static_file(path: str, request: Request) -> Response:
 
 
 @router.get("/runs/{run_id}/previews/{position}")
-def deliverable_preview(position: int, record: TheRecord) -> Response:
-    """`null` for a file that has no richer form than its text. Prose is previewed whatever file it went into."""
+def deliverable_preview(position: int, record: TheRecord, prose: bool = False) -> Response:
+    """`null` for a file that has no richer form than its text. With `prose`, its step's text is read as Markdown."""
     answer = record.answers[position] if 0 <= position < len(record.answers) else None
-    prose = [step.value for step in record.steps if answer and step.id == answer.step and step.specialist == "write"]
     if not (answer and answer.answered and (prose or answer.type == "file")):
         raise HTTPException(404, "The run has no file at that position. Its record lists its answers.")
+    step = next(step for step in record.steps if step.id == answer.step)
     match record.shape:
         case "files":
             text = record.answer["files"][answer.name]
@@ -88,7 +88,8 @@ def deliverable_preview(position: int, record: TheRecord) -> Response:
             text = record.answer[position]
         case _:
             text = record.answer
-    found = preview("prose.md", str(prose[0])) if prose else preview(answer.name, text)
+    written = step.table.rows[0][0] if step.table and step.table.rows else step.value
+    found = preview("prose.md", str(written)) if prose else preview(answer.name, text)
     return Response(found.model_dump_json(exclude_none=True) if found else "null", media_type="application/json")
 
 

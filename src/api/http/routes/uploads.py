@@ -99,7 +99,7 @@ async def inspect(
         ],
         pictures=list(dict.fromkeys(picture.source for picture in catalog.pictures)),
         problems=catalog.problems,
-        suggestions=suggestions,
+        suggestions=["Describe the data", *suggestions] if tables else suggestions,
     )
 
 

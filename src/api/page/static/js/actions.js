@@ -21,11 +21,11 @@ const list = (...buttons) =>
   );
 
 export function conversationActions(thread) {
-  const save = async (format) =>
-    download(
-      await getBlob(`runs/${thread.turns.at(-1).id}/export/${format}`),
-      `${fileName(thread.entry.question)}.${format}`,
-    );
+  const save = async (format) => {
+    if (thread.isBusy) throw new Error("Wait for the answer, then export.");
+    const report = await getBlob(`runs/${thread.turns.at(-1).id}/export/${format}`);
+    await download(report, `${fileName(thread.entry.question)}.${format}`);
+  };
   const remove = async () => (await deleteConversation(thread.entry)) && location.replace("#");
   return [
     h(
@@ -38,7 +38,7 @@ export function conversationActions(thread) {
       h("h2.rubric", "Conversation"),
       list(
         action(".link", "Copy link", () => copy(location.href, "Link copied.")),
-        action(".link", "Delete", remove),
+        action(".link", "Delete conversation", remove),
       ),
     ),
   ];

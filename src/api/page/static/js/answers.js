@@ -8,7 +8,7 @@ import { evidenceView } from "./evidence.js";
 import { wantsExact } from "./figures.js";
 import { asText, isNested } from "./json.js";
 import { warning } from "./notices.js";
-import { citationsOf, EDITED, lineage, questionOf, stepOf, valueAt } from "./record.js";
+import { citationsOf, EDITED, lineage, proseOf, questionOf, shownAnswers, stepOf, valueAt } from "./record.js";
 import { valueView } from "./values.js";
 import { clip, listed, SPECIALISTS } from "./words.js";
 
@@ -16,7 +16,7 @@ const IMAGE_TYPES = ["png_base64", "data_uri"];
 
 /** `before` is the version before this one, if any. */
 export function answersView(record, before) {
-  const items = record.answers.map((_, position) => answerView(record, position, before));
+  const items = shownAnswers(record).map((answer) => answerView(record, record.answers.indexOf(answer), before));
   return items.length > 0 && h("ol.answers", { "aria-label": "Answers" }, items);
 }
 
@@ -40,7 +40,7 @@ function content(record, position) {
   const answer = record.answers[position];
   const [value, step] = [valueAt(record, position), stepOf(record, answer.step)];
   if (answer.type === "file") return deliverableView(record, position, value);
-  if (step.specialist === "write") return writtenView(record, position);
+  if (proseOf(step)) return writtenView(record, position);
   const question = questionOf(record, answer);
   if (IMAGE_TYPES.includes(answer.type)) {
     return chartView(record, step, question, value.startsWith("data:") ? value : `data:image/png;base64,${value}`);
@@ -56,7 +56,8 @@ function change(record, before, position) {
   const earlier = before.answers[position];
   if (!earlier?.answered || [...IMAGE_TYPES, "file"].includes(earlier.type)) return null;
   const [was, now] = [valueAt(before, position), valueAt(record, position)];
-  return !isNested(was) && asText(was) !== asText(now) && h("p.quiet", `Before the edit: ${clip(asText(was), 200)}`);
+  const isChanged = !isNested(was) && asText(was) !== asText(now) && !proseOf(stepOf(before, earlier.step));
+  return isChanged && h("p.quiet", `Before the edit: ${clip(asText(was), 200)}`);
 }
 
 function unanswered(record, answer) {

@@ -38,12 +38,11 @@ const post = (path, query, body, signal) =>
   getJson(`${path}?${new URLSearchParams(query)}`, { method: "POST", body, signal });
 
 /** Start a draft (see draft.js), and give the run's id. */
-export async function startRun({ question, plan, parameters = {}, options = {}, ...data }) {
+export async function startRun({ question, parameters = {}, options = {}, ...data }) {
   const body = formOf(data);
   // As a file, because a browser rewrites the line ends of a text field.
   body.append("questions.txt", new Blob([question]), "questions.txt");
-  if (plan) body.append("_plan", plan.file, "plan.json");
-  if (plan) body.append("_parameters", JSON.stringify(parameters));
+  if (data.plan) body.append("_parameters", JSON.stringify(parameters));
   return (await post("runs", options, body)).id;
 }
 
@@ -65,9 +64,10 @@ export function projectText(reading) {
   return Object.entries(reading).map(part).join("");
 }
 
-function formOf({ files, reading = {} }) {
+function formOf({ files, plan, reading = {} }) {
   const body = new FormData();
   body.append("_project", new Blob([projectText(reading)]), "analyst.toml");
+  if (plan) body.append("_plan", plan.file, "plan.json");
   for (const { path, file } of files) body.append("file", file, path);
   return body;
 }

@@ -23,7 +23,7 @@ export function chartView(record, step, words, imageUrl, button) {
       () => {},
     );
   }
-  const [stage, form,] = [h("div.stage", picture), h("div")];
+  const [stage, form] = [h("div.stage", picture), h("div")];
   const isEditable = record.kept && record.plan.steps.some(({ id, chart }) => id === step.id && chart);
   const caption = h(
     "figcaption.caption",
@@ -33,9 +33,7 @@ export function chartView(record, step, words, imageUrl, button) {
   );
   // If anything fails, the image stays, and it shows the same thing.
   if (figure) {
-    bringToLife(stage, caption, artefactPath(record, figure)).catch(() =>
-      stage.querySelector(".plot")?.remove(),
-    );
+    bringToLife(stage, caption, artefactPath(record, figure)).catch(() => stage.querySelector(".plot")?.remove());
   }
   return [h("figure.chart", stage, caption), form];
 }

@@ -290,15 +290,15 @@ async function readData() {
         h("section", h("h2.rubric", "Worth asking"), suggestionsView(seen.suggestions)),
       h("section", h("h2.rubric", "The data"), inspectionView(seen, { paths, reading: draft.reading, correct })),
     );
-  const correct = async (path, given) => {
-    const reading = { ...draft.reading, [path]: given };
-    if (!Object.keys(given).length) delete reading[path];
+  const correct = async (files, given) => {
+    const options = Object.entries({ ...draft.reading, ...Object.fromEntries(files.map((path) => [path, given])) });
+    const reading = Object.fromEntries(options.filter(([, each]) => Object.keys(each).length));
     const seen = await inspect({ ...draft, reading }, after, signal);
     draft.reading = reading;
     saveDraft(key, draft);
     show(seen);
-    place.querySelector(".reading-options summary")?.focus({ preventScroll: true });
-    announce(`${path} was read again.`);
+    place.focus({ preventScroll: true });
+    announce(`Read ${listed(files)} again.`);
   };
   fill(place, h("p.see.quiet", "Reading the data…"));
   try {

@@ -4,7 +4,7 @@ import { getJson } from "./api.js";
 import { chartView } from "./chart.js";
 import { fill, h, scroller } from "./dom.js";
 import { parseJson } from "./json.js";
-import { questionOf, stepOf } from "./record.js";
+import { proseOf, questionOf, shownAnswers, stepOf } from "./record.js";
 import { artefactButton } from "./saving.js";
 import { csvButton, tableView } from "./table.js";
 import { textView, valueView } from "./values.js";
@@ -20,7 +20,7 @@ export function deliverableView(record, position, content) {
   const captioned = (view) => [view, h("p.caption", button)];
 
   if (/\.(png|jpe?g|webp)$/i.test(name)) return chartView(record, step, name, content, button);
-  if (step.specialist === "write") return [writtenView(record, position), h("p.caption", button)];
+  if (proseOf(step) && !/\.(txt|json|csv)$/i.test(name)) return [h("p.caption", button), writtenView(record, position)];
   if (/\.(xlsx|pdf|html|ipynb)$/i.test(name)) {
     if (step.artefacts.image) return captioned(chartView(record, step, name));
     return step.table ? tableView(step.table, name, button) : captioned(null);
@@ -41,17 +41,19 @@ export function deliverableView(record, position, content) {
 export function writtenView(record, position) {
   const answer = record.answers[position];
   const step = stepOf(record, answer.step);
-  const text = h("div.report", h("p.plain", String(step.value)));
+  const prose = proseOf(step);
+  const text = h("div.report", h("p.plain", prose));
   const exhibit = (need) => {
     const words = need.reading || need.id;
-    if (record.answers.some((other) => other.step === need.id)) return null;
+    if (shownAnswers(record).some((other) => other.step === need.id)) return null;
     if (need.artefacts.image) return chartView(record, need, words);
-    if (!(need.table?.total_rows > 1)) return null;
+    const isTold = need.table?.rows.flat().every((cell) => prose.includes(cell));
+    if (!(need.table?.total_rows > 1) || isTold || prose.includes(`| ${need.table.columns.join(" | ")} |`)) return null;
     const button = need.artefacts.table && artefactButton("Download CSV", record, need.artefacts.table, words);
     const table = tableView(need.table, words, button, { units: need.units, exact: false });
     return h("div.exhibit", h("p.chart-title", words), table);
   };
-  getJson(`runs/${record.id}/previews/${position}`).then(
+  getJson(`runs/${record.id}/previews/${position}?prose=true`).then(
     (preview) => preview && text.replaceWith(reportView(preview, questionOf(record, answer))),
     () => {}, // The plain text stays.
   );

@@ -93,7 +93,10 @@ function editor(controls, run, close) {
   const onkeydown = ({ key, target, ctrlKey, metaKey }) => {
     if (key === "Enter" && (ctrlKey || metaKey || target.matches("input"))) button.click();
   };
-  const rest = close && [action("", "Cancel", close), h("span.quiet", "Same data, no model. The earlier version stays.")];
+  const rest = close && [
+    action("", "Cancel", close),
+    h("span.quiet", "Same data, no model. The earlier version stays."),
+  ];
   const form = h("div.editor", { onkeydown }, controls, fault, h("div.buttons", button, rest));
   return form;
 }

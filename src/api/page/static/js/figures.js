@@ -24,7 +24,11 @@ export function figureView(value, { unit = "", exact }) {
   const after = unit === "%" ? unit : unit && h("span.unit", ` ${unit}`);
   return h(
     "div.amount",
-    h("p.figure", sign, MONEY.test(unit) ? [unit, grouped(digits)] : [grouped(digits), after]),
+    h(
+      "p.figure",
+      sign,
+      MONEY.test(unit) ? [unit, digits.replace(/(?<!\.\d*)\B(?=(\d{3})+\b)/g, ",")] : [grouped(digits), after],
+    ),
     typeof value === "number" && Number(text) !== value && h("p.exact.quiet", "exactly ", h("span", asText(value))),
   );
 }

@@ -40,9 +40,11 @@ export function forgetAll() {
 /** Resolves to whether the user went through with it. */
 export async function deleteConversation({ id, latest }) {
   if (!confirm("Delete this conversation, with its answers, its edits and the server’s copies of its files?")) return;
-  await request(`runs/${latest}/conversation`, { method: "DELETE" }).catch((error) => {
-    if (error.status !== 404) throw error;
-  });
+  for (const run of new Set([latest, id])) {
+    await request(`runs/${run}/conversation`, { method: "DELETE" }).catch((error) => {
+      if (error.status !== 404) throw error;
+    });
+  }
   forget(id);
   toast("The conversation was deleted.");
   return true;

@@ -11,29 +11,34 @@ const MOST_OPEN = 2;
 
 const KINDS = { number: "Numbers", date: "Dates", boolean: "Yes or no", text: "Text", nested: "Lists or records" };
 
-/** `reading` has the options by file, and `correct(path, options)` changes them. `paths` are all the files. */
+/** `reading` has the options by file, and `correct(paths, options)` changes them. `paths` are all the files. */
 export function inspectionView({ tables, documents, pictures, problems }, { paths, reading, correct }) {
-  const form = (source) => {
-    const path = paths.filter((each) => source.startsWith(each)).sort((a, b) => b.length - a.length)[0];
-    return path && readingForm(path, reading[path] ?? {}, correct);
+  // A member of an archive is read with the archive's options.
+  const fileOf = (source) =>
+    paths.find((path) => source === path) ?? paths.find((path) => source.startsWith(`${path}/`));
+  const form = (sources) => {
+    const files = [...new Set(sources.map(fileOf).filter(Boolean))];
+    return files.length > 0 && readingForm(files, reading[files[0]] ?? {}, correct);
   };
   const other = (source, what) => h("p.seen", h("strong", source), h("span.quiet", what));
   const members = new Set(tables.flatMap((table) => table.members));
   const table = (each, place) => {
-    const name = each.members.length ? `${each.name}, all ${each.members.length} files` : each.source;
-    const size = `${count(each.rows, "row")}, ${count(each.columns.length, "column")}`;
+    const parts = each.members.length ? tables.filter(({ name }) => each.members.includes(name)) : [each];
+    const name = each.members.length ? `${count(parts.length, "file")} together` : each.source;
+    const isShared = each.members.length || tables.some((one) => one !== each && one.source === each.source);
+    const size = `${isShared ? `${each.name}: ` : ""}${count(each.rows, "row")}, ${count(each.columns.length, "column")}`;
     const details = disclosure(".seen", [h("strong", name), h("span.quiet", size)], () => [
       tableDetails(each),
-      !each.members.length && form(each.source),
+      form(parts.map(({ source }) => source)),
     ]);
-    details.open = place < MOST_OPEN && !members.has(each.name);
+    details.open = !members.has(each.name) && (place < MOST_OPEN || Object.hasOwn(reading, fileOf(parts[0].source)));
     return details;
   };
   const ordered = tables.toSorted((a, b) => members.has(a.name) - members.has(b.name));
   return [
     problems.map(({ source, cause }) => [
       h("p.warning", h("strong", "Not read "), `${source}: ${cause}`),
-      form(source),
+      form([source]),
     ]),
     ordered.slice(0, MOST_TABLES).map(table),
     tables.length > MOST_TABLES && h("p.quiet", `And ${count(tables.length - MOST_TABLES, "other table")}.`),
@@ -78,7 +83,7 @@ function inWords({ kind, unit, min, max, distinct, values, nulls }) {
   ];
 }
 
-function readingForm(path, options, correct) {
+function readingForm(paths, options, correct) {
   const input = (name, attributes) => h("input", { value: options[name], placeholder: "Automatic", ...attributes });
   const choice = (name, choices) => select({ "": "Automatic", ...choices }, options[name]);
   const controls = {
@@ -86,12 +91,14 @@ function readingForm(path, options, correct) {
     range: field("Range", input("range", { placeholder: "Such as B3:F40" })),
     dates: field("Date order", choice("dates", { "day-first": "Day first", "month-first": "Month first" })),
     decimal: field("Decimal mark", choice("decimal", { ".": "Point: 1.5", ",": "Comma: 1,5" })),
-    ...(/\.(xls\w?|ods)$/i.test(path) && { sheet: field("Only this sheet", input("sheet", { placeholder: "All" })) }),
+    ...(/\.(xls\w?|ods)$/i.test(paths[0]) && {
+      sheet: field("Only this sheet", input("sheet", { placeholder: "All" })),
+    }),
   };
   const apply = action("", "Read again", () => {
     const given = Object.entries(controls).filter(([, { control }]) => control.value.trim());
     const value = ({ type, value: text }) => (type === "number" ? Number(text) : text.trim());
-    return correct(path, Object.fromEntries(given.map(([name, { control }]) => [name, value(control)])));
+    return correct(paths, Object.fromEntries(given.map(([name, { control }]) => [name, value(control)])));
   });
   const onkeydown = ({ key, target }) => key === "Enter" && target.matches("input") && apply.click();
   const isCorrected = Object.keys(options).length > 0;
@@ -99,6 +106,11 @@ function readingForm(path, options, correct) {
     "details.reading-options",
     { open: isCorrected },
     h("summary", isCorrected ? "Read with your corrections" : "Misread? Correct it"),
-    h("div.fields", { onkeydown, role: "group", "aria-label": `How to read ${path}` }, Object.values(controls), apply),
+    h(
+      "div.fields",
+      { onkeydown, role: "group", "aria-label": `How to read ${listed(paths)}` },
+      Object.values(controls),
+      apply,
+    ),
   );
 }

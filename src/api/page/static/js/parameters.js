@@ -3,6 +3,14 @@
 import { field, h } from "./dom.js";
 import { asText } from "./json.js";
 
+/** The questions still speak of the values that they were asked with, so other values are said first. */
+export function changedParameters({ plan, parameters }) {
+  const changes = Object.entries(parameters)
+    .filter(([name, value]) => asText(value) !== asText(plan.parameters[name]))
+    .map(([name, value]) => `${name.replaceAll("_", " ")} is ${asText(value)}, not ${asText(plan.parameters[name])}`);
+  return changes.length > 0 && h("p.warning", h("strong", "Changed "), `${changes.join("; ")}.`);
+}
+
 /** What is typed goes into `values`. The server checks it against the type of the default. */
 export function parameterFields(defaults, values) {
   const one = ([name, usual]) => {
@@ -12,10 +20,7 @@ export function parameterFields(defaults, values) {
       "input",
       isSwitch ? { type: "checkbox", checked: value, oninput } : { value: asText(value), oninput },
     );
-    const label = field(name.replaceAll("_", " "), input);
-    if (asText(value) !== asText(usual))
-      label.append(h("span.changed", `The question was asked with ${asText(usual)}`));
-    return label;
+    return field(name.replaceAll("_", " "), input);
   };
   return h("fieldset.fields", { "aria-label": "Parameters" }, Object.entries(defaults).map(one));
 }

@@ -14,11 +14,27 @@ export function requestOf({ planner, plan, question }) {
   return (planner === "saved" ? plan?.question || "A saved plan" : question).trim();
 }
 
+/** A step's text, if it is a write step or gives Markdown with a title, as the overview does. */
+export function proseOf({ specialist, table, value }) {
+  const text = table ? table.total_rows === 1 && table.columns.length === 1 && table.rows[0][0] : value;
+  return typeof text === "string" && (specialist === "write" || /^# .*\n/.test(text)) ? text : null;
+}
+
+/** A chart that was not asked for by itself, and that some prose stands on, is shown with that prose. */
+export function shownAnswers(record) {
+  const steps = record.answers.filter(({ answered }) => answered).map(({ step }) => stepOf(record, step));
+  const needs = steps.filter(proseOf).flatMap((step) => step.needs);
+  return record.answers.filter(
+    ({ type, question, step, answered, warnings }) =>
+      !(type === "data_uri" && answered && !question && !warnings.length && needs.includes(step)),
+  );
+}
+
 /** The words that head an answer, and name its downloads. */
 export function questionOf(record, { type, name, question, reading }) {
   if (type === "file" || question) return type === "file" ? name : question;
-  if (record.shape === "object") return name;
-  return record.answers.length === 1 ? clip(requestOf(record), 400) : reading || name;
+  if (shownAnswers(record).length === 1) return clip(requestOf(record), 400);
+  return record.shape === "object" ? name : reading || name;
 }
 
 /** The first question, which tells runs apart better than the instructions that often precede it. */

@@ -7,7 +7,8 @@ import { disclosure, fill, h } from "./dom.js";
 import { parametersEditor } from "./editors.js";
 import { follow } from "./events.js";
 import { action, announce, notice, warning } from "./notices.js";
-import { requestOf } from "./record.js";
+import { changedParameters } from "./parameters.js";
+import { requestOf, shownAnswers } from "./record.js";
 import { sourceView } from "./sources.js";
 import { Timeline } from "./timeline.js";
 import { clip, count, duration, listed, moment, PLANNERS } from "./words.js";
@@ -101,13 +102,14 @@ export class Turn {
       this.#versionsView(),
       added.length > 0 && h("p.quiet", `Added ${listed(added)}`),
       !record.answers.some(({ question }) => question) &&
-        (record.answers.length !== 1 || record.answers[0].type === "file") &&
+        (shownAnswers(record).length !== 1 || record.answers[0].type === "file") &&
         h("h2.asked", clip(requestOf(record), 400)),
       record.status === "interrupted"
         ? notice("error", interrupted, again, " · ", changeButton(record))
         : record.warnings.map(warning),
-      parametersEditor(record),
+      changedParameters(record),
       answersView(record, before),
+      parametersEditor(record),
       assumptions(record),
       disclosure(".details", ["Details", h("span.quiet", facts(record).join(" · "))], details),
     );
