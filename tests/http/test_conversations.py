@@ -65,9 +65,10 @@ async def test_parameters_are_given_as_a_part_and_an_unknown_one_is_refused(serv
 async def test_files_are_shown_before_a_question_and_a_misread_is_corrected(service):
     files = {"t.csv": "day,cost\n01/02/2025,$3\n03/04/2025,$4\n"}
     project = {"_project": '[files."t.csv"]\ndates = "day-first"'}
+    runs = set(service.services.store.ids())
     [table] = (await service.client.post("/inspect", files=files | project)).json()["tables"]
     assert (table["first_rows"], table["columns"][1]["unit"]) == ([["2025-02-01", 3], ["2025-04-03", 4]], "$")
-    assert service.services.store.ids() == []
+    assert set(service.services.store.ids()) == runs
 
     first = await service.ask("What is the total cost?", files, keep=True, explain=True)
     assert list(first.json()["steps"][0]["units"].values()) == ["$"]

@@ -161,9 +161,10 @@ async def test_looks_and_reviews_show_though_the_stream_is_held_and_a_plan_takes
 
 
 async def test_charts_can_be_read_on_a_phone_and_edited(visit):
-    overlaps = """ticks => ticks.map(tick => tick.getBoundingClientRect()).filter(
-        (box, at, all) => at && !ticks[at].getAttribute("transform").includes("rotate(-45") && box.left < all[at - 1].right - 3
-    ).length"""
+    # Slanted labels' boxes overlap though their letters do not.
+    overlaps = """ticks => ticks.filter(tick => !tick.getAttribute("transform").includes("rotate(-45"))
+        .map(tick => tick.getBoundingClientRect())
+        .filter((box, at, all) => at && box.left < all[at - 1].right - 3).length"""
     bars = {"kind": "bar", "x": "place", "y": "n"}
     plan = plan_of(
         step("few", "FROM t LIMIT 5", "chart", chart=bars),
