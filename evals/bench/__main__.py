@@ -5,7 +5,7 @@ import platform
 import sys
 from collections.abc import Iterator
 
-from evals.bench import database, lake, retrieval, tables
+from evals.bench import database, files, lake, retrieval, tables
 from evals.bench.measures import Row
 
 
@@ -36,6 +36,10 @@ GROUPS = {
     "cold": tables.cold_command,
     "steps": tables.steps,
     "csv": tables.large_csv,
+    "follow-up": tables.follow_up,
+    "folder": files.folder_of_reports,
+    "tiny": files.tiny_files,
+    "wide": files.wide_table,
     "lake": _lake,
     "database": database.aggregates,
     "retrieval": _retrieval,

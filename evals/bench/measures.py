@@ -1,11 +1,16 @@
 """How the benchmarks take and report a figure."""
 
+import os
+import resource
 import statistics
+import subprocess
+import sys
 import threading
 import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
+from pathlib import Path
 
 import psutil
 
@@ -42,6 +47,20 @@ def median_seconds(*works: Callable[[], object], repeats: int) -> list[float]:
             work()
             seconds.append(time.perf_counter() - started)
     return [statistics.median(seconds[1:]) for seconds in taken]
+
+
+def cpu_seconds(work: Callable[[], object]) -> float:
+    """Of the processes that the work starts and waits for, and theirs."""
+    before = resource.getrusage(resource.RUSAGE_CHILDREN)
+    work()
+    after = resource.getrusage(resource.RUSAGE_CHILDREN)
+    return after.ru_utime + after.ru_stime - before.ru_utime - before.ru_stime
+
+
+def ask_from_cold(home: Path, *arguments: str | Path) -> None:
+    environment = os.environ | {"ANALYST_HOME": str(home), "ANALYST_PLANNER": "builtin"}
+    command = [Path(sys.executable).with_name("analyst"), "ask", *arguments]
+    subprocess.run(command, env=environment, check=True, capture_output=True)
 
 
 @contextmanager

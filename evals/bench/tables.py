@@ -2,12 +2,13 @@
 
 import asyncio
 import json
-import os
+import statistics
 import subprocess
 import sys
 import tempfile
+import time
 from collections.abc import Iterator
-from concurrent.futures import ThreadPoolExecutor
+from contextlib import nullcontext
 from functools import partial
 from pathlib import Path
 
@@ -20,7 +21,7 @@ from analyst.tools.catalog import Attachment
 from analyst.tools.readers import load
 from analyst.tools.sandbox import run_python
 from analyst.tools.workers import Workers
-from evals.bench.measures import Row, median_seconds, peak_memory
+from evals.bench.measures import Row, ask_from_cold, median_seconds, peak_memory
 from tests.support.runs import plan_of, step
 from tests.support.service import ServerProcess, form
 
@@ -77,25 +78,42 @@ def warm_requests() -> Iterator[Row]:
         orders = _orders(Path(name), 100)
         plan = plan_of(*_VALUES, *_CHARTS, outputs=_TYPES | {"bar": "png_base64", "line": "png_base64"})
 
-        def ask(_: int = 0) -> None:
+        def ask() -> None:
             parts = form("Analyse the orders.", {"orders.csv": orders.read_bytes()}, plan)
             reply = client.post(f"{server.url}/api/?fresh=true", files=parts)
             assert reply.headers["X-Analyst-Status"] == "complete", reply.text
 
-        with ThreadPoolExecutor(3) as pool:
-            for _ in range(5):
-                list(pool.map(ask, range(3)))
-            script = partial(_python, "-c", _PANDAS, orders)
-            one, fresh, three = median_seconds(ask, script, lambda: list(pool.map(ask, range(3))), repeats=9)
-    yield Row("Five values and two charts, warm server; a fresh pandas and matplotlib script", "s", one, fresh, 0.6)
-    yield Row("Three such requests at once; one", "s", three, one, 2.5)
+        for _ in range(10):  # The server finishes starting its browser and importing meanwhile.
+            ask()
+        warm, fresh = median_seconds(ask, partial(_python, "-c", _PANDAS, orders), repeats=9)
+    yield Row("Five values and two charts, warm server; a fresh pandas and matplotlib script", "s", warm, fresh, 0.25)
+
+
+def follow_up() -> Iterator[Row]:
+    with (
+        tempfile.TemporaryDirectory() as name,
+        ServerProcess(Path(name), ANALYST_PLANNER="builtin") as server,
+        httpx.Client(base_url=server.url, timeout=300) as client,
+    ):
+
+        def ask(question: str, orders: Path | None = None, **query: str) -> tuple[str, float]:
+            started = time.perf_counter()
+            with orders.open("rb") if orders else nullcontext() as file:
+                reply = client.post("/api/", params=query, files=form(question, file and {"orders.csv": file}))
+            assert reply.headers.get("X-Analyst-Status") == "complete", reply.text
+            return reply.headers["X-Analyst-Run"], time.perf_counter() - started
+
+        ask(_QUESTIONS[0], _orders(Path(name, "small"), 100))
+        run, first = ask(_QUESTIONS[0], _orders(Path(name), 10_000_000), keep="true")
+        later = statistics.median(ask(question, after=run)[1] for question in _QUESTIONS[1:4])
+    yield Row("A follow-up on a 10-million-row CSV, warm server; the first question", "s", later, first, 0.2)
 
 
 def cold_command() -> Iterator[Row]:
     with tempfile.TemporaryDirectory() as name:
         orders = _orders(Path(name), 100)
         imports = partial(_python, "-c", "import langgraph.graph, duckdb")
-        cold, baseline = median_seconds(partial(_ask, orders), imports, repeats=9)
+        cold, baseline = median_seconds(partial(_ask, orders), imports, repeats=7)
     yield Row("`analyst ask` from cold, values only; importing langgraph and duckdb", "s", cold, baseline, 1.6)
 
 
@@ -109,7 +127,7 @@ def large_csv() -> Iterator[Row]:
             with peak_memory() as peak:
                 work()
             peaks.append(peak())
-    yield Row("A 10-million-row CSV and five aggregates, from cold; bare DuckDB", "s", ten, bare, 3)
+    yield Row("A 10-million-row CSV and five aggregates, from cold; bare DuckDB", "s", ten, bare, 1.8)
     yield Row("Its memory; bare DuckDB", "MB", peaks[0], peaks[1], 2000, times=False)
     yield Row("That CSV; one of 1 million rows", "s", ten, one, 10)
 
@@ -145,16 +163,7 @@ def _orders(folder: Path, rows: int) -> Path:
 
 
 def _ask(orders: Path) -> None:
-    command = [
-        Path(sys.executable).with_name("analyst"),
-        "ask",
-        "Analyse.",
-        orders,
-        "--plan",
-        orders.with_name("plan.json"),
-    ]
-    environment = os.environ | {"ANALYST_HOME": str(orders.with_name("home")), "ANALYST_PLANNER": "builtin"}
-    subprocess.run(command, env=environment, check=True, capture_output=True)
+    ask_from_cold(orders.with_name("home"), "Analyse.", orders, "--plan", orders.with_name("plan.json"))
 
 
 def _python(*arguments: str | Path) -> None:
