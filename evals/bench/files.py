@@ -43,7 +43,9 @@ def wide_table() -> Iterator[Row]:
         folder, workers = Path(name), Workers()
 
         def read(path: Path) -> None:
-            catalog = runner.run(load(workers, [Attachment(name=path.name, path=path)], folder, question="", timeout=300))
+            catalog = runner.run(
+                load(workers, [Attachment(name=path.name, path=path)], folder, question="", timeout=300)
+            )
             assert catalog.tables, catalog.problems
 
         try:
@@ -67,8 +69,15 @@ def _reports(folder: Path) -> Path:
 
 def _readings(folder: Path, columns: int) -> Path:
     draw = random.Random(0)
-    kinds = (lambda: f"{draw.random() * 100:.2f}", lambda: str(draw.randrange(500)), lambda: draw.choice(["low", "high"]))
-    rows = [[f"sensor_{at}" for at in range(columns)], *([kinds[at % 3]() for at in range(columns)] for _ in range(100))]
+    kinds = (
+        lambda: f"{draw.random() * 100:.2f}",
+        lambda: str(draw.randrange(500)),
+        lambda: draw.choice(["low", "high"]),
+    )
+    rows = [
+        [f"sensor_{at}" for at in range(columns)],
+        *([kinds[at % 3]() for at in range(columns)] for _ in range(100)),
+    ]
     path = folder / f"readings{columns}.csv"
     path.write_text("".join(",".join(row) + "\n" for row in rows))
     return path

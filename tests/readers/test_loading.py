@@ -159,3 +159,16 @@ async def test_a_plain_question_needs_no_worker(tmp_path):
 )
 def test_what_counts_as_a_pasted_table(question, count):
     assert len(list(pasted_tables(question))) == count
+
+
+async def test_small_files_share_workers_and_still_fail_alone(workers, tmp_path, monkeypatch):
+    files = {f"day{n}.csv": f"day,units\n0{n}/04/2024,{n}\n" for n in range(1, 9)}
+    files |= {"day13.csv": "day,units\n13/04/2024,13\n", "empty.csv": "", "packed.csv": gzip.compress(b"a,b\n1,2\n")}
+    attachments = [write(tmp_path, name, content) for name, content in files.items()]
+    targets, call = [], workers.call
+    monkeypatch.setattr("analyst.tools.readers.loading.CORES", 2)
+    monkeypatch.setattr(workers, "call", lambda target, *a, **k: targets.append(target) or call(target, *a, **k))
+    catalog = await load(workers, attachments, tmp_path, question="", timeout=60)
+    assert query(catalog.tables[-1], "SELECT sum(units) FROM t WHERE month(day) = 4") == [(49,)]
+    assert [(problem.source, problem.cause) for problem in catalog.problems] == [("empty.csv", "the file is empty")]
+    assert sum(target.endswith("read_file") for target in targets) == 3  # Those two, and the member of the archive.

@@ -102,6 +102,7 @@ def _affixes(before: str, after: str) -> _Affixes | None:
     return _Affixes(before, after, negative, power, unit, lettered=scale in _SCALE_LETTERS and not unit)
 
 
+@lru_cache(maxsize=4096)
 def _parse(cell: str, comma: bool) -> _Number | None:
     if not (parts := _CELL.fullmatch(cell)):
         return None
@@ -199,7 +200,11 @@ def read_numbers(cells: Cells, habits: Habits) -> Reading | None:
     # A possible code for a missing value is made a misfit, so that it joins the sample and is judged there.
     unseen = cells.sampled and not any(cell.startswith("-999") for cell in cells.counts)
     guard = f"WHEN starts_with({cells.ref}, '-999') THEN NULL " * unseen
-    sql = f"CASE {guard}{' '.join(branches)} END"
+    # Most cells of a long column are spelled as DuckDB prints them, which takes half the time of a pattern to check.
+    cast = f"try_cast({cells.ref} AS {type_})"
+    plain = cells.sampled and places is not None and not (comma or grouped or unit)
+    quick = f"WHEN {cast}::VARCHAR = {cells.ref} AND {cells.ref} >= '0' THEN {cast} " * plain
+    sql = f"CASE {quick}{guard}{' '.join(branches)} END"
     return Reading(cells, type_, sql, unit, notes, tolerant=not ID_NAME.search(cells.name))
 
 

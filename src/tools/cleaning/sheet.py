@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections import Counter
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass, field, replace
+from functools import lru_cache
 from typing import Literal
 
 from analyst.tools.catalog import Note
@@ -65,6 +66,7 @@ class Sheet:
         return replace(self, aside=self.aside | {row.line for row in rows}).noting(note) if rows else self
 
 
+@lru_cache(maxsize=1 << 14)
 def kind_of(cell: str) -> CellKind:
     if len(cell) > 60:
         return "text"

@@ -3,6 +3,8 @@
 from __future__ import annotations
 
 import re
+from collections import Counter
+from decimal import Decimal
 from pathlib import Path
 from typing import Any
 
@@ -19,6 +21,8 @@ MAX_MATCHES = 8
 SAMPLE_ROWS = 5
 EXACT_CELLS = 2_000_000
 """A larger table gets approximate distinct counts, and no count of repeated rows."""
+SHORT_ROWS = 1000
+"""A table of no more rows is fetched and measured in Python."""
 MAX_ITEMS = 40
 _FEW_ROWS, _FEW_CELLS = 20, 120
 """A table of few cells, or of few rows and twice the cells, keeps all its rows as its sample."""
@@ -35,25 +39,33 @@ def run(payload: dict[str, str]) -> Any:
     return measure(con, payload["name"], path, payload["question"]).model_dump(mode="json")
 
 
-def measure(con: DuckDBPyConnection, name: str, path: Path, question: str) -> Table:
+def measure(con: DuckDBPyConnection, name: str, path: Path, question: str, rows: int | None = None) -> Table:
     scan = f"read_parquet({quote_text(path)}, hive_partitioning=false)"
+    if rows is None:
+        rows = int(con.execute(f"SELECT count(*) FROM {scan}").fetchall()[0][0])
     columns = [Column(name=row[0], type=row[1]) for row in con.execute(f"DESCRIBE FROM {scan}").fetchall()]
-    [(rows,)] = con.execute(f"SELECT count(*) FROM {scan}").fetchall()
     exact = rows * len(columns) <= EXACT_CELLS
-    for start in range(0, len(columns), 50):
-        _summarise(con, scan, columns[start : start + 50], rows, exact)
+    wanted = max(SAMPLE_ROWS, min(_FACT_ROWS, _FACT_CELLS // len(columns)))
+    if short := exact and rows <= SHORT_ROWS:
+        # A query for each measure would cost more than the rows do, and far more on a wide table.
+        cells = con.execute(f"SELECT COLUMNS(*)::VARCHAR FROM {scan}").fetchall()
+        for at, column in enumerate(columns):
+            _count(column, [row[at] for row in cells])
+        first = [tuple(cell and cell[:_CELL_CHARS] for cell in row) for row in cells[:wanted]]
+    else:
+        for start in range(0, len(columns), 50):
+            _summarise(con, scan, columns[start : start + 50], rows, exact)
+        first = con.execute(f"SELECT left(COLUMNS(*)::VARCHAR, {_CELL_CHARS}) FROM {scan} LIMIT {wanted}").fetchall()
     wording = Wording(question)
-    names = [word for column in columns for word in words(column.name)]
+    names = wording.keywords & {word for column in columns for word in words(column.name)}
     for column in columns:
         if column.kind == "text" and column.distinct:
-            _list_values(con, scan, column)
+            if not short:
+                _list_values(con, scan, column)
             values = _candidates(con, scan, column, wording) if column.values_cut else dict(column.values)
             column.matches = wording.resembling(values, MAX_MATCHES, but=names)
         elif re.fullmatch(r"\w+\[\]", column.type) and column.distinct:
             _list_items(con, scan, column)
-    cells = f"left(CAST(COLUMNS(*) AS VARCHAR), {_CELL_CHARS})"
-    wanted = max(SAMPLE_ROWS, min(_FACT_ROWS, _FACT_CELLS // len(columns)))
-    first = con.execute(f"SELECT {cells} FROM {scan} LIMIT {wanted}").fetchall()
     kept = first if rows * len(columns) <= _FEW_CELLS * (2 if rows <= _FEW_ROWS else 1) else first[:SAMPLE_ROWS]
     table = Table(name=name, source=name, path=path, rows=rows, columns=columns, sample=list(map(list, kept)))
     sample = Sample(table, first)
@@ -64,11 +76,28 @@ def measure(con: DuckDBPyConnection, name: str, path: Path, question: str) -> Ta
     table.facts, table.key = find_facts(table, sample, exact=exact), find_key(table, sample) if exact else []
     if any(exact and column.distinct == rows for column in columns):
         table.repeated_rows = 0
+    elif short:
+        table.repeated_rows = rows - len(set(cells))
     elif exact:
         table.repeated_rows = (
             rows - con.execute(f"SELECT count(*) FROM (SELECT DISTINCT * FROM {scan})").fetchall()[0][0]
         )
     return table
+
+
+def _count(column: Column, cells: list[str | None]) -> None:
+    counts = Counter(cell for cell in cells if cell is not None)
+    column.nulls, column.distinct = len(cells) - counts.total(), len(counts)
+    if counts and column.kind in ("number", "date"):
+        # As in DuckDB, "nan" is the greatest number.
+        ordered = sorted(
+            counts, key=(lambda c: Decimal("inf" if "nan" in c else c)) if column.kind == "number" else None
+        )
+        column.min, column.max = ordered[0], ordered[-1]
+    elif column.kind == "text":
+        commonest = sorted(counts.items(), key=lambda pair: (-pair[1], pair[0]))[:MAX_VALUES]
+        column.values = [(cell[:_CELL_CHARS], count) for cell, count in commonest]
+        column.values_cut = len(counts) > MAX_VALUES
 
 
 def _summarise(con: DuckDBPyConnection, scan: str, columns: list[Column], rows: int, exact: bool) -> None:

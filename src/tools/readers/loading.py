@@ -1,27 +1,36 @@
-"""Load files into a catalog. Each is parsed in a worker of its own, so that a hang or a crash costs that file alone."""
+"""Load files into a catalog. A hang or a crash in a parser costs that file alone.
+
+Each file has a worker of its own, but for small text files. Those share one, and get their own only if it fails.
+"""
 
 from __future__ import annotations
 
 import asyncio
+import math
+import os
 import re
 import time
 from collections.abc import Collection, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path, PurePosixPath
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 from uuid import uuid4
 
 from analyst.tools.catalog import Attachment, Catalog, Column, Problem, Table
 from analyst.tools.errors import ToolError
 from analyst.tools.readers.families import Family, find_families
 from analyst.tools.readers.limits import GB, MAX_MEMBERS, MAX_NESTING, MAX_UNPACKED_BYTES
-from analyst.tools.readers.messages import FamilyRequest, Parsed, ParseRequest, cause_of
+from analyst.tools.readers.messages import BatchRequest, FamilyRequest, Parsed, ParseRequest, Request, cause_of
 from analyst.tools.readers.naming import name_family, name_page_tables, name_tables
+from analyst.tools.workers.limits import CORES
 
 if TYPE_CHECKING:
     from analyst.tools.workers import Workers
 
 _AT_ONCE = 6
+_SMALL_BYTES = 1 << 16
+_BATCH_FILES = 100
 _MAY_HOLD_TABLE = re.compile(r"(?m)^.*(?:\t|\||\S[,;]\S|[,;] *[0-9]).*\n.*[\t|,;]|```|<table")
 _DATA_FILE = re.compile(r"(?i)(?<![\w/-])[\w-]{1,100}\.(?:csv|tsv|xlsx?|jsonl?|parquet)\b")
 
@@ -39,6 +48,7 @@ async def load(
 ) -> Catalog:
     """A file that cannot be read becomes a `Problem`. No table is given a name in `taken`. Families come last."""
     loader = _Loader(workers, folder, question, time.monotonic() + timeout)
+    await loader.read_ahead(attachments)
     loaded = [each for files in await asyncio.gather(*map(loader.load, attachments)) for each in files]
     loaded = await loader.align(loaded)
     families = find_families([catalog.tables for _, catalog in loaded])
@@ -119,6 +129,23 @@ class _Loader:
     question: str
     deadline: float
     slots: asyncio.Semaphore = field(default_factory=lambda: asyncio.Semaphore(_AT_ONCE))
+    ready: dict[int, Parsed] = field(default_factory=dict)
+    """What was read ahead, by the `id` of its attachment."""
+
+    async def read_ahead(self, files: Sequence[Attachment]) -> None:
+        """Starting a worker costs more than reading a small file does."""
+        small = await asyncio.to_thread(list, filter(_is_small, files)) if len(files) > _AT_ONCE else []
+        batches = max(CORES, math.ceil(len(small) / _BATCH_FILES))
+        await asyncio.gather(*(self._read_batch(small[at::batches]) for at in range(min(batches, len(small)))))
+
+    async def _read_batch(self, files: list[Attachment]) -> None:
+        request = BatchRequest(files=files, folder=self.new_folder(), question=self.question)
+        with suppress(ToolError):
+            async with self.slots:
+                answers = await self.run("parsing:read_batch", request, [file.path for file in files], share=0.5)
+            self.ready |= await asyncio.to_thread(
+                lambda: {id(f): _checked(a, request.folder) for f, a in zip(files, answers, strict=True) if a}
+            )
 
     async def load(self, file: Attachment, content_type: str = "") -> _Loaded:
         allowance = _Allowance()
@@ -132,7 +159,7 @@ class _Loader:
         async with self.slots:
             if allowance.spent():
                 return []
-            parsed = await self.call("read_file", file, read=[file.path], content_type=content_type)
+            parsed = await self._read(file, content_type)
             allowance.members -= len(parsed.members)
             allowance.size -= parsed.unpacked_bytes
         if parsed.members and depth == MAX_NESTING:
@@ -141,21 +168,27 @@ class _Loader:
             parsed = _failed(file, "it holds no data")
         if len(parsed.members) == 1:
             parsed.members[0].aliases = [PurePosixPath(file.name).name, *file.aliases]
+        await self.read_ahead(parsed.members)
         members = await asyncio.gather(*(self._load(member, "", allowance, depth + 1) for member in parsed.members))
         return [(file, parsed.catalog), *(each for loaded in members for each in loaded)]
+
+    async def _read(self, file: Attachment, content_type: str = "") -> Parsed:
+        return self.ready.pop(id(file), None) or await self.call("read_file", file, [file.path], content_type)
 
     async def align(self, loaded: _Loaded) -> _Loaded:
         """Read again each file whose dates or decimal marks were open, the way that its family's cells settle."""
         families = find_families([catalog.tables for _, catalog in loaded])
         settled = {id(table): options for family in families for table, options in family.settled()}
+        told = {
+            id(file): file.model_copy(update={"options": file.options.model_copy(update=update)})
+            for file, catalog in loaded
+            if (update := {key: way for t in catalog.tables for key, way in settled.get(id(t), {}).items()})
+        }
+        await self.read_ahead(list(told.values()))
 
         async def again(file: Attachment, catalog: Catalog) -> tuple[Attachment, Catalog]:
-            if not (update := {key: way for t in catalog.tables for key, way in settled.get(id(t), {}).items()}):
-                return file, catalog
-            told = file.model_copy(update={"options": file.options.model_copy(update=update)})
             async with self.slots:
-                parsed = await self.call("read_file", told, read=[file.path])
-            return file, parsed.catalog
+                return file, (await self._read(told[id(file)])).catalog if id(file) in told else catalog
 
         return await asyncio.gather(*(again(*each) for each in loaded))
 
@@ -178,15 +211,20 @@ class _Loader:
         except ToolError as error:
             return _failed(file, str(error))
 
-    async def run(self, function: str, request: ParseRequest | FamilyRequest, read: list[Path]) -> object:
+    async def run(self, function: str, request: Request, read: list[Path], share: float = 1) -> Any:
+        """It may take `share` of the time that is left."""
         await asyncio.to_thread(_prepare, request.folder, read)
-        if (timeout := self.deadline - time.monotonic()) <= 0:
+        if (timeout := share * (self.deadline - time.monotonic())) <= 0:
             raise ToolError("time ran out before it was read")
         target, payload = f"analyst.tools.readers.{function}", request.model_dump(mode="json")
         return await self.workers.call(target, payload, read=read, write=request.folder, timeout=timeout)
 
     def new_folder(self) -> Path:
         return self.folder / f"read-{uuid4().hex[:12]}"
+
+
+def _is_small(file: Attachment) -> bool:
+    return os.path.isfile(file.path) and file.path.stat().st_size <= _SMALL_BYTES  # noqa: PTH113 (never raises)
 
 
 def _bare(table: Table) -> list[Column]:

@@ -10,17 +10,22 @@ from pydantic import BaseModel
 from analyst.tools.catalog import Attachment, Catalog, Table
 
 
-class ParseRequest(BaseModel):
-    file: Attachment
+class Request(BaseModel):
     folder: Path
     question: str
+
+
+class ParseRequest(Request):
+    file: Attachment
     content_type: str = ""
 
 
-class FamilyRequest(BaseModel):
+class BatchRequest(Request):
+    files: list[Attachment]
+
+
+class FamilyRequest(Request):
     members: list[Table]
-    folder: Path
-    question: str
 
 
 class Parsed(BaseModel):

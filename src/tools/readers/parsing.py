@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import hashlib
 from collections.abc import Iterable, Sequence
+from contextlib import suppress
 from functools import cached_property
 from typing import Any
 
@@ -12,20 +13,40 @@ import duckdb
 from analyst.tools.catalog import Attachment, Document, Note, Picture, Problem
 from analyst.tools.errors import ToolError
 from analyst.tools.readers.decoding import detect
-from analyst.tools.readers.formats import identify
+from analyst.tools.readers.formats import Identified, identify
 from analyst.tools.readers.limits import MAX_TABLES
-from analyst.tools.readers.messages import Parsed, ParseRequest, cause_of
+from analyst.tools.readers.messages import BatchRequest, Parsed, ParseRequest, cause_of
 from analyst.tools.readers.parts import Member, Part, Scan, TablePart, Text
 from analyst.tools.readers.pasted import pasted_tables
 from analyst.tools.readers.tables import make_tables
 from analyst.tools.sql.engine import connect, quote_text
+
+_PLAIN_FORMATS = ("CSV", "JSON", "Markdown", "text")
 
 detect(b"warm")  # Loads chardet's models in the fork server, and not again in each worker.
 
 
 def read_file(payload: Any) -> Any:
     request = ParseRequest.model_validate(payload)
-    return _Collector(request).collect_file()
+    try:
+        found = identify(request.file, request.folder, request.content_type)
+    except OSError as error:
+        raise ToolError(cause_of(error)) from None
+    return _Collector(request).collect_file(found)
+
+
+def read_batch(payload: Any) -> list[Any]:
+    """None stands for a file that is left to a worker of its own: one that is refused, or is not plain text."""
+    batch = BatchRequest.model_validate(payload)
+    con = connect(batch.folder, [file.path for file in batch.files], small=True)
+    answers = [None] * len(batch.files)
+    for at, file in enumerate(batch.files):
+        request = ParseRequest(file=file, folder=batch.folder / str(at), question=batch.question)
+        with suppress(ToolError, OSError):
+            request.folder.mkdir()
+            if (found := identify(file, request.folder)).format.name in _PLAIN_FORMATS:
+                answers[at] = _Collector(request, con).collect_file(found)
+    return answers
 
 
 def read_pasted(payload: Any) -> Any:
@@ -34,17 +55,14 @@ def read_pasted(payload: Any) -> Any:
 
 
 class _Collector:
-    def __init__(self, request: ParseRequest) -> None:
+    def __init__(self, request: ParseRequest, con: duckdb.DuckDBPyConnection | None = None) -> None:
         self._request = request
+        self._shared = con
         self._name = request.file.name
         self._parsed = Parsed()
 
-    def collect_file(self) -> Any:
+    def collect_file(self, found: Identified) -> Any:
         request, file = self._request, self._request.file
-        try:
-            found = identify(file, request.folder, request.content_type)
-        except OSError as error:
-            raise ToolError(cause_of(error)) from None
         if zone := file.options.timezone:
             _check_zone(self._connection, zone)
         parts = found.format.read(found.path, file.name, request.folder, file.options)
@@ -108,7 +126,7 @@ class _Collector:
 
     @cached_property
     def _connection(self) -> duckdb.DuckDBPyConnection:
-        return connect(self._request.folder, [self._request.file.path])
+        return self._shared or connect(self._request.folder, [self._request.file.path])
 
     @cached_property
     def _digest(self) -> str:

@@ -12,11 +12,13 @@ from duckdb import DuckDBPyConnection, Error
 
 from analyst.tools.catalog import Table
 from analyst.tools.cleaning.storage import Source, store
-from analyst.tools.profile.measures import measure
+from analyst.tools.profile.measures import SHORT_ROWS, measure
 from analyst.tools.read_options import ReadOptions
 from analyst.tools.readers.parts import Grid, LongGrid, Records, TablePart
 from analyst.tools.readers.selection import select_cells
 from analyst.tools.readers.staging import stage_grid, stage_long_grid, stage_query, stage_records
+
+_WIDE = 300
 
 
 def make_tables(
@@ -54,8 +56,12 @@ def make_tables(
 
 
 def make_table(con: DuckDBPyConnection, staged: Source, label: str, source: str, folder: Path, question: str) -> Table:
+    # DuckDB's optimizer gains nothing on a short table, and its time grows with the square of the width.
+    con.execute(f"SET enable_optimizer = {len(staged.sample) > SHORT_ROWS and len(staged.names) < _WIDE}")
     stored = store(con, staged, folder / f"{uuid4().hex}.parquet")
-    table = measure(con, label, stored.path, question)
+    if stored.rows > SHORT_ROWS:
+        con.execute("SET enable_optimizer = true")
+    table = measure(con, label, stored.path, question, stored.rows)
     table.source, table.caption, table.raw_path, table.notes = source, staged.caption, stored.raw_path, stored.notes
     table.read_with = stored.read_with
     for column in table.columns:

@@ -50,21 +50,24 @@ def _open() -> duckdb.DuckDBPyConnection:
     return database
 
 
-def connect(folder: Path, readable: Sequence[Path] = ()) -> duckdb.DuckDBPyConnection:
-    """It reaches `folder`, where it also spills, and the `readable` files and folders. Its settings are final."""
+def connect(folder: Path, readable: Sequence[Path] = (), *, small: bool = False) -> duckdb.DuckDBPyConnection:
+    """It reaches `folder`, where it also spills, and the `readable` files and folders. Its limits are final.
+
+    If the data is known to be `small`, it starts no threads, which would cost more than they save.
+    """
     connection = _prepared.pop() if _prepared else _open()
     folders = [folder, *(path for path in readable if path.is_dir())]
     files = [path for path in readable if not path.is_dir()]
     connection.execute(f"""
         SELECT setseed({random.uniform(-1, 1)});
-        RESET threads;
-        RESET async_threads;
+        {"" if small else "RESET threads; RESET async_threads;"}
         SET enable_progress_bar = false;
         SET temp_directory = {quote_text(folder / f"spill-{os.urandom(6).hex()}")};
         SET memory_limit = '{int(limits.current.memory_mb * _MEMORY_SHARE)}MiB';
         SET allowed_directories = [{", ".join(map(quote_text, folders))}];
         SET allowed_paths = [{", ".join(map(quote_text, files))}];
         SET enable_external_access = false;
+        SET allowed_configs = ['enable_optimizer'];
         SET lock_configuration = true;
     """)
     return connection

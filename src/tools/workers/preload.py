@@ -17,12 +17,7 @@ LULL_SECONDS: dict[Pool, float] = {"data": 1.5, "science": 0.1}
 # One at a time, and only in a lull.
 WHEN_IDLE: dict[Pool, tuple[str, ...]] = {
     "data": (
-        *(
-            "analyst.tools.readers.html",
-            "analyst.tools.readers.markdown",
-            "analyst.tools.readers.text",
-            "chardet",
-        ),
+        *("analyst.tools.readers.html", "analyst.tools.readers.markdown", "analyst.tools.readers.text"),
         *("python_calamine", "pyarrow.parquet"),
     ),
     "science": (
