@@ -122,7 +122,7 @@ def test_a_doubt_is_the_cause(desk):
 
 def test_an_unread_file_is_the_cause(shop):
     problems = [Problem(source="may.csv", cause="it is empty")]
-    cause = "may.csv could not be read: it is empty."
+    cause = "Could not read may.csv: it is empty."
     assert ask(shop, "How many rows?", tables=[], problems=problems)[1] == cause
     assert ask(shop, "What is the total quantity in may.csv?", problems=problems)[1] == cause
     assert ask(shop, "What is the total quantity?", problems=problems)[0] == 12

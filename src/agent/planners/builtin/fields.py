@@ -12,6 +12,7 @@ from analyst.agent.planners.builtin.query import Expression, identifier, literal
 from analyst.agent.planners.builtin.tokens import tokenise
 from analyst.agent.planners.builtin.vocabulary import Concept, Phrase, english, is_plural, stem, stems
 from analyst.tools.catalog import Column, Table
+from analyst.tools.facts.names import identified, is_label_number
 
 CURRENCIES = frozenset({"dollar", "euro", "pound", "rupee", "yen"})
 TIME_WORDS = frozenset({"date", "year", "time", "timestamp", "datetime", "day", "season"})
@@ -147,12 +148,8 @@ class Field:
 
     @cached_property
     def is_code(self) -> bool:
-        numbered = (
-            self.words[-1:] in (("number",), ("no",))
-            and self.words[0] != "total"
-            and self.text.lower() not in ("n", "num", "number")
-        )
-        if numbered or self.points or self.words[-1:] in (("id",), ("code",), ("sku",)):
+        named = is_label_number(self.column) or (self.kind != "date" and identified(self.column.name) is not None)
+        if self.points or self.words[-1:] in (("id",), ("sku",)) or (named and self.words != ("number",)):
             return True
         size = self.column.distinct or 0
         serial = (

@@ -25,6 +25,11 @@ class Join:
         return f"LEFT JOIN {target} ON {source}.{identifier(self.column)} = {target}.{identifier(self.to)}"
 
 
+def is_on_page(table: Table) -> bool:
+    """A page's tables have made-up names, and no keys between them."""
+    return table.source.startswith(("http://", "https://"))
+
+
 def find_joins(table: Table, catalog: Catalog) -> list[Join]:
     """Nearest first. A table that is reached in two ways, as by an origin and a destination, is left out."""
     joins: list[Join] = []
@@ -35,7 +40,7 @@ def find_joins(table: Table, catalog: Catalog) -> list[Join]:
             for source in sources
             for link in source.links
             if len(link.columns) == 1
-            and "://" not in source.source
+            and not is_on_page(source)
             and (target := catalog.table(link.table))
             and target.name not in seen
         ]

@@ -8,7 +8,7 @@ from analyst.agent.planners.builtin.fields import CURRENCIES, TIME_WORDS, Field
 from analyst.agent.planners.builtin.headers import fields_about, fields_in_unit, named_fields
 from analyst.agent.planners.builtin.literals import read_literals
 from analyst.agent.planners.builtin.query import Expression
-from analyst.agent.planners.builtin.schema import Schema
+from analyst.agent.planners.builtin.schema import Schema, is_event
 from analyst.agent.planners.builtin.terms import Condition, Term
 from analyst.agent.planners.builtin.tokens import Token, plain_words
 from analyst.agent.planners.builtin.values import Match, Values
@@ -112,8 +112,11 @@ class Linker:
             if self._is_not_figure(field, via, at, size) if field.is_measure else self._is_not_label(field, via, at):
                 continue
             cost -= _leans(field, self.words[at - 1] if at else "")
-            nouns = {self.schema.noun}.union(*(kind.names for kind in self.schema.row_kinds))
-            if via == "said" and stems(self.words[at : at + size]) in nouns:
+            noun = stems(self.words[at : at + size])
+            if field.is_code and field.stems == noun == self.schema.noun and is_plural(self.words[at]):
+                yield Link(size, cost, (Term("rows", field if field.unique else None),))
+                continue  # In a table of flights, "flights" are its rows, not the values of `flight`.
+            if via == "said" and (is_event(noun) or any(noun in kind.names for kind in self.schema.row_kinds)):
                 # "Orders" are the rows; only "did we order" speaks of a quantity.
                 if self.words[at].endswith("s") or self._is_noun(at):
                     continue

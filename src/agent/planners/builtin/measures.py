@@ -213,8 +213,10 @@ def _read_count(terms: Sequence[Term], named: list[Term], schema: Schema, among:
 
 def may_be_rows(counted: Term, terms: Sequence[Term]) -> bool:
     """ "How many competitions" may count the rows of a list of them, though some share a name."""
-    if counted.kind != "field" or counted.value.kind != "text" or of_kind(terms, "distinct"):
+    if counted.kind != "field" or counted.value.is_time or counted.value.part or of_kind(terms, "distinct"):
         return False
+    if counted.value.is_code:
+        return len(counted.value.words) == 1 and is_event(counted.value.stems)
     known = counted.value.concepts or counted.words.endswith(("ers", "ors", "ists"))
     # A book that is borrowed twice, or an award that is won twice, may count twice.
     again = counted.value.is_about("prizes") or (counted.value.has("object") and bool(of_kind(terms, "extreme")))

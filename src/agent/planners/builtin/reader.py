@@ -97,14 +97,13 @@ class TableReader:
             detour = 0 if "sum(" in found[0].reading.program else _detour(terms)
         readings = list(dict.fromkeys(each.reading for each in found))
         if len(readings) > 1:
-            first, second = (reading.sentence.rpartition(", in ")[0] for reading in readings[:2])
+            first, second = (reading.sentence.rpartition(", in ")[0].partition(" (checked")[0] for reading in readings[:2])
             cause = f'The question could mean "{first}" or "{second}".'
             raise Declined(cause, self.schema, cost=found[0].cost + detour)
         if found:
             return replace(found[0], cost=found[0].cost + detour)
         if unknown := list(dict.fromkeys(linker.unknown)):
-            quoted = ", ".join(f'"{word}"' for word in unknown[:5])
-            raise Declined(f"No column, value or known word matches {quoted}.", self.schema, unknown=unknown)
+            raise Declined(unmatched(unknown), self.schema, unknown=unknown)
         raise Declined("A question put this way needs a model.", self.schema)
 
     def _is_idle(self, sentence: str) -> bool:
@@ -149,6 +148,11 @@ class TableReader:
         unit = word in vocabulary.scales() or vocabulary.expanded([word]) in vocabulary.units(in_header=False)
         filters = kinds & {"not", "compare", "timing", "use"} or any(self.values.matches(tokenise(word), 0))
         return word.isalpha() and not unit and not filters
+
+
+def unmatched(words: Sequence[str]) -> str:
+    quoted = ", ".join(f'"{word}"' for word in words[:5])
+    return f"No column, value or known word matches {quoted}."
 
 
 def _detour(terms: Sequence[Term]) -> int:

@@ -6,7 +6,7 @@ from functools import cached_property
 
 from analyst.agent.planners.builtin import vocabulary
 from analyst.agent.planners.builtin.fields import TIME_WORDS, Field, computed, is_row_kind, read_column
-from analyst.agent.planners.builtin.joins import Join, find_joins, reached
+from analyst.agent.planners.builtin.joins import Join, find_joins, is_on_page, reached
 from analyst.agent.planners.builtin.metrics import read_metric
 from analyst.agent.planners.builtin.query import Expression, Misfit, Unclear
 from analyst.agent.planners.builtin.tokens import plain_words
@@ -21,7 +21,7 @@ class Schemas:
 
     def __init__(self, catalog: Catalog) -> None:
         self.catalog = catalog
-        self.nouns = {stems(plain_words(_own_name(table))) for table in catalog.tables if "://" not in table.source}
+        self.nouns = {stems(plain_words(_own_name(table))) for table in catalog.tables if not is_on_page(table)}
         self.keys: dict[str, set[str]] = {table.name: set(table.primary_key) for table in catalog.tables}
         for table in catalog.tables:
             for link in table.links:

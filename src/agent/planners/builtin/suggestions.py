@@ -37,8 +37,13 @@ def reworded(question: str, unknown: Sequence[str], schema: Schema) -> Iterator[
 def stock_questions(schema: Schema, question: str = "") -> list[str]:
     """Ordinary questions about a table, those that share the most words with `question` first."""
     asked = set(stems(plain_words(question)))
-    fields = sorted(schema.columns, key=lambda field: (asked.isdisjoint(field.stems), not field.metric, not field.adds))
+    fields = sorted(
+        schema.columns,
+        key=lambda field: (asked.isdisjoint(field.stems), not field.metric, not field.adds, not field.is_money),
+    )
     measures = [field for field in fields if field.is_measure and not field.truth and not field.has("rank")]
+    # A number of an unknown kind may be a code, so it is offered last.
+    measures = [field for field in measures if field.metric or field.concepts or asked & set(field.stems)] or measures
     figures = [
         f"{'' if field.metric or 'total' in field.words else 'total ' if field.adds else 'average '}{field.spoken}"
         for field in measures[:_MOST_COLUMNS]
@@ -46,7 +51,7 @@ def stock_questions(schema: Schema, question: str = "") -> list[str]:
     groups = [
         field.spoken
         for field in fields
-        if field.key
+        if (field.key and not field.has("event"))
         or (field.kind == "text" and not field.is_code and field.rows_each >= 2 and field.column.distinct != 1)
     ][:_MOST_COLUMNS]
     rows = schema.name if schema.is_plural else "rows"

@@ -5,8 +5,9 @@ from contextlib import suppress
 from itertools import islice
 
 from analyst.agent.plan import OutputType
+from analyst.agent.planners.builtin.joins import is_on_page
 from analyst.agent.planners.builtin.query import Reading
-from analyst.agent.planners.builtin.reader import TOO_LONG, Declined, Found, TableReader
+from analyst.agent.planners.builtin.reader import TOO_LONG, Declined, Found, TableReader, unmatched
 from analyst.agent.planners.builtin.schema import Schema, Schemas
 from analyst.agent.planners.builtin.tokens import described, plain_words, spaced
 from analyst.agent.planners.builtin.vocabulary import stems
@@ -20,6 +21,7 @@ _CLEAR_LEAD = 2
 """By how much a reading must cost less than one in another table."""
 _MOST_TRIES = 12
 _NO_TABLE = "Without a model, questions are answered from tables, and none was given."
+_SEVERAL_TABLES = "Its words belong to several tables, and combining them this way needs a model."
 
 
 class Reader:
@@ -66,7 +68,8 @@ class Reader:
         """Those that this table answers when each is asked alone, its name added if need be. Each reads differently."""
         kept: dict[Reading, str] = {}
         for question in islice(dict.fromkeys(questions), _MOST_TRIES):
-            for text in (question, f"{question[:-1]} in the {schema.name} table{question[-1:]}"):
+            named = [f"{question[:-1]} in the {schema.name} table{question[-1:]}"] * (len(self._catalog.tables) > 1)
+            for text in (question, *named):
                 with suppress(Declined):
                     best = self._read(text, "", None, self._named(text) or self.whole_tables())[0]
                     # A query that checks itself against the data may yet refuse.
@@ -112,7 +115,11 @@ class Reader:
         if unclear and (not found or min(unclear.values()) < found[0].cost + _CLEAR_LEAD):
             raise min(unclear, key=unclear.__getitem__)
         if not found:
-            raise min(refusals, key=lambda refusal: _distance(refusal, question), default=Declined(_NO_TABLE))
+            closest = min(refusals, key=lambda refusal: _distance(refusal, question), default=Declined(_NO_TABLE))
+            if not closest.unknown:
+                raise closest
+            nowhere = [word for word in closest.unknown if all(word in each.unknown for each in refusals)]
+            raise Declined(unmatched(nowhere) if nowhere else _SEVERAL_TABLES, closest.schema, unknown=closest.unknown)
         found = self._ranked(found)
         for doubt in find_doubts(found[0].reading.program, self._catalog, question=question):
             raise Declined(doubt.text, found[0].schema)
@@ -121,7 +128,7 @@ class Reader:
     def _ranked(self, found: list[Found]) -> list[Found]:
         """Within one page, a table's caption and then its place decide. Elsewhere the words must."""
         tables = [each.schema.table for each in found]
-        if "://" in tables[0].source and all(table.source == tables[0].source for table in tables):
+        if is_on_page(tables[0]) and all(table.source == tables[0].source for table in tables):
             words = set(stems(plain_words(self._request)))
             places = {table.name: at for at, table in enumerate(self._catalog.tables)}
             return sorted(
@@ -169,7 +176,7 @@ def _names_table(table: Table, text: str) -> bool:
 
 
 def _unreadable(problem: Problem) -> str:
-    return f"{problem.source} could not be read: {problem.cause.rstrip('.')}."
+    return f"Could not read {problem.source}: {problem.cause.rstrip('.')}."
 
 
 def _caption_fit(table: Table, words: set[str]) -> float:
