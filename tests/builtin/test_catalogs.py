@@ -120,6 +120,22 @@ def test_a_doubt_is_the_cause(desk):
     assert got is None and "totals" in reason
 
 
+async def test_a_number_that_names_is_neither_summed_nor_counted_for_the_rows(workers, tmp_path):
+    path = tmp_path / "trains.csv"
+    path.write_text("operator,train,delay\nElm,7,-2\nElm,7,\nElm,7,4\nOak,900,0\nOak,901,-1\n")
+    catalog = await load(workers, [Attachment(name=path.name, path=path)], tmp_path, question="", timeout=120)
+    desk = Desk(catalog.tables)
+    assert ask(desk, "Which operator has the most trains?")[0] == "Elm"
+    assert ask(desk, "How many trains are there?")[0] == 5
+    assert ask(desk, "How many trains were delayed?")[0] is None
+
+
+def test_a_word_that_another_table_knows_is_not_called_unknown(shop):
+    apart = [table.model_copy(update={"links": []}) for table in shop.tables]
+    assert "several tables" in ask(shop, "Total quantity by town", tables=apart)[1]
+    assert ask(shop, "Total quantity by planet and town", tables=apart)[1].endswith('matches "planet".')
+
+
 def test_an_unread_file_is_the_cause(shop):
     problems = [Problem(source="may.csv", cause="it is empty")]
     cause = "Could not read may.csv: it is empty."

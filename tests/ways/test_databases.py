@@ -47,6 +47,14 @@ async def test_a_model_queries_it_and_a_follow_up_joins_a_file(shop, ask, script
     assert PASSWORD not in str([first, second, [request.text for request in scripted.requests]])
 
 
+async def test_simple_questions_need_no_model(shop, ask):
+    _, url, files = shop
+    questions = "How many customers are there?\nWhat is the highest price?\nHow many orders did Customer 7 have?"
+    sql = f"SELECT 60, max(price)::DOUBLE, count(*) FILTER (customer_id = 7) FROM '{files['orders']}'"
+    status, out, _ = await ask(questions, [url])
+    assert (status, json.loads(out)) == (0, list(duckdb.connect().execute(sql).fetchall()[0]))
+
+
 async def test_another_process_is_told_to_give_the_password_again(shop, ask):
     _, url, _ = shop
     assert (await ask("How many orders are there?", [url]))[:2] == (0, "3000\n")

@@ -333,7 +333,7 @@ def _presence(counting: bool, before: Term, terms: list[Term]) -> Rewritten:
                 return None
             if _starts_at_zero(field):
                 return condition(field, "> 0", "is above 0"), rest
-            if field.column.nulls and not of_kind(rest, "condition"):
+            if field.column.nulls and not (field.is_measure and named.via) and not of_kind(rest, "condition"):
                 return condition(field, "IS NOT NULL", "is not missing"), rest
     return None
 

@@ -97,7 +97,9 @@ class TableReader:
             detour = 0 if "sum(" in found[0].reading.program else _detour(terms)
         readings = list(dict.fromkeys(each.reading for each in found))
         if len(readings) > 1:
-            first, second = (reading.sentence.rpartition(", in ")[0].partition(" (checked")[0] for reading in readings[:2])
+            first, second = (
+                reading.sentence.rpartition(", in ")[0].partition(" (checked")[0] for reading in readings[:2]
+            )
             cause = f'The question could mean "{first}" or "{second}".'
             raise Declined(cause, self.schema, cost=found[0].cost + detour)
         if found:
