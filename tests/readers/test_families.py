@@ -6,6 +6,7 @@ from decimal import Decimal as D
 import pytest
 
 from analyst.tools.catalog import Column, Table
+from analyst.tools.profile import describe
 from analyst.tools.readers import load
 from analyst.tools.readers.families import find_families
 from analyst.tools.readers.naming import name_family
@@ -67,3 +68,17 @@ def test_a_family_takes_no_other_table_s_name():
     other.aliases = ["sales"]
     name_family(family, "sales", [other], ())
     assert family.name == "sales_all"
+
+
+async def test_the_profile_tells_a_family_s_members_apart(workers, tmp_path):
+    office = "downloads/statistics office 2024"
+    files = {f"{office}/{topic}/{town}.csv": "area,n\nx,1\n" for topic in ("births", "deaths") for town in "ab"}
+    files |= {
+        f"{office}/r{n}.csv": f"{title},\n,\nage,cases\nold,1\nyoung,2\n" for n, title in enumerate(["Flu", "Mumps"])
+    }
+    attachments = [write(tmp_path, name, content) for name, content in files.items()]
+    catalog = await load(workers, attachments, tmp_path, question="", timeout=60)
+    text = describe(catalog, "", budget=2000)
+    assert "a, b (in …births/); a_2, b_2 (in …deaths/)" in text and "|…deaths/a.csv" in text
+    assert "r0 (titled Flu); r1 (titled Mumps)" in text
+    assert "Mumps" not in describe(catalog, "", budget=2000, values=False)

@@ -7,7 +7,20 @@ from dataclasses import replace
 from itertools import islice
 
 from analyst.tools.catalog import Catalog, Column, Metric, Problem, Table
-from analyst.tools.profile.lines import BARE, BRIEF, FULL, WHOLE, Detail, clipped, compact, size, sql_name, table_lines
+from analyst.tools.profile.families import Family
+from analyst.tools.profile.lines import (
+    BARE,
+    BRIEF,
+    FULL,
+    WHOLE,
+    Detail,
+    clipped,
+    compact,
+    member_names,
+    size,
+    sql_name,
+    table_lines,
+)
 from analyst.tools.profile.relevance import column_relevance, ranked
 from analyst.tools.tokens import count_tokens
 from analyst.tools.words import Wording
@@ -31,7 +44,9 @@ def describe(catalog: Catalog, question: str, *, budget: int, values: bool = Tru
     """
     wording = Wording(question)
     members = {name for table in catalog.tables for name in table.members}
+    named = {table.name: table for table in catalog.tables}
     tables = [_with_hints(table, wording) for table in catalog.tables if table.name not in members]
+    tables = [Family.of(t, [named[name] for name in t.members if name in named]) if t.members else t for t in tables]
     clashes = "\n".join(islice(_key_clashes(tables), min(_MAX_CLASHES, budget // 400)))
     after = [
         clashes,
@@ -126,7 +141,7 @@ def _index_line(table: Table, values: bool) -> str:
     columns = table.columns[: _INDEX_COLUMNS if len(table.columns) <= 2 * _INDEX_COLUMNS else 4]
     names = [clipped(column.name, 30) + links.get(column.name, "") for column in columns]
     caption = f" {clipped(table.caption, 50)}" if values and table.caption else ""
-    members = f"; it combines {compact(table.members)}" if table.members else ""
+    members = f"; it combines {member_names(table, values)}" if table.members else ""
     more = ", …" * (len(columns) < len(table.columns))
     part = ", read in part" * bool(table.incomplete)
     return f"- {sql_name(table.name)} ({size(table)}{part}){caption}: {', '.join(names)}{more}{members}"

@@ -15,6 +15,7 @@ from analyst.tools.catalog import Column, Fact, Link, Note, Table
 from analyst.tools.facts.finding import facts_of
 from analyst.tools.facts.names import identified
 from analyst.tools.facts.statements import is_news, percent, said, shown
+from analyst.tools.profile.families import Family
 from analyst.tools.words import words
 
 # The keywords that DuckDB does not take as a bare name.
@@ -66,6 +67,12 @@ def clipped(text: str, chars: int) -> str:
 
 def size(table: Table) -> str:
     return f"{'about ' * table.rows_estimated}{table.rows} row{'s' * (table.rows != 1)}"
+
+
+def member_names(table: Table, values: bool) -> str:
+    groups = table.groups(values) if isinstance(table, Family) else {}
+    told = (f"{compact(names)} ({clipped(label, 100)})" for label, names in groups.items())
+    return "; ".join(told) or compact(table.members)
 
 
 def compact(names: Iterable[str]) -> str:
@@ -137,7 +144,7 @@ def _heading(table: Table, values: bool, whole: bool) -> list[str]:
     if table.incomplete:
         lines.append(f"Only a part was read: {clipped(table.incomplete, 200)}")
     if table.members:
-        lines.append(f"It combines {len(table.members)} tables: {compact(table.members)}")
+        lines.append(f"It combines {len(table.members)} tables: {member_names(table, values)}")
     if table.partitions:
         lines.append(f"Partitioned by {', '.join(map(sql_name, table.partitions))}")
     return lines

@@ -9,6 +9,7 @@ from collections.abc import Sequence
 
 from analyst.tools.catalog import Column, Table
 from analyst.tools.facts.names import is_time
+from analyst.tools.profile.families import Family
 from analyst.tools.words import Wording, words
 
 _NAME, _INSIDE = 1.5, 1.0
@@ -39,10 +40,11 @@ def column_relevance(column: Column, wording: Wording) -> float:
 
 
 def _shared_words(table: Table, wording: Wording) -> dict[str, float]:
+    parts = [f"{part.source} {part.caption}" for part in table.parts] if isinstance(table, Family) else []
     places = (
         (_INSIDE, [cell for column in table.columns for cell in (*column.matches, *column.items, column.comment)]),
         (_INSIDE, [column.name for column in table.columns]),
-        (_NAME, [table.name, table.caption, *table.members]),
+        (_NAME, [table.name, table.caption, *table.members, *parts]),
     )
     shared = {word: weight for weight, texts in places for word in wording.shared(words(" ".join(texts)))}
     spans = [
