@@ -135,3 +135,24 @@ def test_a_framed_report(tmp_path):
         tmp_path, f"{rule}\n|Part|   n|\n|{rule}|\n|a   | 1,5|\n|b   | 2,0|\n|*   | 3,5|\n{rule}\n", "a.txt"
     )
     assert query(table) == [("a", D("1.5")), ("b", 2)]
+
+
+@pytest.mark.parametrize(
+    ("name", "text", "values"),
+    [
+        ("a.csv", "k,v\na,34\nb,999\n\nNote: 999 = not stated\n", [34, None]),
+        ("a.csv", "NODATA_value,-32768\n\nk,v\n1,200\n2,-32768\n3,210\n", [200, None, 210]),
+        ("a.csv", "k,v\na,44(e)\nb,7\nc,3 [p]\n", [44, 7, 3]),
+        ("a.csv", "k,v\na,1:23.5\nb,59.5\nc,DNF\nd,1:01.0\n", [83.5, 59.5, None, 61]),
+        ("a.tsv", "k\tn\tv\nAB\t10\t1\tok\nCD\t20\t2\tlate\n", [1, 2]),
+        (
+            "a.html",
+            "<style>p, .old {display: none} @media print {.wide {display: none}}</style><table><tr><th>k<th>v"
+            "<tr class=wide><td>a<td>1<tr class='x old'><td>b<td>2<tr style='visibility:collapse'><td>c<td>3"
+            "<tr><td>d<td>4</table>",
+            [1, 4],
+        ),
+    ],
+)
+def test_codes_flags_and_hidden_rows_do_not_become_figures(tmp_path, name, text, values):
+    assert column(read_table(tmp_path, text, name), "v") == values

@@ -12,10 +12,8 @@ from datetime import date
 from itertools import islice
 
 from analyst.tools.catalog import Note
-from analyst.tools.cleaning.readings import Cells, Habits, Reading, escaped
+from analyst.tools.cleaning.readings import OPEN_ORDER, Cells, Habits, Reading, escaped
 from analyst.tools.sql.engine import quote_text
-
-OPEN_ORDER = "dates could be day first or month first"
 
 _MONTH_NAMES = (
     "january januar janvier janv enero ene gennaio gen janeiro januari jan",

@@ -7,6 +7,7 @@ import re
 from analyst.tools.cleaning.readings import Cells, Habits, Reading
 
 _CLOCK = re.compile(r"([0-9]{1,4}):[0-5][0-9](:[0-5][0-9])?(\.[0-9]{1,3})?")
+_SECONDS = r"[0-5]?[0-9]\.[0-9]{1,3}"
 _DURATION_NAME = re.compile(r"(?i)duration|elapsed|length|run ?time|spent|taken|worked|(?<![a-z])(?:lap|pace|hours)\b")
 _TIME_OF_DAY_NAME = re.compile(r"(?i)start|(?<![a-z])end|arriv|depart|open|clos|clock")
 _PAIR_NAME = re.compile(r"(?i)score|(?<!du)ratio|verse|(?<![a-z])ref")
@@ -29,7 +30,9 @@ def read_durations(cells: Cells, _: Habits) -> Reading | None:
     first, second, third = (f"try_cast(split_part({ref}, ':', {at}) AS {type_})" for at in (1, 2, 3))
     seconds = f"coalesce(({first} * 60 + {second}) * 60 + {third}, ({first} * 60 + {second}) * {60 if hours else 1})"
     pattern = _CLOCK.pattern if type_ != "BIGINT" else _CLOCK.pattern.rpartition(r"(\.")[0]
-    sql = f"CASE WHEN regexp_full_match({ref}, '{pattern}') THEN CAST({seconds} AS {type_}) END"
+    # A lap of under a minute is printed without its minutes.
+    bare = f"WHEN regexp_full_match({ref}, '{_SECONDS}') THEN {first} " * (type_ != "BIGINT")
+    sql = f"CASE WHEN regexp_full_match({ref}, '{pattern}') THEN CAST({seconds} AS {type_}) {bare}END"
     note = cells.note("durations read as seconds")
     if not (exact or hours):
         note = cells.doubt("durations read as seconds, taking 1:30 for minutes and seconds, not hours and minutes")

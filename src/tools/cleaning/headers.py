@@ -101,7 +101,7 @@ def _is_preamble(row: Row, header: Row) -> bool:
     first, narrower = row.filled()[0], _breadth(row) < _breadth(header)
     if first.endswith(":") or first.startswith(("# ", "//")):
         return narrower or header.after_gap or len(row.cells) != len(header.cells)
-    return header.after_gap and narrower
+    return header.after_gap and (narrower or (_breadth(row) == 2 and not is_header(row) and kind_of(first) == "text"))
 
 
 def _heads(row: Row, below: Sequence[Row]) -> bool:
@@ -208,7 +208,11 @@ def _lacks_index_name(header: Row, rows: Sequence[Row]) -> bool:
     counted_rows = [row.text(0) for row in rows[:2]] == ["1", "2"]
     if _KEY_NAME.search(header.text(0)) or (0 in value_columns(rows) and not counted_rows):
         return False
-    if len({row.text(width) for row in rows}) == 1:
+    # A last cell that is the same in each row, or a word after figures, is likelier to be a flag with no name.
+    figures = value_columns(rows)
+    if len({row.text(width) for row in rows}) == 1 or (
+        not counted_rows and width not in figures and figures.keys() >= set(range(1, width)) != set()
+    ):
         return False
     firsts = {row.text(0) for row in rows}
     return len(firsts) == len(rows) > 1 and all(len(row.cells) == width + 1 and row.text(width) for row in rows)

@@ -19,7 +19,7 @@ _WIDE_DIGIT = re.compile("[０-９]")
 _CONTROLS = re.compile(r"\x00|\x1b\[[0-9;]*m")
 _FORMULA = re.compile(r'^="(.*)"$')
 _APOSTROPHE = re.compile(r"^'([-+].+|[0-9][0-9.,]{2,})$")
-_STATUS = re.compile(r"^(.*[0-9%:]) (?:[bdeprsu]{1,3}|[cfnzEPR]|\([bepr]\))$")
+_STATUS = re.compile(r"^(.*[0-9%:])(?: [bdeprsu]{1,3}| [cfnzEPR]| ?[(\[][bceprux][)\]])$")
 _SIDES = {side: re.compile(rf"(?i)^(.*[0-9]) ?{side}\.?$") for side in ("CR", "DR")}
 _MARKS = (_FORMULA, _APOSTROPHE, *_SIDES.values())
 
@@ -76,7 +76,7 @@ def strip_status_letters(cells: Cells) -> Cells:
     flagged = _matching(cells, _STATUS)
     if not flagged or any(cell.endswith((" m", " k")) for cell in cells.counts):
         return cells
-    letters = sorted({cell.rpartition(" ")[2] for cell in flagged})
+    letters = sorted({cell.removeprefix(_STATUS.sub(r"\1", cell)).strip() for cell in flagged})
     if len(letters) == 1 and not any(cell[-1].isdigit() or cell[-1] == "%" for cell in cells.counts):
         return cells
     text = f"letters after figures ({', '.join(letters)}) were taken for status flags, and removed"

@@ -13,7 +13,10 @@ from analyst.tools.cleaning.numbers import ID_NAME, amount
 from analyst.tools.cleaning.readings import NULL_WORDS, Cells, quoted
 from analyst.tools.sql.engine import quote_text
 
-_MISSING = r"(?i:missing|no[ _-]?data|fill[ _]?value|null|not (?:available|recorded|measured))"
+_MISSING = (
+    r"(?i:missing|no[ _-]?data|fill[ _]?value|null|unknown|refused"
+    r"|not (?:available|applicable|recorded|measured|stated|known|reported))"
+)
 _CODE = re.compile(r"(?<![\w.,-])(?:-[0-9]+(?:\.[0-9]+)?|9{2,}(?:\.[90]+)?)(?![\w%/-]|[.,][0-9])")
 _LETTERS = re.compile(rf"\b([A-Z]{{1,2}}) ?= ?{_MISSING}|{_MISSING}(?: \w+)? ?[:=] ?([A-Z]{{1,2}})\b")
 _NINES = re.compile(r"-(?:999+(?:[.,](?:9*0*|25))?|99[.,]9+0*)|9999+(?:[.,]9*0*)?|999[.,]90*")

@@ -14,12 +14,11 @@ from decimal import Decimal
 from functools import lru_cache
 
 from analyst.tools.catalog import Note
-from analyst.tools.cleaning.readings import Cells, Habits, Reading, escaped
+from analyst.tools.cleaning.readings import OPEN_MARK, Cells, Habits, Reading, escaped
 from analyst.tools.sql.engine import quote_text
 
 MAX_PLACES = 4
 """Numbers with more decimals than this are measurements, not money, and become DOUBLE."""
-OPEN_MARK = "before three digits could mark decimals or thousands"
 _MAX_DIGITS = 18
 
 _GAPS = " \u00a0\u202f\u2009'’"

@@ -11,11 +11,14 @@ from typing import Literal
 from analyst.tools.catalog import Note
 from analyst.tools.read_options import ReadOptions
 
+OPEN_ORDER = "dates could be day first or month first"
+OPEN_MARK = "before three digits could mark decimals or thousands"
 BLANKS = " \t\r\n\u00a0\u202f\u2009\u3000\u200b\ufeff"
 NULL_WORDS = frozenset(
     {"-", ":", "--", "---", "–", "—", "−", "―", ".", "..", "...", "…", "?", "\\n", "<na>", "(null)", "(blank)"}
     | {"n/a", "na", "n.a.", "n.a", "n/d", "nan", "nat", "null", "none", "nil", "missing", "unknown", "tba", "tbd"}
     | {"not available", "not applicable", "no data", "undefined", "k.a.", "$-", "$ -"}
+    | {"dnf", "dns", "dsq", "dq"}
     | {"0000-00-00", "0000-00-00 00:00:00"}
     | {"#n/a", "#div/0!", "#value!", "#ref!", "#num!", "#null!", "#name?"}
 )

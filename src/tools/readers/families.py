@@ -9,8 +9,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 from analyst.tools.catalog import Problem, Table
-from analyst.tools.cleaning.dates import OPEN_ORDER
-from analyst.tools.cleaning.numbers import OPEN_MARK
+from analyst.tools.cleaning.readings import OPEN_MARK, OPEN_ORDER
 from analyst.tools.readers.naming import slug, stem_of
 
 _UNNAMED = re.compile(r"column[0-9]+|key|value")

@@ -18,7 +18,7 @@ BLOCKS |= {"figcaption", "figure", "footer", "form", "header", "hr", "li", "main
 BLOCKS |= {"summary", "table", "tbody", "td", "tfoot", "th", "thead", "tr", "ul"}
 
 _UNSEEN = ("script", "style", "template", "svg", "iframe", "object", "canvas", "textarea", "datalist", "rt", "rp")
-_HIDING_STYLE = re.compile(r"display\s*:\s*none|visibility\s*:\s*hidden", re.I)
+_HIDING_STYLE = re.compile(r"display\s*:\s*none|visibility\s*:\s*(?:hidden|collapse)", re.I)
 _NO_SIZE = re.compile(r"font-size\s*:\s*0(px|%)?\s*(;|$)", re.I)
 _HIDING_CLASSES = frozenset(("sortkey", "sr-only", "visually-hidden", "screen-reader-text", "mw-editsection", "navbar"))
 _NOTE_CLASSES = frozenset(("reference", "footnote", "footnote-ref", "headerlink", "mw-cite-backlink"))
@@ -40,6 +40,7 @@ def prune(root: HtmlElement) -> None:
 
     Hidden rows stay too, for the table's reader to count and leave out.
     """
+    _hide_styled_rows(root)
     etree.strip_elements(root, *_UNSEEN, with_tail=False)
     for element in root.xpath("//body//*[@style or @class or @hidden]"):
         if is_hidden(element) and not _is_tucked_away(element):
@@ -156,6 +157,16 @@ def _is_between_links(line_break: HtmlElement) -> bool:
     if before is None or after is None or not before.tag == after.tag == "a":
         return False
     return not f"{before.tail or ''}{line_break.tail or ''}".strip()
+
+
+def _hide_styled_rows(root: HtmlElement) -> None:
+    """Rows of a class that the page's own style sheet hides. Rules for print or for small screens do not count."""
+    css = re.sub(r"@media[^{}]*+\{(?:[^{}]*+\{[^{}]*+\})*+", "", " ".join(root.xpath("//style[not(@media)]/text()")))
+    rules = (rule.partition("{") for rule in css.split("}"))
+    selectors = {each.strip() for names, _, style in rules if _HIDING_STYLE.search(style) for each in names.split(",")}
+    for row in root.xpath("//tr[@class]") if selectors else ():
+        if any(f"{tag}.{name}" in selectors for name in row.get("class").split() for tag in ("", "tr")):
+            row.set("hidden", "")
 
 
 def is_hidden(element: HtmlElement) -> bool:

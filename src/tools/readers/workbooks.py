@@ -8,7 +8,14 @@ from collections.abc import Iterable
 from pathlib import Path
 from zipfile import ZipFile
 
-from python_calamine import CalamineSheet, CalamineWorkbook, PasswordError, SheetTypeEnum, SheetVisibleEnum
+from python_calamine import (
+    CalamineError,
+    CalamineSheet,
+    CalamineWorkbook,
+    PasswordError,
+    SheetTypeEnum,
+    SheetVisibleEnum,
+)
 
 from analyst.tools.catalog import Note, Passage, Problem
 from analyst.tools.cleaning.dates import is_year
@@ -41,9 +48,8 @@ def read(path: Path, name: str, folder: Path, options: ReadOptions) -> Iterable[
     for about in workbook.sheets_metadata:
         if about.typ != SheetTypeEnum.WorkSheet or about.name not in wanted:
             continue
-        sheet = workbook.get_sheet_by_name(about.name)
-        if sheet.end and (sheet.end[0] + 1) * (sheet.end[1] + 1) > MAX_SHEET_CELLS:
-            cause = f"sheet {about.name} spans more than {MAX_SHEET_CELLS:,} cells; save it as CSV"
+        if (sheet := _sheet(workbook, about.name)) is None:
+            cause = f"sheet {about.name} spans more than {MAX_SHEET_CELLS:,} cells; clear stray ones, or save it as CSV"
             yield Problem(source=name, cause=cause)
             continue
         grid = _grid(sheet, formats.get(about.name, Formats()))
@@ -55,6 +61,17 @@ def read(path: Path, name: str, folder: Path, options: ReadOptions) -> Iterable[
             yield grid
     if remarks:
         yield Text("\n\n".join(remark.text for remark in remarks), remarks)
+
+
+def _sheet(workbook: CalamineWorkbook, name: str) -> CalamineSheet | None:
+    """None if it spans too many cells."""
+    try:
+        sheet = workbook.get_sheet_by_name(name)
+    except CalamineError as error:
+        if "Cell limit" in str(error):
+            return None
+        raise
+    return None if sheet.end and (sheet.end[0] + 1) * (sheet.end[1] + 1) > MAX_SHEET_CELLS else sheet
 
 
 def _without_gaps(path: Path, sheets: set[str], copy: Path) -> Path:
