@@ -160,6 +160,24 @@ async def test_looks_and_reviews_show_though_the_stream_is_held_and_a_plan_takes
     assert len(scripted.requests) == 6
 
 
+async def test_a_header_row_or_a_range_is_corrected_before_asking(visit):
+    tab = await visit()
+    page = tab.page
+    await tab.attach({"t.csv": "a,b,c\nd,e,f\nx,1,2\ny,3,4\n"})
+    await page.get_by_text("Misread? Correct it").click()
+    await page.get_by_label("Header row").fill("2")
+    await page.keyboard.press("Enter")
+    await expect(page.locator("#data th")).to_have_text(["d", "e", "f"])
+    await page.get_by_label("Header row").fill("")
+    await page.get_by_label("Range").fill("B2:C3")
+    await page.keyboard.press("Enter")
+    await expect(page.locator("#data td")).to_have_text(["1", "2"])
+    await page.get_by_label("Range").fill("nowhere")
+    await page.keyboard.press("Enter")
+    await expect(page.locator("#data .warning")).to_contain_text("nowhere")
+    await expect(page.get_by_label("Range")).to_have_value("nowhere")
+
+
 async def test_charts_can_be_read_on_a_phone_and_edited(visit):
     # Slanted labels' boxes overlap though their letters do not.
     overlaps = """ticks => ticks.filter(tick => !tick.getAttribute("transform").includes("rotate(-45"))

@@ -10,6 +10,7 @@ import { csvButton, tableView } from "./table.js";
 import { textView, valueView } from "./values.js";
 import { lastName } from "./words.js";
 
+const REPORT = /\.(xlsx|pdf|html|ipynb)$/i;
 const TAGS = new Set("p em strong s code pre br hr blockquote ul ol li table thead tbody tr th td".split(" "));
 
 /** `content` is the file's text, or a data URI. */
@@ -20,8 +21,8 @@ export function deliverableView(record, position, content) {
   const captioned = (view) => [view, h("p.caption", button)];
 
   if (/\.(png|jpe?g|webp)$/i.test(name)) return chartView(record, step, name, content, button);
-  if (proseOf(step) && !/\.(txt|json|csv)$/i.test(name)) return [h("p.caption", button), writtenView(record, position)];
-  if (/\.(xlsx|pdf|html|ipynb)$/i.test(name)) {
+  if (proseOf(step) && REPORT.test(name)) return [h("p.caption", button), writtenView(record, position)];
+  if (REPORT.test(name)) {
     if (step.artefacts.image) return captioned(chartView(record, step, name));
     return step.table ? tableView(step.table, name, button) : captioned(null);
   }
