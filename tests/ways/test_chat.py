@@ -12,6 +12,8 @@ import pytest
 from tests.support.model_server import slow
 from tests.support.runs import plan_of, step
 
+pytestmark = pytest.mark.slow
+
 
 def test_a_conversation_goes_on_past_a_decline_and_a_mistake(command, monkeypatch):
     Path("zones.csv").write_text("city,zone\nLeeds,1\nYork,2\n")
@@ -25,7 +27,6 @@ def test_a_conversation_goes_on_past_a_decline_and_a_mistake(command, monkeypatc
     assert "/quit" in err and "zone" in Path("plan.json").read_text() and "total fare" in Path("talk.html").read_text()
 
 
-@pytest.mark.slow
 def test_on_a_terminal_ctrl_c_stops_one_question_and_a_table_is_drawn(here, program, scripted):
     rows = step("rows", "SELECT '[red]' || city AS city, sum(km) AS km FROM trips GROUP BY 1")
     scripted.script(slow(600), plan_of(rows, shape="value", outputs={"rows": "json"}))

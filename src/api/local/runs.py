@@ -7,7 +7,7 @@ from collections.abc import Callable
 from contextlib import AbstractContextManager, AsyncExitStack, nullcontext, suppress
 from dataclasses import replace
 from pathlib import Path
-from typing import Self
+from typing import Any, Self
 
 from analyst.agent.errors import BadRequest
 from analyst.agent.record import Summary
@@ -56,8 +56,9 @@ class Runs:
         task = asyncio.create_task(self._run(request, watch, reply))
         self._tasks.add(task)
         task.add_done_callback(self._tasks.discard)
+        ends: list[asyncio.Future[Any]] = [reply, task]
         try:
-            await asyncio.wait([reply, task], return_when=asyncio.FIRST_COMPLETED)
+            await asyncio.wait(ends, return_when=asyncio.FIRST_COMPLETED)
         finally:
             if not reply.done():
                 task.cancel()
@@ -123,5 +124,8 @@ class Runs:
         return self
 
     async def __aexit__(self, *_: object) -> None:
-        if self._tasks:
-            await asyncio.wait(self._tasks)
+        ending = asyncio.gather(*self._tasks, return_exceptions=True)
+        try:
+            await asyncio.shield(ending)
+        finally:  # A Ctrl-C that comes now must not leave a run half stored.
+            await ending

@@ -75,7 +75,7 @@ def _options(table: Table) -> Iterator[str]:
     for note in table.notes:
         if note.level != "change" and not note.shows_cells:
             yield _prose(f"Check: {f'{note.column}: ' * bool(note.column)}{note.text}")
-    options = {"missing": []} | table.read_with.model_dump(exclude_none=True)
+    options: dict[str, object] = {"missing": []} | table.read_with.model_dump(exclude_none=True)
     head = f"[files.{_value(PurePosixPath(table.source).as_posix())}]"
     yield _commented([head, *(f"{name} = {_value(value)}" for name, value in options.items())])
 
