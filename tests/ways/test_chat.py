@@ -16,15 +16,15 @@ pytestmark = pytest.mark.slow
 
 
 def test_a_conversation_goes_on_past_a_decline_and_a_mistake(command, monkeypatch):
-    Path("zones.csv").write_text("city,zone\nLeeds,1\nYork,2\n")
-    lines = ["What is the total fare?", "/add absent.csv", "Why is it so?", "/add zones.csv"]
-    lines += ["What is the highest zone?", "/save plan.json", "/export talk.html", "/what"]
+    Path("tolls.csv").write_text("city,toll\nLeeds,1\nYork,2\n")
+    lines = ["What is the total fare?", "/add absent.csv", "Why is it so?", "/add tolls.csv"]
+    lines += ["What is the total toll?", "/save plan.json", "/export talk.html", "/what"]
     monkeypatch.setattr(sys, "stdin", io.StringIO("\n".join(lines)))
     monkeypatch.setattr(signal, "signal", lambda *_: None)
     status, out, err = command("chat", "trips.csv")
-    assert (status, out.split()) == (0, ["89.5", "null", "2"])
+    assert (status, out.split()) == (0, ["89.5", "null", "3"])
     assert "trips (5 rows): day, city, fare, km" in err and "[1] " in err and "absent.csv: No such file" in err
-    assert "/quit" in err and "zone" in Path("plan.json").read_text() and "total fare" in Path("talk.html").read_text()
+    assert "/quit" in err and "toll" in Path("plan.json").read_text() and "total fare" in Path("talk.html").read_text()
 
 
 def test_on_a_terminal_ctrl_c_stops_one_question_and_a_table_is_drawn(here, program, scripted):
