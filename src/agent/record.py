@@ -182,6 +182,8 @@ class Summary(BaseModel):
     edit_of: str | None = None
     kept: bool = False
     """Whether its data is there for a follow-up."""
+    can_rerun: bool = False
+    """Whether its data or its input files are there, for another plan."""
 
     @classmethod
     def of(cls, record: Record) -> Self:

@@ -133,6 +133,7 @@ class Store:
                 summary = Summary.of(record) if (record := self.load(run_id)) else None
         if summary:
             summary.kept = summary.status != "running" and (folder / "data.json").exists()
+            summary.can_rerun = summary.kept or (summary.status != "running" and (folder / "inputs.json").exists())
         return summary
 
     def summaries(self) -> Iterator[Summary]:

@@ -57,6 +57,7 @@ async def test_a_stored_run_is_served_exported_and_run_again_on_what_it_kept(sam
         for path in (sample / "artefacts").iterdir():
             assert (await get(f"{url}/artefacts/{path.name}")).content.endswith(path.read_bytes())
         assert "89.5" in (await get(f"{url}/export/html")).text
+        assert (await get(f"{url}/conversation")).json()["runs"][0]["can_rerun"]
         again = await service.client.post(f"{url}/rerun", content=(await get(f"{url}/plan")).content)
         assert (await service.finished(again.json()["url"]))["answer"] == stored["answer"]
         if (sample / "data.json").exists():

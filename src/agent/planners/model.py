@@ -177,7 +177,8 @@ def _add_earlier_steps(made: Plan, state: State) -> None:
     fed = [each.step.lower() for each in [*made.outputs, *made.checks] if each.step]  # type: ignore[attr-defined]
     wanted = fed + [name for step in made.steps for name in sorted(step.names()) if not state.catalog.table(name)]
     briefs = [step.program.lower() for step in made.steps if specialist(step.specialist).late]
-    wanted += [word for brief in briefs for word in re.findall(r"\w+", brief) if not state.catalog.table(word)]
+    looked = {step.id.lower() for draft in state.drafts for step in draft.plan.steps}
+    wanted += [word for brief in briefs for word in re.findall(r"\w+", brief) if word in looked]
     if briefs and (reviewed := _under_review(state)):
         wanted += [step.id.lower() for step in reviewed.plan.steps if not reviewed.plan.is_late(step.id)]
     for name in wanted:

@@ -184,7 +184,7 @@ class _TurnBuilder:
         read_by_others = {name for need in needs for name in need.needs}
         for need in needs:
             rows = need.table.total_rows if need.table and not _sentences(need, text) else 0
-            is_working = need.id in read_by_others and need.id not in quoted and rows > _LISTED
+            is_working = need.id in read_by_others and rows > _LISTED
             if "image" in need.artefacts or (rows > (need.id in quoted) and not is_working):
                 self._add_exhibit(need, _title(need))
 

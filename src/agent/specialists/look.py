@@ -13,7 +13,7 @@ from analyst.tools.errors import ToolError
 from analyst.tools.profile import describe
 from analyst.tools.results import Result
 
-_GUIDE = "in a look only. `program` is a table's name, for its full profile, or a file's name, for its first raw lines"
+_GUIDE = "in a look only. `program` names a table, for its full profile, or a file, for its first raw lines"
 _SECTIONS = ", or `DOCUMENT: a heading or some words`, for those sections"
 
 

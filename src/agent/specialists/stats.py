@@ -15,9 +15,8 @@ from analyst.tools.sandbox import run_python
 
 _GUIDE = """Python that sets `result` to a value, dict, list, text, DataFrame or matplotlib figure. It has pd, np,
 Decimal and div_round, and may import the standard library, scipy, statsmodels, sklearn, networkx, matplotlib.
-table(name) is a DataFrame of a table or step; value(step) is a Python step's result, a 1×1 table's cell, or else a list
-of row dicts; text(name) is a file's text. A step's DECIMALs arrive as Decimal, a table's as float. Row order is kept.
-No other files or network."""
+table(name) is a table or step as a DataFrame, in order; value(step) is a Python step's result, a 1×1 table's cell, or
+else row dicts; text(name) is a file's text. A step's DECIMALs arrive as Decimal, a table's as float. No other I/O."""
 
 
 class Stats(Specialist):

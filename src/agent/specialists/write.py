@@ -19,8 +19,8 @@ from analyst.agent.state import State
 from analyst.tools.reports import FORMATS
 from analyst.tools.results import Result
 
-_GUIDE = """for any summary, explanation or report. `program` is a brief: the text is written later, from the results
-of your other steps, and of the looks whose ids it names, so compute in those all that it should tell."""
+_GUIDE = """for any summary, explanation or report. `program` is a brief; the text is written later, from the results of
+your other steps and of the looks that it names."""
 
 _STALE = "The saved text was written for other results, and no model rewrote it, so only the figures are given."
 

@@ -82,7 +82,7 @@ export class Turn {
     const before = earlier && (await getJson(`runs/${earlier}`).catch(() => null));
     if (thread.summary(id).status === "running") await thread.reload(id);
     signal.throwIfAborted();
-    this.record = { ...record, kept: thread.summary(id).kept };
+    this.record = { ...record, kept: thread.summary(id).can_rerun };
     timeline.update(this.record);
     this.#finish(timeline, before);
     thread.update();
