@@ -48,6 +48,16 @@ async def test_a_released_record_is_exported_even_without_its_artefacts(make_ser
         await export(services, run_id, "pdf", timeout=0.001)
 
 
+async def test_objects_of_one_form_are_a_table(make_services, tmp_path):
+    query = "SELECT {'Hull': {'trips': count(*), 'km': 15}, 'York': {'trips': 2, 'km': 17}} FROM trips"
+    services = make_services()
+    run = await finished_run(
+        services, tmp_path, "Towns.", plan=plan_of(step("towns", query), outputs={"towns": "json"})
+    )
+    page = lxml.html.fromstring(await export(services, run.id, "html", timeout=30))
+    assert page.xpath("//td/text()") == ["Hull", "5", "15", "York", "2", "17"]
+
+
 async def test_a_conversation_is_exported_whole(make_services, tmp_path):
     services, files = make_services(), {"t.csv": "city,fare\nHull,£3.50\nYork,£4.25\n"}
     plan = plan_of(step("fares", "SELECT sum(fare) FROM t"))

@@ -42,11 +42,11 @@ async def test_each_statement_is_computed_and_leads_to_its_program(make_services
 
 
 async def test_an_outcome_is_compared_between_groups_in_the_file_asked_for(make_services, tmp_path):
-    rows = [f"{'ab'[n % 2]},{int(n % 10 in (0, 1, 2, 4, 6))},£{n % 7}.50" for n in range(40)]
+    rows = [f"{'ab'[n % 2]},{int(n % 10 in (0, 2, 4, 6))},£{n % 7}.50" for n in range(40)]
     files = {"t.csv": "\n".join(["plan,renewed,fee", *rows])}
     run = await finished_run(make_services(), tmp_path, "What is in this file? Give me an Excel workbook.", files)
     book = openpyxl.load_workbook(io.BytesIO(written_files(run.state)["report.xlsx"]))
-    said = "• Renewed, as a share of rows: 80.0% where plan is a, against 20.0% where it is b."
+    said = "• Renewed, as a share of rows: 80.0% where plan is a, against 0.0% where it is b."
     assert said in [cell.value for cell in book["Summary"]["A"]]
     assert book["Average fee by plan"]["B2"].number_format.startswith('"£"')
 

@@ -47,6 +47,19 @@ async def test_the_model_gives_the_content_and_never_the_markup(ask, scripted):
     assert b"38.75" in files["report.ipynb"]
 
 
+@pytest.mark.slow
+async def test_a_notebook_that_was_asked_for_gives_its_text_again_with_no_model(ask, tmp_path):
+    import nbformat
+    from nbclient import NotebookClient
+
+    plan = plan_of(CITIES, step("text", "Fares.", "write"), shape="files", outputs={"a.ipynb": ("file", "text")})
+    run = await ask("Write out/a.ipynb, on fares.", plan, {"text": TEXT})
+    notebook = nbformat.reads(written_files(run.state)["a.ipynb"].decode(), 4)
+    notebook.cells.append(nbformat.v4.new_code_cell("print(result.answer)"))
+    await NotebookClient(notebook, resources={"metadata": {"path": tmp_path / "given"}}).async_execute()
+    assert "took the most, 38.75" in notebook.cells[-1].outputs[0].text
+
+
 async def test_a_program_that_writes_markup_is_sent_back(ask):
     marked_up = step("cities", "SELECT '<ul><li>' || string_agg(city, '<li>') FROM trips")
     run = await ask(

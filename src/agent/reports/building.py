@@ -204,6 +204,9 @@ class _TurnBuilder:
 
     def _add_value(self, label: str, name: str, value: Any, step: StepRecord) -> None:
         """Rows and long lists become tables, and an object's parts answers of their own."""
+        parts = list(value.values()) if isinstance(value, dict) else []
+        if len(parts) > 1 and all(isinstance(part, dict) and part.keys() == parts[0].keys() for part in parts):
+            value = [{"item" if "name" in part else "name": key} | part for key, part in value.items()]
         if isinstance(value, dict) and 0 < len(value) <= _LISTED:
             for key, part in value.items():
                 own = humanise(key)

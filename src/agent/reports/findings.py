@@ -61,7 +61,8 @@ def _count(sql: str, noun: str = "") -> str:
 
 
 def _percent(part: str, whole: str) -> str:
-    return f"replace(format(' {{:.1f}}%', 100 * {part} / {whole}), ' 0.0%', ' under 0.1%')[2:]"
+    share = f"100 * {part} / {whole}"
+    return f"if({share} > 0 AND {share} < 0.05, 'under 0.1%', format('{{:.1f}}%', {share}))"
 
 
 def _at(extreme: str, label: str) -> str:
@@ -142,7 +143,8 @@ class Findings:
     def _rank(self, column: Column) -> tuple[int, ...]:
         """Full columns first, then money, then counts. Where each year has a column, the latest."""
         name, is_patchy = column.name, 4 * (column.nulls or 0) > self._table.rows
-        year = int(found[0]) if (found := _YEAR.search(name)) else 0
+        is_yearly = sum(bool(_YEAR.search(other.name)) for other in self._columns) > 2
+        year = int(found[0]) if is_yearly and (found := _YEAR.search(name)) else 0
         return is_patchy, says(name, _NOT_ADDED), not says(name, _SALES), not says(name, _COUNTED), -year
 
     def _is_measure(self, column: Column) -> bool:
@@ -269,7 +271,8 @@ class Findings:
             for group in [group for group in groups if (group.distinct or 0) <= _MOST_GROUPS][:8]
         )
         parts = {end: shown(f"{end}(mean)") for end in ("min", "max")}
-        parts |= {"top": "arg_max(_label, mean)", "bottom": "arg_min(_label, mean)", "group": "_name"}
+        ranked = "list(_label ORDER BY mean, _label)"
+        parts |= {"top": f"{ranked}[-1]", "bottom": f"{ranked}[1]", "group": "_name"}
         words = "{title}: {max} where {group} is {top}, against {min} where it is {bottom}."
         between = "sum(_n * mean * mean) - sum(_n * mean) ** 2 / sum(_n)"
         program = (

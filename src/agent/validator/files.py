@@ -26,7 +26,7 @@ _OWN_ORDER = re.compile(
 def file_faults(rule: FileRule, data: bytes) -> tuple[list[str], list[str]]:
     """The faults that make the file useless, and those that a warning can stand beside."""
     match rule.format:
-        case "csv" | "tsv" | "xlsx":
+        case "csv" | "tsv" | "xlsx" if rule.columns or rule.allowed or rule.sort:
             wanted = [inert(name) if rule.format != "xlsx" else name for name in rule.columns]
             unwritten = [wanted] if rule.headerless and rule.format != "xlsx" else []
             header, *rows = unwritten + _grid(rule, data) or [[]]

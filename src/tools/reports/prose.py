@@ -13,7 +13,7 @@ _PARSER = MarkdownIt("zero").enable(["heading", "list", "emphasis", "backticks",
 # Unicode reserves these two for a program's own use.
 _OPEN, _CLOSE = "\ufdd0", "\ufdd1"
 _FIGURE = re.compile(rf"{_OPEN}(\d+){_CLOSE}")
-_NUMBER = re.compile(r"((?<!\w)[-$€£]*\d(?:[\d,.:-]*\d)?%?)")
+_NUMBER = re.compile(r"(\b(?:\d\d? )?[A-Z][a-z]+ \d{4}\b|(?<!\w)[-$€£]*\d(?:[\d,.:-]*\d)?%?)")
 
 Figures = Sequence[tuple[str, int | None]]
 

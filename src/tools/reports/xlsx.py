@@ -188,6 +188,8 @@ class _Book:
         up["major_gridlines"] = {"visible": True, "line": {"color": _GRID}}
         if spec.kind == "bar" and not spec.log_y and all((row[y] or 0) >= 0 for row in table.rows):
             up["min"] = 0
+        if kind == "line":
+            across["major_tick_mark"] = "none"  # Thousands of them would make a band.
         if kind == "bar":
             across["crossing"] = "max"
         chart.set_x_axis(up if kind == "bar" else across)
@@ -259,7 +261,7 @@ def _summarise(text: _Text, report: Report, sheets: dict[str, Exhibit], programs
             text.heading(turn.question)
         for block in turn.prose:
             if isinstance(block, Exhibit):
-                text.line(f"See the table below: {block.title}".rstrip(": "), italic=True, color=_QUIET)
+                text.line(f"See the sheet: {block.title}".rstrip(": "), italic=True, color=_QUIET)
             elif block.kind == "heading":
                 text.heading(block.text)
             else:
