@@ -32,7 +32,7 @@ def outcome(reader: Reader, question: str, words: str) -> str:
         return "unanswerable, answered" if found.quote else "unanswerable, refused"
     if found.quote:
         return "right" if words in found.quote.text else "wrong"
-    return "refused, with the right sentence" if found.closest and words in found.closest.text else "refused"
+    return "refused, with the right passage" if found.closest and words in found.closest.place.text else "refused"
 
 
 def main() -> None:

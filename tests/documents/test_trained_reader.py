@@ -39,6 +39,12 @@ async def test_it_answers_everyday_words_and_refuses_near_misses():
     assert [finding.status for finding in findings] == ["answered"] * 3 + ["insufficient"] * 3 and not warnings
 
 
+async def test_a_tables_row_is_read_under_its_column_names():
+    question = Question(1, "What do I get per mile if I cycle?")
+    (finding,), _ = await extract([question], load("travel_expenses")[0], HOME, Deadline(150))
+    assert finding.answer == "| Bicycle | 18p |"
+
+
 async def test_the_loop_stays_free_and_the_deadline_ends_the_reading():
     questions = [Question(number, "When is payday?") for number in range(1000)]
     reading = asyncio.create_task(extract(questions, load("staff")[0], HOME, Deadline(3)))

@@ -22,11 +22,12 @@ _NARROWED_SENTENCES = 100
 _BATCH = 16
 _SHORTLIST = 4
 _LONGEST_QUESTION = 500
+_TABLE_HEAD = re.compile(r"(\|.*)\n[-|: ]+\n")
 
-# Fitted on the staff and tenants handbooks of evals/handbooks. The unit is the log odds of `Judge.fits`.
+# Fitted on evals/handbooks. The unit is the log odds of `Judge.fits`.
 _SIMILARITY_WEIGHT = 10
 _MARGIN_WEIGHT = 0.7
-_LEAST_SCORE = 0.0
+_LEAST_SCORE = 0.5
 # With no judge: the share of the question's words that a sentence must hold to be offered, unconfirmed.
 _MOST_WORDS = 0.75
 
@@ -98,7 +99,9 @@ class Reader:
         """Those that can answer: no heading, no question, and nothing from an outdated file if there is another."""
         for place in places:
             if not (place.outdated and self._has_current) and not (is_label(place.text) and place.text.count(" ") < 6):
-                quotes = (Quote(place, *span) for span in sentence_spans(place.text))
+                head = _TABLE_HEAD.match(place.text)
+                spans = [span for span in sentence_spans(place.text) if not head or span[0] >= head.end()]
+                quotes = (Quote(place, *span) for span in spans)
                 yield from (quote for quote in quotes if re.search(r"\w", quote.text) and not quote.text.endswith("?"))
 
     def _similarities(self, question: str, quotes: list[Quote]) -> dict[Quote, float]:
@@ -122,4 +125,13 @@ def _in_setting(quote: Quote) -> str:
     headings = quote.place.heading.split(SEPARATOR)
     label = quote.place.label if quote.place.label != quote.place.text else ""
     setting = ", ".join(name for name in [*(headings[1:] or headings), label][-3:] if name)
-    return " ".join(f"{setting}: {quote.text}".removeprefix(": ").split())
+    return " ".join(f"{setting}: {_as_prose(quote)}".removeprefix(": ").split())
+
+
+def _as_prose(quote: Quote) -> str:
+    """The models were trained on sentences, so each cell of a table's row is given its column's name."""
+    if head := _TABLE_HEAD.match(quote.place.text):
+        names, cells = (row.strip("| ").split("|") for row in (head[1], quote.text))
+        if len(names) == len(cells):
+            return ", ".join(f"{name.strip()} is {cell.strip()}" for name, cell in zip(names, cells, strict=True)) + "."
+    return quote.text
