@@ -1,9 +1,11 @@
 """The worker's side of a query: check that it is one, run it read-only, save its result, look for warning signs."""
 
 import contextlib
+import math
 import re
 import time
 from collections.abc import Mapping
+from itertools import chain
 from pathlib import Path
 from typing import Any
 
@@ -48,12 +50,19 @@ def execute(payload: dict[str, Any]) -> dict[str, Any]:
         raise ToolError(explain(error, known, _columns(connection, tables))) from None
     spent = time.monotonic() - started
     seconds = min(_WARNING_SECONDS + spent / 2, (payload["timeout"] - spent) / 4)
+    # A result that is all in hand, and all there, needs no search for impossible cells.
+    sound = rows == len(head) and all(map(_is_value, chain.from_iterable(head)))
+    result = "" if sound else _RESULT
     found = find_warnings(
-        connection, sql, seconds=seconds, pruned=payload["pruned"], parameters=parameters, result=_RESULT
+        connection, sql, seconds=seconds, pruned=payload["pruned"], parameters=parameters, result=result
     )
     warnings = [each for each in found if isinstance(each, str)]
     doubts = [[each.text, each.cells] for each in found if isinstance(each, Doubt)]
     return {"columns": list(types), "rows": rows, "head": head, "warnings": warnings, "doubts": doubts}
+
+
+def _is_value(cell: Any) -> bool:
+    return math.isfinite(cell) if isinstance(cell, float) else cell is not None
 
 
 def _mentions(sql: str, name: str) -> bool:
