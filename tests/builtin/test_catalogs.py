@@ -130,6 +130,34 @@ async def test_a_number_that_names_is_neither_summed_nor_counted_for_the_rows(wo
     assert ask(desk, "How many trains were delayed?")[0] is None
 
 
+@pytest.fixture(scope="module")
+async def oddments(workers, tmp_path_factory):
+    folder = tmp_path_factory.mktemp("oddments")
+    for name, text in {
+        "teams.csv": "department,posts\nLegal,4\nDesign,9\n",
+        "ferries.csv": "origin,pier,landings,fare\nOban,East,3,8\nOban,East,4,8\nMull,West,90,9\n",
+        "bill_lines.csv": "bill_id,line_total\n1,5.5\n1,7.5\n2,3.5\n",
+    }.items():
+        (folder / name).write_text(text)
+    files = [Attachment(name=path.name, path=path) for path in folder.iterdir()]
+    return Desk((await load(workers, files, folder, question="", timeout=120)).tables)
+
+
+@pytest.mark.parametrize(
+    ("table", "question"),
+    [
+        ("teams", "How many people work in Legal?"),
+        ("teams", "How many employees are there?"),
+        ("ferries", "Which pier is the busiest?"),
+        ("ferries", "What is the average landings per departure?"),
+        ("ferries", "What is the total of Oban ferries?"),
+        ("bill_lines", "How many lines on average?"),
+    ],
+)
+def test_a_word_that_only_resembles_the_rows_or_a_column_is_declined(oddments, table, question):
+    assert oddments.answers(oddments.plan(question, table)) == [None]
+
+
 def test_a_word_that_another_table_knows_is_not_called_unknown(shop):
     apart = [table.model_copy(update={"links": []}) for table in shop.tables]
     assert "several tables" in ask(shop, "Total quantity by town", tables=apart)[1]

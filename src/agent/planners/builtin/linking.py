@@ -170,7 +170,7 @@ class Linker:
             return True
         # "Orders" are not an order_total, nor "wins" a "Win %" or a "Win $".
         nouns = [stems([word]) for word in words if is_plural(word)]
-        if field.is_money and any(
+        if (field.is_money or field.words[-1:] == ("total",)) and any(
             noun in self.schema.row_nouns and not vocabulary.names_a("money", noun) for noun in nouns
         ):
             return True

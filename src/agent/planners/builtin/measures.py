@@ -1,6 +1,7 @@
 """The figure that a question asks for: a count, an aggregate, or a value looked up."""
 
 from collections.abc import Sequence
+from itertools import pairwise
 
 from analyst.agent.planners.builtin.fields import Field
 from analyst.agent.planners.builtin.query import Expression, Misfit, Unclear, literal
@@ -171,7 +172,9 @@ def _read_count(terms: Sequence[Term], named: list[Term], schema: Schema, among:
     asked, distinct = of_kind(terms, "count"), of_kind(terms, "distinct")
     conditions = [term.value for term in of_kind(terms, "condition")]
     # "Total orders" counts them, where "the total of the orders" and "total payments" are what they are worth.
-    totalled = any(term.words == "total" for term in terms) and any(
+    totalled = any(
+        term.words == "total" and not after.filler for term, after in pairwise([*terms, Term("end")])
+    ) and any(
         term.plural and is_thing(term) and not term.filler and stems([term.words]) not in english("sums")
         for term in named[:1]
     )
@@ -180,11 +183,12 @@ def _read_count(terms: Sequence[Term], named: list[Term], schema: Schema, among:
         or of_kind(terms, "amount")
         or any(term.value != "sum" for term in of_kind(terms, "aggregate"))
         or any("have" in term.filler or term.kind == "field" for term in named[1:])
+        # Ana has one row, so "how many times did Ana come?" asks for a figure in it.
+        or any(test.names_a_row for test in conditions)
     ):
         raise Misfit
     if not named:
-        # Ana has one row, so "how many times did Ana come?" asks for a figure in it.
-        if distinct or not (conditions or among) or any(test.names_a_row for test in conditions):
+        if distinct or not (conditions or among):
             raise Misfit
         goods = any(
             test.field.is_about("product") or test.field.is_about("category") or test.field is schema.label

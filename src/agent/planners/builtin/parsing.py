@@ -21,7 +21,7 @@ from analyst.agent.planners.builtin.rankings import Ranking
 from analyst.agent.planners.builtin.safeguards import check_reading
 from analyst.agent.planners.builtin.schema import Schema
 from analyst.agent.planners.builtin.terms import Rewritten, Term, fold, of_kind, rewrite, without
-from analyst.agent.planners.builtin.vocabulary import english, stems
+from analyst.agent.planners.builtin.vocabulary import english, expanded, stems
 
 _YES_OR_NO = ("is", "are", "was", "were", "does", "do", "did", "has", "have")
 
@@ -174,7 +174,7 @@ def _grouping(before: Term, terms: list[Term]) -> Rewritten:
             if field is not None and (
                 before.kind not in ("field", "rows") or not is_measure(named) or word != "by" or is_measure(before)
             ):
-                return [Term("group", field, via=word)], rest
+                return [Term("group", field, named.words, via=word)], rest
             return [replace(named, filler=named.filler | {"by"})], rest
         case [Term("field", field) as named, *rest] if (
             before.kind == "group" and "and" in named.filler and not is_measure(named)
@@ -192,7 +192,9 @@ def _read_grouped(terms: list[Term], groups: list[Term], base: Query, schema: Sc
     if functions and groups[0].via == "per":
         if first.unique and measures and len(groups) == 1:
             return replace(base, shown=(read_measure(terms, schema),))  # "The average per order" is one figure.
-        if (first.is_time or first.part) or (first.is_entity and any(field.adds is not False for field in measures)):
+        # A word that is not the column's own, as in "per departure", may be one for the rows.
+        loose = set(stems(expanded(groups[0].words.split()))).isdisjoint(first.stems)
+        if loose or first.is_time or first.part or (first.is_entity and any(f.adds is not False for f in measures)):
             raise Unclear(f"it could mean one figure for each {first.text}, or one over their totals")
     if of_kind(terms, "rows") and not without(terms, "rows", "condition"):
         terms = [Term("count", "many"), *terms]

@@ -3,6 +3,7 @@
 from collections import defaultdict
 from dataclasses import replace
 from functools import cached_property
+from itertools import chain
 
 from analyst.agent.planners.builtin import vocabulary
 from analyst.agent.planners.builtin.fields import TIME_WORDS, Field, computed, is_row_kind, read_column
@@ -102,7 +103,9 @@ class Schema:
             for word in field.stems
         ]
         kinds = [concept for concept in kinds if concept.names.isdisjoint(self.other_nouns)]
-        words = {(word,) for field in self.columns for word in field.stems} | {(word,) for word in self.title}
+        # A table with one row for each department is no table of employees.
+        own = [field.stems for field in self.columns[:1] if field.unique and field.kind == "text"]
+        words = {(word,) for word in chain(self.title, *(field.stems for field in self.columns))} - set(own)
         support = {concept: len(concept.cues & words) for concept in kinds}
         if named := {concept for concept in kinds if any((word,) in concept.names for word in (*self.title, *keys))}:
             people = any("person" in concept.traits for concept in named)
@@ -150,6 +153,7 @@ class Schema:
             if field.is_measure
             and (
                 any(map(field.is_about, ("quantity", "visitors", "crowd", "views", "downloads", "traveller")))
+                or (field.is_plural and "INT" in field.column.type and not field.units and not field.concepts)
                 or "times" in plain_words(field.text)
             )
         ]
