@@ -177,14 +177,12 @@ class Linker:
         return bool(nouns and field.units and field.is_about("wins") and not field.is_plural)
 
     def _is_other_flow(self, field: Field, phrase: Phrase) -> bool:
-        """A bare amount is not income in a table of outgoings, and is neither where its sign tells the two apart."""
+        """A bare amount is not income in a table of outgoings."""
         income, spending, outlay = (vocabulary.concepts()[name] for name in ("revenue", "spending", "outlay"))
         earned = phrase in (income.names | income.said) - spending.said - spending.names
         outgoing = outlay in self.schema.row_kinds and vocabulary.concepts()["order"] not in self.schema.row_kinds
         outgoing |= any((word,) in spending.names for word in self.schema.title)
-        signed = (field.column.min or "").startswith("-")
-        bare = field.is_about("spending") and not field.is_about("revenue")
-        return bare and ((earned and outgoing) or (signed and (earned or phrase == ("spend",))))
+        return earned and outgoing and field.is_about("spending") and not field.is_about("revenue")
 
     def _rows(self, at: int) -> Iterator[Link]:
         for size in (1, 2):
@@ -293,10 +291,6 @@ class Linker:
         ):
             return False  # "The fee to adopt" is not that of the ones already Adopted.
         meanings = vocabulary.grammar().get(tuple(self.words[at : at + match.size]), [])
-        if match.cost == 3:
-            return not (
-                meanings or self._fields[at] or stems([token.text]) in english("light_verbs") | self.schema.row_nouns
-            )
         if (match.size > 1 or len(token.text) > 1) and not any(
             kind in ("filler", "not", "and", "or", "ask") for kind, _ in meanings
         ):

@@ -45,9 +45,9 @@ class Values:
             values = dict.fromkeys([value for value, _ in field.column.values] + field.column.matches)
             for value in values:
                 if len(value) < 200 and (len(values) <= _FEW or any(word[:3] in starts for word in plain_words(value))):
-                    self._index(field, value, named=field is schema.label or field.is_entity)
+                    self._index(field, value)
 
-    def _index(self, field: Field, value: str, *, named: bool) -> None:
+    def _index(self, field: Field, value: str) -> None:
         words = _words(tokenise(value))
         self.words.update(words)
         self._ways["exact", words][field].append(value)
@@ -63,8 +63,6 @@ class Values:
         for start in range(len(words) * listed):
             for end in range(start + 1, min(start + 5, len(words) - (start == 0)) + 1):
                 self._ways["listed", plain[start:end]][field].append(value)
-        for word in plain if named and not field.column.values_cut else ():
-            self._ways["piece", (word,)][field].append(value)
 
     def matches(self, tokens: Sequence[Token], at: int) -> Iterator[Match]:
         for size in range(1, min(_LONGEST, len(tokens) - at) + 1):
@@ -79,7 +77,6 @@ class Values:
                 (1, ("joined", ("".join(words),) if all(word.isalpha() for word in words) else ())),
                 (1, ("same", vocabulary.same_values().get(plain, -1))),
                 (1, ("stem", tuple(map(stem, words)))),
-                (3, ("piece", plain)),
             ]
             seen = set()
             for cost, way in ways:
@@ -94,10 +91,6 @@ class Values:
         """Whether these values are all that the words could mean: "Drama" is also in "Drama, Comedy"."""
         if field in self._ways.get(("listed", words), {}):
             return False
-        if way == "piece":
-            # "Ada" is Ada Abara, but "songs" are not a title with that word in it.
-            common = stem(words[0]) in vocabulary.concepts_by_word()
-            return len(values) == 1 and words[0].isalpha() and len("".join(words)) > 2 and not common
         return way != "stem" or len({value.lower() for value in values}) == 1
 
 
