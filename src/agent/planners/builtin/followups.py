@@ -5,7 +5,7 @@ from itertools import pairwise
 
 from analyst.agent.planners.builtin.terms import Term, without
 from analyst.agent.planners.builtin.tokens import spaced
-from analyst.agent.planners.builtin.vocabulary import grammar, listed
+from analyst.agent.planners.builtin.vocabulary import grammar, is_plural, listed
 
 
 def points_back(sentence: str) -> bool:
@@ -27,7 +27,9 @@ def points_back(sentence: str) -> bool:
     opening = next((at for at, word in enumerate(words) if (word,) not in grammar()), len(words))
     return any(f" {phrase} " in said for phrase in listed("pointing_back")) or any(
         word in listed("pronouns")
-        and (at <= max(opening, 1) or (word == "that" and words[at - 1] in listed("before_a_date")))
+        and (
+            at <= max(opening, not is_plural(words[0])) or (word == "that" and words[at - 1] in listed("before_a_date"))
+        )
         for at, word in enumerate(words)
     )
 
