@@ -156,3 +156,9 @@ def test_a_framed_report(tmp_path):
 )
 def test_codes_flags_and_hidden_rows_do_not_become_figures(tmp_path, name, text, values):
     assert column(read_table(tmp_path, text, name), "v") == values
+
+
+def test_a_long_column_s_late_cells_are_not_rounded_or_stripped_of_zeros(tmp_path):
+    rows = "".join(f"{n},{n}.25\n" for n in range(1, 4001))
+    table = read_table(tmp_path, f"n,v\n{rows}007,0.125\n")
+    assert query(table, "SELECT min(v), count(*) FILTER (n::VARCHAR = '7') FROM t") == [(D("0.125"), 1)]

@@ -25,7 +25,6 @@ MISFIT_SHARE = 0.05
 """The most cells of a column that may become NULL for not fitting. So may one word among ten cells or more."""
 RAW_ROWS = 500_000
 """A longer table that cleaning did not change is its own raw twin, which saves writing it twice."""
-_PARQUET = "FORMAT parquet, USE_TMP_FILE false, WRITE_BLOOM_FILTER false, DICTIONARY_SIZE_LIMIT 4096"
 _ROUNDS = 4
 _MISFIT = "a cell does not fit its column"
 _KINDS = {"DATE": "dates", "TIMESTAMP": "dates", "BOOLEAN": "true or false"}
@@ -89,7 +88,7 @@ def store(con: DuckDBPyConnection, source: Source, path: Path) -> Stored:
         raw_path = path.with_suffix(".raw.parquet")
         cells = (f"CAST(c{index} AS VARCHAR) AS {quote_name(name)}" for index, name in enumerate(source.names))
         select = source.raw_sql or f"SELECT {', '.join(cells)} FROM ({source.sql})"
-        con.execute(f"COPY ({select}) TO {quote_text(raw_path)} ({_PARQUET})")
+        _copy(con, source, select, raw_path)
     units = {reading.cells.name: reading.unit for reading in readings if reading.unit}
     return Stored(path, raw_path, rows, units, notes, _read_with(habits))
 
@@ -161,7 +160,14 @@ def _write(con: DuckDBPyConnection, source: Source, readings: Sequence[Reading],
         values[ref] = checked if strict and reading.sql != ref else f"v{ref}"
     named = (f"{value} AS {quote_name(name)}" for value, name in zip(values.values(), source.names, strict=True))
     select = f"SELECT {', '.join(named)} FROM ({_staged(source, readings, strict)})"
-    return int(con.execute(f"COPY ({select}) TO {quote_text(path)} ({_PARQUET})").fetchall()[0][0])
+    return _copy(con, source, select, path)
+
+
+def _copy(con: DuckDBPyConnection, source: Source, select: str, path: Path) -> int:
+    # A dictionary is slow to build, and pays only for many rows with few values.
+    entries = 4096 if len(source.sample) > SAMPLE_ROWS // 2 else 0
+    options = f"FORMAT parquet, USE_TMP_FILE false, WRITE_BLOOM_FILTER false, DICTIONARY_SIZE_LIMIT {entries}"
+    return int(con.execute(f"COPY ({select}) TO {quote_text(path)} ({options})").fetchall()[0][0])
 
 
 def _find_misfits(con: DuckDBPyConnection, source: Source, readings: Sequence[Reading]) -> list[_Misfits]:

@@ -5,6 +5,7 @@ from __future__ import annotations
 import posixpath
 from collections import defaultdict
 from collections.abc import Sequence
+from typing import Any
 
 from analyst.tools.catalog import Table
 
@@ -28,7 +29,7 @@ class Family(Table):
 
         *columns, last = table.columns
         paths = {"values": [(short(cell), n) for cell, n in last.values], "matches": list(map(short, last.matches))}
-        shown = {
+        shown: dict[str, Any] = {
             "columns": [*columns, last.model_copy(update=paths)],
             "sample": [[*row[:-1], short(row[-1] or "")] for row in table.sample],
             "parts": [part.model_copy(update={"source": short(part.source)}) for part in parts],
