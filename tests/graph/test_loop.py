@@ -235,3 +235,10 @@ async def test_prose_has_the_looks_that_its_brief_names(ask, scripted):
     scripted.script(look(top, TOTAL), told, {"text": "It is {{top_city}}."})
     record = await ask("Why are fares high?")
     assert (record.answer, [step.id for step in record.plan.steps]) == ("It is Hull.", ["top_city", "why"])
+
+
+async def test_prose_is_not_borne_out_by_a_long_working_table(ask, scripted):
+    steps = [step("many", "FROM trips, range(700, 800)"), step("total", "SELECT count(*) FROM many")]
+    text = {"text": "There are {{total}}. The rise is 750."}
+    scripted.script(value(*steps, step("why", "Explain.", "write"), kind="string"), text, text)
+    assert (await ask("Why?")).answer == "There are 500."

@@ -22,6 +22,7 @@ from analyst.tools.results import Result
 _GUIDE = """for any summary, explanation or report. `program` is a brief; the text is written later, from the results of
 your other steps and of the looks that it names."""
 
+_MOST_WORKING_ROWS = 50
 _STALE = "The saved text was written for other results, and no model rewrote it, so only the figures are given."
 
 
@@ -42,13 +43,20 @@ class Write(Specialist):
         return step.model_copy(update={"held": None})
 
     async def perform(self, task: Task) -> Result:
-        step, results = task.step, task.needs()
+        step, needs = task.step, task.needs()
+        # A long table that other steps sum up is working, and nearly any figure could be found in it by chance.
+        working = {need for name in needs for need in task.state.outcomes[name].entry.needs}
+        results = {
+            name: result
+            for name, result in needs.items()
+            if not (name in working and result.frame and result.frame.rows > _MOST_WORKING_ROWS)
+        }
         readings = {name: task.state.current.step(name).reading for name in results}
         values = {name: _value(result) for name, result in results.items()}
         digests = await asyncio.to_thread(lambda: {name: _digest(results[name], values[name]) for name in results})
         request = "\n".join([task.state.question, *map(str, task.state.parameters.values()), *readings.values()])
         warnings = [
-            f"The text was written without the step {need}, which failed." for need in step.needs if need not in results
+            f"The text was written without the step {need}, which failed." for need in step.needs if need not in needs
         ]
         if step.held and step.held.digests == digests:
             prose = fill(str(step.held.content), values, request)
@@ -74,7 +82,7 @@ class Write(Specialist):
         variables = {
             "request": state.question,
             "notes": state.job.notes,
-            "parameters": state.parameters,
+            "parameters": state.job.parameters,
             "assumptions": state.current.assumptions,
             "brief": task.step.program,
             "outputs": [output.name for _, output in state.fed_by(task.step.id)],
