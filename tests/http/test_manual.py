@@ -8,7 +8,8 @@ from pathlib import Path
 
 from tests.support.needs import need
 
-MANUAL = (Path(__file__).parents[2] / "docs" / "api.md").read_text()
+DOCS = Path(__file__).parents[2] / "docs"
+MANUAL = (DOCS / "api.md").read_text()
 
 
 async def test_the_examples_run_and_give_what_is_shown(service, tmp_path):
@@ -19,12 +20,12 @@ async def test_the_examples_run_and_give_what_is_shown(service, tmp_path):
     )
     printed = (await process.communicate())[0].decode()
     assert process.returncode == 0, printed
-    assert printed.startswith(re.search(r"```json\n(.*?)\n```", MANUAL, re.S)[1] + "32.5" + "20")
-    assert "event: done" in printed
+    assert printed == "".join(re.findall(r"(?m)^# (.+)", script))
 
 
 async def test_every_route_and_metric_is_in_the_manual(service):
     paths = (await service.client.get("/openapi.json")).json()["paths"]
     routes = [f"{method.upper()} {path.replace('run_id', 'id')}" for path in paths for method in paths[path]]
     metrics = re.findall(r"# TYPE (analyst_\w+)(?<!_created) ", (await service.client.get("/metrics")).text)
-    assert [name for name in routes + metrics if f"`{name}`" not in MANUAL] == []
+    pages = MANUAL + (DOCS / "deploy.md").read_text()
+    assert [name for name in routes + metrics if f"`{name}`" not in pages] == []
