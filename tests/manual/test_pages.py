@@ -21,6 +21,7 @@ from evals.lake import upload
 from tests.support.databases import new_database
 from tests.support.lake import server
 from tests.support.needs import need
+from tests.support.service import ServerProcess
 from tests.support.site import Site
 
 ROOT = Path(__file__).parents[2]
@@ -53,12 +54,14 @@ def crossings():
 @contextlib.contextmanager
 def stand_ins(script, folder):
     """The script and its settings, with loopback servers of our own in place of those that it names."""
-    settings = {"ANALYST_HOME": str(folder / "kept"), "no_proxy": "127.0.0.1"}
+    settings = {"ANALYST_HOME": str(folder / "kept"), "ANALYST_CHROMIUM": "none", "no_proxy": "127.0.0.1"}
     with contextlib.ExitStack() as stack:
         if "curl" in script:
             need(shutil.which("curl"), "curl is not installed")
             with socket.create_server(("127.0.0.1", 0)) as free:
                 script = script.replace("8080", str(free.getsockname()[1]))
+        if "http://127.0.0.1:8000" in script:
+            script = script.replace("http://127.0.0.1:8000", stack.enter_context(ServerProcess(folder)).url)
         if "https://ferries.example.org" in script:
             site = stack.enter_context(Site())
             site.add("/june", f"<h1>June's crossings</h1>{crossings().to_html(index=False)}")
