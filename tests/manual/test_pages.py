@@ -61,7 +61,8 @@ def stand_ins(script, folder):
             with socket.create_server(("127.0.0.1", 0)) as free:
                 script = script.replace("8080", str(free.getsockname()[1]))
         if "http://127.0.0.1:8000" in script:
-            script = script.replace("http://127.0.0.1:8000", stack.enter_context(ServerProcess(folder)).url)
+            service = stack.enter_context(ServerProcess(folder, ANALYST_CHROMIUM="none"))
+            script = script.replace("http://127.0.0.1:8000", service.url)
         if "https://ferries.example.org" in script:
             site = stack.enter_context(Site())
             site.add("/june", f"<h1>June's crossings</h1>{crossings().to_html(index=False)}")
