@@ -189,7 +189,9 @@ class LiveDatabases:
 
     async def query(self, state: State, step: Step, local: Mapping[str, Path], *, timeout: float) -> Result:
         session = await self._connected(state)
-        return await session.query(step.program, local, timeout=timeout, parameters=state.parameters)
+        tables = [table for table in state.catalog.tables if table.origin == "database"]
+        aliases = {alias: table.name for table in tables for alias in table.aliases}
+        return await session.query(step.program, local, timeout=timeout, parameters=state.parameters, aliases=aliases)
 
     async def whole(self, state: State, table: Table, *, timeout: float) -> Path:
         return await (await self._connected(state)).fetch(table.name, timeout=timeout)

@@ -20,7 +20,7 @@
 9 SELECT date_trunc('quarter', day), year(day), extract(quarter FROM day), date_trunc('year', day), count(*) FROM orders GROUP BY ALL
 24 SELECT hour(placed), count(*) FROM orders WHERE placed::DATE <> DATE '2024-02-01' AND placed < TIMESTAMPTZ '2024-03-01 00:00:00+09' GROUP BY 1
 100 SELECT dayname(placed), strftime(placed, '%d %b'), date_trunc('week', placed), count(*) FROM orders GROUP BY ALL
-3000 SELECT (placed::TIMESTAMPTZ AT TIME ZONE 'Asia/Tokyo')::DATE AS there, count(*) FROM orders GROUP BY 1
+3000 SELECT (placed AT TIME ZONE 'Asia/Tokyo')::DATE AS there, count(*) FROM orders GROUP BY 1
 1 SELECT sum(price) FROM orders WHERE strftime(day, '%Y-%m') = $month AND price > $least AND status = $Status
 1 SELECT count(*) FROM orders WHERE day >= ($month || '-01')::DATE AND day < ($month || '-01')::DATE + INTERVAL 1 MONTH AND day <= current_date
 1 SELECT count(*) FROM orders WHERE day >= $day AND weight = 0.3 AND price / 3 > 10.1 AND day < '2025-01-01 12:00:00'

@@ -7,6 +7,7 @@ from uuid import uuid4
 import pytest
 
 from analyst.tools.errors import ToolError
+from analyst.tools.profile.lines import size
 from tests.support.databases import PASSWORD
 
 pytestmark = pytest.mark.slow
@@ -80,7 +81,8 @@ async def test_a_table_without_rights(database, databases):
 async def test_a_query_ends_on_the_server_however_it_ends_here(database, databases):
     sleep = "pg_sleep(100)::text" if database.postgres else "sleep(100)"
     database.run(f"CREATE VIEW slow AS SELECT {sleep} AS n")
-    assert (await databases.open(database.url, "shop", question="", timeout=60)).table("slow").rows_estimated
+    catalog = await databases.open(database.url, "shop", question="", timeout=60)
+    assert size(catalog.table("slow")) == "rows not counted"
     assert "did not finish within 3 seconds" in await cause(databases.query("FROM slow", {}, timeout=3))
     await until(lambda: not database.running())
 

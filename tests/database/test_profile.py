@@ -22,6 +22,7 @@ async def test_the_profile_has_views_comments_and_keys(database, databases, tmp_
         database.run("ALTER TABLE orders COMMENT 'One per sale', MODIFY price decimal(10, 2) COMMENT 'Before tax'")
     catalog = await databases.open(database.url, "shop", question="Orders by status", timeout=120, taken=["Customers"])
     assert {table.name for table in catalog.tables} == {"orders", "shop_customers", "paid", "empty"}
+    assert [note.text for note in catalog.table("paid").notes] == ["A view."]
     orders = catalog.table("orders")
     columns = {column.name: column for column in orders.columns}
     assert (orders.origin, orders.path, orders.rows, orders.rows_estimated) == ("database", None, 3000, False)
@@ -73,6 +74,11 @@ async def test_postgres_schemas_and_types(databases):
                 '{{"a": 1}}', '{{1,NULL}}', '{{"a,b"}}', 'a', 'infinity', 'NaN', 3.5)''')
         catalog = await databases.open(database.url, "shop", question="", timeout=120)
         assert [(table.name, table.rows) for table in catalog.tables] == [("odd__things_", 1), ("old_odd__things_", 3)]
+        assert [[note.text for note in table.notes] for table in catalog.tables] == [[], ["A table in the schema old."]]
+        own_name = (
+            """WITH old_odd__things_ AS (SELECT 1) SELECT count(*) FROM old."Odd ""Things""\", old_odd__things_"""
+        )
+        assert (await databases.query(own_name, {}, timeout=60)).plain() == 3
         sql = f"""SELECT m, c, d, n, t, i, j->>'a', l, w, b, year(e), isnan(f), y
             FROM odd__things_ WHERE "K{{0}}%s" = '{key}'"""
         numbers = Decimal("1.5"), Decimal("0.12345")

@@ -36,7 +36,7 @@ def counts(monkeypatch):
         found.extend(rows)
         return rows
 
-    monkeypatch.setattr("analyst.tools.lake.process.Children.call", call)
+    monkeypatch.setattr("analyst.tools.remote.Children.call", call)
     return found
 
 

@@ -102,9 +102,10 @@ def fill_shop(database, folder):
     local.execute(f"SET TimeZone = 'UTC'; COPY ({_TARGETS}) TO '{folder}/targets.parquet'")
     for name, (rows, postgres, mariadb) in SHOP.items():
         if name == "orders" and not database.postgres:
-            rows = f"SELECT * REPLACE (gift::BIGINT AS gift, placed::TIMESTAMP AS placed) FROM ({rows})"
+            rows = f"SELECT * REPLACE (gift::BIGINT AS gift) FROM ({rows})"
         local.execute(f"COPY ({rows}) TO '{folder}/{name}.parquet'")
-        cells = local.execute(f"SELECT COLUMNS(*)::VARCHAR FROM ({rows})").fetchall()
+        offset = "" if database.postgres else "+00"  # MariaDB reads none, and its session is in UTC
+        cells = local.execute(f"SELECT replace(COLUMNS(*)::VARCHAR, '{offset}', '') FROM ({rows})").fetchall()
         database.run(f"CREATE TABLE {name} ({postgres if database.postgres else mariadb})")
         database.cursor.executemany(f"INSERT INTO {name} VALUES ({', '.join(['%s'] * len(cells[0]))})", cells)
     return {name: folder / f"{name}.parquet" for name in (*SHOP, "targets")}

@@ -2,6 +2,7 @@
 
 import json
 from pathlib import Path
+from unittest.mock import ANY
 
 import duckdb
 import pytest
@@ -15,10 +16,12 @@ from analyst.api.local.profile import profile_sources
 from analyst.api.mcp import make_server
 from tests.support.databases import PASSWORD, SERVERS, fill_shop, new_database
 from tests.support.runs import plan_of, step
+from tests.support.service import serving
 
 pytestmark = pytest.mark.slow
 
 JOIN = "SELECT sum(price * target) FROM orders JOIN targets USING (status)"
+BARS = {"kind": "bar", "x": "status", "y": "total"}
 ORDERS = plan_of(step("n", "SELECT count(*) FROM orders"), shape="value")
 
 
@@ -53,6 +56,38 @@ async def test_simple_questions_need_no_model(shop, ask):
     sql = f"SELECT 60, max(price)::DOUBLE, count(*) FILTER (customer_id = 7) FROM '{files['orders']}'"
     status, out, _ = await ask(questions, [url])
     assert (status, json.loads(out)) == (0, list(duckdb.connect().execute(sql).fetchall()[0]))
+
+
+async def test_a_plan_made_on_a_file_runs_on_the_table_that_is_like_it(shop, ask, scripted):
+    Path("january.csv").write_text("id,status,price,quantity\n1,paid,2.50,4\n2,open,1.00,1\n")
+    count = step("n", "SELECT count(price) FROM january WHERE status = $status")
+    drawn = step("bars", "SELECT status, sum(price) AS total FROM january GROUP BY 1", "chart", chart=BARS)
+    loaded = step("rows", "result = len(table('january'))", "stats")
+    outputs = {"n": "integer", "bars": "png_base64", "rows": "integer"}
+    scripted.script(plan_of(count, drawn, loaded, outputs=outputs, parameters={"status": "paid"}))
+    options = {"settings": {"openai_base_url": scripted.url}, "effort": "quick"}
+    await ask("Report, with a chart.", ["january.csv"], save_plan=Path("plan.json"), **options)
+    plan = json.loads(Path("plan.json").read_text())
+    status, out, err = await ask("Report, with a chart.", [shop[1]], plan=plan, parameters={"status": "open"})
+    ((n,),) = (
+        duckdb.connect().execute(f"SELECT count(price) FROM '{shop[2]['orders']}' WHERE status = 'open'").fetchall()
+    )
+    assert status == 0, err
+    assert json.loads(out) == {"n": n, "bars": ANY, "rows": 3000}
+
+
+async def test_a_server_reads_its_operators_database_and_no_other(shop, make_services, scripted, monkeypatch):
+    server, url, _ = shop
+    Path("operator.toml").write_text("[databases.shop]\nurl_env = 'SHOP_URL'")
+    monkeypatch.setenv("SHOP_URL", url)
+    scripted.script(ORDERS)
+    with new_database(server) as other:
+        other.run("CREATE TABLE salaries (pay int)")
+        async with serving(make_services(project=Path("operator.toml"), openai_base_url=scripted.url)) as service:
+            record = await service.finished(await service.start(f"How many orders are in {other.url} ?", {}))
+    assert record["answer"] == 3000 and "is not connected to" in str(record["warnings"])
+    sent = str([record, [request.text for request in scripted.requests]])
+    assert PASSWORD not in sent and "salaries" not in sent
 
 
 async def test_another_process_is_told_to_give_the_password_again(shop, ask):

@@ -34,7 +34,6 @@ class Remote:
 
     binder: Binder
     relations: Mapping[str, Relation]
-    databases: Mapping[str, int]
 
     def table(self, node: Node, ctes: Ctes) -> str | None:
         if (
@@ -153,9 +152,9 @@ def _is_plain_star(star: Node) -> bool:
 def _extend(block: Block, remote: Remote, source: Source) -> bool:
     scope, join = block.scope, source.join
     table = remote.table(source.node, scope.ctes)
-    if not (join and table and source.is_plain) or remote.databases[table] != remote.databases[block.tables[0].table]:
+    if not (join and table and source.is_plain) or source.alias in scope.columns:
         return False
-    if source.alias in scope.columns:
+    if remote.relations[table].database != remote.relations[block.tables[0].table].database:
         return False
     added = block.add(remote, table, source)
     on = [scope.condition(part) for part in conjuncts(join["condition"])]

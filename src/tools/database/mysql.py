@@ -31,6 +31,7 @@ _OPERATIONS = OPERATIONS | {
     "month_start": "CAST(date_format({0}, '%Y-%m-01') AS date)",
     **{codes: _AS_BYTES.format(f"date_format({{0}}, '{codes}')") for codes in ("%Y", "%Y-%m", "%Y-%m-%d")},
 }
+_TIMES = {"date": "DATE", "datetime": "TIMESTAMP", "timestamp": "TIMESTAMP WITH TIME ZONE"}
 _SETTINGS = "SET time_zone = '+00:00', sql_mode = '', sql_select_limit = 18446744073709551615, max_sort_length = 1024"
 _RELATIONS = """
     SELECT table_schema, table_name, table_type, table_rows, table_comment FROM information_schema.tables
@@ -181,8 +182,8 @@ def _field(name: str, stored: str, declared: str, precision: str, scale: str, le
             return Field(name, "DOUBLE")
         case "float":  # as it prints: 0.1, not 0.10000000149
             return Field(name, "DOUBLE", "(CAST({0} AS char) + 0e0)")
-        case "date" | "datetime" | "timestamp":
-            return Field(name, "DATE" if stored == "date" else "TIMESTAMP", _REAL_DATE, family="date")
+        case _ if stored in _TIMES:
+            return Field(name, _TIMES[stored], _REAL_DATE, family="date")
         case "time":
             return Field(name, "TIME")
         case "char" | "varchar":

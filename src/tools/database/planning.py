@@ -1,8 +1,7 @@
 """Splitting a query into scans for servers, and the SQL that finishes it. This runs in a worker, with no password."""
 
 import copy
-from collections.abc import Iterator
-from dataclasses import replace
+from collections.abc import Iterator, Mapping
 from pathlib import Path
 from typing import Any
 
@@ -12,24 +11,24 @@ from pydantic_core import to_jsonable_python
 
 from analyst.tools.database.blocks import Remote, first_rows, largest_block, table_block
 from analyst.tools.database.pushdown import push_down
-from analyst.tools.database.scans import ANY_ROW, Join, Relation, Scan, column_terms
+from analyst.tools.database.scans import ANY_ROW, Join, Relation, Scan, column_terms, whole
 from analyst.tools.database.syntax import (
     Binder,
     Node,
-    changes_rows,
+    cte_of,
     function,
     has_star,
+    rename,
     scoped,
     sources_of,
     with_own_ctes,
 )
 from analyst.tools.errors import ToolError
 from analyst.tools.sql.engine import connect, quote_name
+from analyst.tools.sql.execution import one_query
 from analyst.tools.sql.failures import explain
 from analyst.tools.sql.quantiles import as_written, unround_quantiles
 from analyst.tools.sql.views import create_views, describe
-
-_Plan = tuple[str, dict[str, Scan]]
 
 
 def run(payload: dict[str, Any]) -> Any:
@@ -41,43 +40,43 @@ def run(payload: dict[str, Any]) -> Any:
         create_views(connection, files)
         for name, relation in relations.items():
             binder.create(name, {field.name: field.type for field in relation.fields})
-        sql, scans = plan(payload["sql"], Remote(binder, relations, payload["databases"]))
+        sql = _respelled(one_query(connection, payload["sql"]), payload["spellings"], binder)
+        sql, scans = plan(sql, Remote(binder, relations))
         return {"sql": sql, "scans": to_jsonable_python(scans)}
     except duckdb.Error as error:
         columns = {name: describe(connection, name) for name in (*files, *relations)}
         raise ToolError(explain(error, payload["known"], columns)) from None
 
 
-def plan(sql: str, remote: Remote) -> _Plan:
+def _respelled(sql: str, spellings: Mapping[str, str], binder: Binder) -> str:
+    """`sql` with each table under the name that it has in this run."""
+    tree, changed = binder.parse(sql), False
+    for node, ctes in scoped(tree):
+        spelling = f"{node.get('schema_name')}.{node.get('table_name')}".removeprefix(".").lower()
+        if spelling in spellings and cte_of(node, ctes) is None:
+            rename(node, spellings[spelling])
+            changed = True
+    return binder.sql(tree) if tree and changed else sql
+
+
+def plan(sql: str, remote: Remote) -> tuple[str, dict[str, Scan]]:
     """The SQL to run, and the scan that fills each of its tables. A mistake is found before any row is read."""
     binder = remote.binder
-    kinds = [statement.type.name for statement in binder.connection.extract_statements(sql)]
     tree = binder.parse(unround_quantiles(sql))
-    if kinds not in (["SELECT"], ["MULTI"]) or (tree and changes_rows(tree)):
-        raise ToolError("Only one read-only SELECT query is allowed. Nothing can be written to a database.")
     if tree is None or any(function(node) in ("query", "query_table") for node, _ in scoped(tree)):
-        return sql, {name: _whole(name, remote) for name in remote.relations}
+        return sql, {name: whole(name, relation) for name, relation in remote.relations.items()}
     expected = binder.describe(binder.sql(tree))
     if tree.get("from_table", {}).get("show_type") == "DESCRIBE":
-        return sql, {name: replace(_whole(name, remote), limit=0) for name in remote.relations}
-    # A rewrite is used only if DuckDB finds in it the types that it finds in the query.
-    rewritten = copy.deepcopy(tree)
-    scans = _push_down(rewritten, remote)
-    if scans:
-        scans |= _table_scans(rewritten, remote)
-        if (finish := _checked(rewritten, scans, expected, remote)) is not None:
+        return sql, {name: whole(name, relation, 0) for name, relation in remote.relations.items()}
+    for push in (True, False):
+        rewritten = copy.deepcopy(tree)
+        scans = (_push_down(rewritten, remote) if push else {}) | _table_scans(rewritten, remote)
+        if rewritten == tree:
+            return sql, scans
+        if finish := _checked(rewritten, scans, expected, remote):
             return finish, scans
-    renamed = copy.deepcopy(tree)
-    scans = _table_scans(renamed, remote)
-    if renamed == tree:
-        return sql, scans
-    if (finish := _checked(renamed, scans, expected, remote)) is not None:
-        return finish, scans
-    return sql, {scan.tables[0].table: _whole(scan.tables[0].table, remote) for scan in scans.values()}
-
-
-def _whole(table: str, remote: Remote) -> Scan:
-    return Scan((Join(table),), column_terms(remote.relations[table]))
+    read = [scan.tables[0].table for scan in scans.values()]
+    return sql, {name: whole(name, remote.relations[name]) for name in read}
 
 
 def _push_down(tree: Node, remote: Remote) -> dict[str, Scan]:
@@ -98,7 +97,7 @@ def _table_scans(tree: Node, remote: Remote) -> dict[str, Scan]:
     uses = []
     for node, outer in scoped(tree):
         if table := remote.table(node, outer):
-            uses.append((node, narrowed.get(id(node)) or _whole(table, remote)))
+            uses.append((node, narrowed.get(id(node)) or whole(table, remote.relations[table])))
         elif node.get("type") == "SELECT_NODE":
             ctes = with_own_ctes(node, outer)
             for at, source in enumerate(sources_of(node["from_table"])):
@@ -117,8 +116,7 @@ def _table_scans(tree: Node, remote: Remote) -> dict[str, Scan]:
         name = name or (f"{table} (use {len(scans) + 1})" if table in scans else table)
         scans[name] = scan
         if name != table:
-            alias = node["alias"] or node["table_name"]
-            node.update(table_name=name, qualified_name={"path": [name]}, schema_name="", alias=alias)
+            rename(node, name)
     return scans
 
 
@@ -142,6 +140,7 @@ def _words(tree: Node) -> Iterator[str]:
 
 
 def _checked(tree: Node, scans: dict[str, Scan], expected: dict[str, str], remote: Remote) -> str | None:
+    """The SQL of a rewritten query, if DuckDB finds in it the types that it finds in the original."""
     binder = remote.binder
     for name, scan in scans.items():
         if name not in remote.relations:

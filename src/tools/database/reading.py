@@ -8,10 +8,10 @@ from pathlib import Path
 
 from analyst.tools.database.connection import Connection
 from analyst.tools.database.rendering import render
-from analyst.tools.database.scans import ROW_COUNT, Join, Relation, Sample, Scan, Survey, Term, column_terms
+from analyst.tools.database.scans import ROW_COUNT, Relation, Sample, Scan, Survey, Term, whole
 from analyst.tools.database.urls import Address
 from analyst.tools.errors import ToolError
-from analyst.tools.lake.process import on_stop
+from analyst.tools.remote import on_stop
 from analyst.tools.words import Wording
 
 MAX_SAMPLED_TABLES = 30
@@ -65,10 +65,10 @@ def survey(address: Address, question: str, folder: Path, seconds: float) -> Sur
 
 def _fill(sample: Sample, relation: Relation, server: Connection) -> None:
     """What was learnt before a failure stays in `sample`."""
-    tables, columns = (Join(relation.name),), column_terms(relation)
-    wanted = min(SAMPLE_ROWS, SAMPLE_CELLS // len(columns))
+    wanted = min(SAMPLE_ROWS, SAMPLE_CELLS // len(relation.fields))
+    scan = whole(relation.name, relation, wanted + 1)
     clause = server.sample_clause(relation, wanted * 3 // 4)
-    sql = render(Scan(tables, columns, limit=wanted + 1), [relation], server, sample=clause)
+    sql = render(scan, [relation], server, sample=clause)
     try:
         sample.rows = _write(server.lines(sql, _STATEMENT_SECONDS), sample.path, SAMPLE_BYTES)
     except _TooLarge as error:
@@ -77,9 +77,9 @@ def _fill(sample: Sample, relation: Relation, server: Connection) -> None:
     sample.whole = sample.rows <= wanted and not clause
     if sample.whole or relation.view or (relation.rows or 0) > MAX_COUNTED_ROWS:
         return
-    dates = [term for term in columns.values() if term.kind in ("date", "timestamp")]
+    dates = [term for term in scan.columns.values() if term.kind in ("date", "timestamp")]
     ends = {f"{op} {term.text}": Term(op, term.type, (term,)) for term in dates for op in ("min", "max")}
-    sql = render(Scan(tables, {}, totals={"": ROW_COUNT} | ends), [relation], server)
+    sql = render(Scan(scan.tables, {}, totals={"": ROW_COUNT} | ends), [relation], server)
     for line in server.lines(sql, _STATEMENT_SECONDS / 2):
         count, *cells = bytes(line).decode().strip().replace('"', "").split(",")
         sample.counted = int(count)

@@ -79,6 +79,8 @@ class Relation:
     comment: str = ""
     view: bool = False
     readable: bool = True
+    database: int = 0
+    """Which of a run's databases holds it."""
     fields: list[Field] = field(default_factory=list)
     primary_key: list[str] = field(default_factory=list)
     foreign_keys: list[ForeignKey] = field(default_factory=list)
@@ -174,3 +176,7 @@ class Scan:
 
 def column_terms(relation: Relation, table: int = 0) -> dict[str, Term]:
     return {found.name: Term("column", found.type, text=found.name, table=table) for found in relation.fields}
+
+
+def whole(table: str, relation: Relation, limit: int | None = None) -> Scan:
+    return Scan((Join(table),), column_terms(relation), limit=limit)

@@ -5,8 +5,8 @@ from __future__ import annotations
 import asyncio
 import dataclasses
 import difflib
-from collections.abc import AsyncIterator, Collection, Iterator, Mapping
-from contextlib import asynccontextmanager, suppress
+from collections.abc import Collection, Iterator, Mapping
+from contextlib import suppress
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -14,11 +14,11 @@ from pydantic import TypeAdapter
 from pydantic_core import to_jsonable_python
 
 from analyst.tools.catalog import Catalog, Table
-from analyst.tools.database.scans import Join, Relation, Scan, Survey, column_terms
-from analyst.tools.database.tables import name_relations, settle_decimals, table_of
+from analyst.tools.database.scans import Relation, Scan, Survey, whole
+from analyst.tools.database.tables import name_relations, settle_decimals, spellings_of, table_of
 from analyst.tools.database.urls import Address, parse, shown
 from analyst.tools.errors import ToolError
-from analyst.tools.lake.process import Children
+from analyst.tools.remote import Children, within
 from analyst.tools.results import Doubt, Result
 from analyst.tools.sql.query import make_scratch, run_query
 
@@ -40,8 +40,6 @@ class Databases:
         self._folder = folder
         self._children = Children(memory_mb)
         self._addresses: list[Address] = []
-        self._databases: dict[str, int] = {}
-        """Each table's position in `_addresses`."""
         self._relations: dict[str, Relation] = {}
         self._tables: dict[str, Table] = {}
 
@@ -49,7 +47,7 @@ class Databases:
         """Profile a database without scanning it. `name` goes in front of a table's name that is `taken`."""
         address = parse(url)
         scratch = await asyncio.to_thread(make_scratch, self._folder, "database")
-        async with _within(timeout, f"No catalog came from {address}", "Check the host, the port and the network."):
+        async with within(timeout, f"No catalog came from {address}", "Check the host, the port and the network."):
             reply = await self._children.call(
                 "analyst.tools.database.reading:survey", address, question, scratch, timeout
             )
@@ -60,23 +58,29 @@ class Databases:
         names = name_relations(survey.relations, name, [*taken, *self._tables])
         relations = dict(zip(names, survey.relations, strict=True))
         for at, table in enumerate(names):
+            relations[table].database = len(self._addresses)
             if found := measured.get(at):
                 found.name = table
                 settle_decimals(relations[table], found)
             self._tables[table] = table_of(table, relations, shown(url), survey.samples.get(at), found)
         self._relations |= relations
-        self._databases |= dict.fromkeys(names, len(self._addresses))
         self._addresses.append(address)
         return Catalog(tables=[self._tables[table] for table in names])
 
     async def query(
-        self, sql: str, tables: Mapping[str, Path], *, timeout: float, parameters: Mapping[str, Any] | None = None
+        self,
+        sql: str,
+        tables: Mapping[str, Path],
+        *,
+        timeout: float,
+        parameters: Mapping[str, Any] | None = None,
+        aliases: Mapping[str, str] | None = None,
     ) -> Result:
         """Run DuckDB SQL that names tables of databases, and the local `tables`, on all the data that it concerns."""
         advice = "No answer is given from part of the data. Filter on indexed columns, or ask for less."
-        async with _within(timeout, "The query on the database did not finish", advice):
+        async with within(timeout, "The query on the database did not finish", advice):
             scratch = await asyncio.to_thread(make_scratch, self._folder, "database")
-            finish, scans = await self._plan(sql, tables, parameters or {}, scratch, timeout)
+            finish, scans = await self._plan(sql, tables, parameters or {}, aliases or {}, scratch, timeout)
             files, rows = await self._extract(scans, scratch, MAX_EXTRACT_BYTES, timeout)
             result = await run_query(
                 self._workers, finish, {**tables, **files}, self._folder, timeout=timeout + 1, parameters=parameters
@@ -91,8 +95,8 @@ class Databases:
         """All of a small table, as a local Parquet file."""
         advice = "Aggregate in SQL first, and read that step."
         if self._tables[name].rows <= MAX_WHOLE_ROWS:
-            scan = Scan((Join(name),), column_terms(self._relations[name]), limit=MAX_WHOLE_ROWS + 1)
-            async with _within(timeout, f"{name} was not read", advice):
+            scan = whole(name, self._relations[name], MAX_WHOLE_ROWS + 1)
+            async with within(timeout, f"{name} was not read", advice):
                 scratch = await asyncio.to_thread(make_scratch, self._folder, "database")
                 files, counts = await self._extract({name: scan}, scratch, MAX_WHOLE_BYTES, timeout)
             if counts[name] <= MAX_WHOLE_ROWS:
@@ -103,11 +107,10 @@ class Databases:
         await self._children.aclose()
 
     async def _measure(self, survey: Survey, question: str, scratch: Path, seconds: float) -> dict[int, Table]:
-        extracts = []
-        for at, sample in survey.samples.items():
-            fields = survey.relations[at].fields
-            types, any_scale = {f.name: f.type for f in fields}, [f.name for f in fields if f.any_scale]
-            extracts.append({"name": str(at), "path": str(sample.path), "types": types, "any_scale": any_scale})
+        extracts = [
+            _layout(whole(str(at), survey.relations[at]), {str(at): survey.relations[at]}, sample.path)
+            for at, sample in survey.samples.items()
+        ]
         payload = {"folder": str(scratch), "extracts": extracts, "question": question, "seconds": seconds}
         with suppress(ToolError):  # the catalog alone is enough to work with
             found = await self._workers.call(
@@ -117,17 +120,28 @@ class Databases:
         return {}
 
     async def _plan(
-        self, sql: str, tables: Mapping[str, Path], parameters: Mapping[str, Any], scratch: Path, timeout: float
+        self,
+        sql: str,
+        tables: Mapping[str, Path],
+        parameters: Mapping[str, Any],
+        aliases: Mapping[str, str],
+        scratch: Path,
+        timeout: float,
     ) -> tuple[str, dict[str, Scan]]:
-        words = sql.lower()
+        words = sql.lower().replace('""', '"')
         files = {name: path for name, path in tables.items() if name.lower() in words}
-        relations = {name: found for name, found in self._relations.items() if name in words and name not in tables}
+        spellings = {
+            other: name
+            for other, name in (spellings_of(self._relations) | dict(aliases)).items()
+            if other.rpartition(".")[2] in words and tables.keys().isdisjoint([other, name])
+        }
+        named = {*spellings.values(), *(name for name in self._relations if name in words and name not in tables)}
         payload = {
             "sql": sql,
             "parameters": dict(parameters),
             "files": {name: str(path.absolute()) for name, path in files.items()},
-            "relations": to_jsonable_python(relations),
-            "databases": self._databases,
+            "relations": to_jsonable_python({name: self._relations[name] for name in sorted(named)}),
+            "spellings": spellings,
             "known": [*tables, *self._relations],
             "folder": str(scratch),
         }
@@ -153,7 +167,7 @@ class Databases:
         rows: dict[str, int] = {}
         try:
             for at, address in enumerate(self._addresses):
-                if own := {name: scan for name, scan in scans.items() if self._databases[scan.tables[0].table] == at}:
+                if own := {n: s for n, s in scans.items() if self._relations[s.tables[0].table].database == at}:
                     counts = await self._children.call(
                         "analyst.tools.database.reading:extract",
                         address,
@@ -163,7 +177,7 @@ class Databases:
                         timeout + _LAST_RESORT_SECONDS,
                     )
                     rows |= zip(own, counts, strict=True)
-            extracts = [self._layout(scan) | {"path": str(paths[name])} for name, scan in scans.items()]
+            extracts = [_layout(scan, self._relations, paths[name]) for name, scan in scans.items()]
             payload = {"folder": str(scratch), "extracts": extracts}
             await self._workers.call(
                 "analyst.tools.database.extracts:convert", payload, read=[], write=scratch, timeout=timeout + 1
@@ -173,20 +187,9 @@ class Databases:
                 path.unlink(missing_ok=True)
         return {name: path.with_suffix(".parquet") for name, path in paths.items()}, rows
 
-    def _layout(self, scan: Scan) -> dict[str, Any]:
-        relations = [self._relations[join.table] for join in scan.tables]
-        any_scale = [
-            name
-            for name, term in scan.outputs.items()
-            if term.kind == "decimal"
-            and (term.op != "column" or relations[term.table].field_named(term.text).any_scale)
-        ]
-        types = {name: term.type for name, term in scan.outputs.items()}
-        return {"name": scan.tables[0].table, "types": types, "any_scale": any_scale}
-
     def _unmatched(self, scan: Scan, rows: int) -> Iterator[Doubt]:
         """Filter values that the data lacks. The SQL worker cannot tell, since it sees only the rows that passed."""
-        for test in (term for whole in (*scan.where, *scan.totals.values()) for term in whole.walk()):
+        for test in (term for part in (*scan.where, *scan.totals.values()) for term in part.walk()):
             if test.op not in ("=", "in") or (subject := test.args[0]).op != "column" or subject.kind != "text":
                 continue
             table = self._tables[scan.tables[subject.table].table]
@@ -201,10 +204,13 @@ class Databases:
                     yield Doubt(f"No row of {table.name} passes the filters, such as {column.name} = {value!r}.", hint)
 
 
-@asynccontextmanager
-async def _within(seconds: float, what: str, advice: str) -> AsyncIterator[None]:
-    try:
-        async with asyncio.timeout(seconds):
-            yield
-    except TimeoutError:
-        raise ToolError(f"{what} within {seconds:.3g} seconds. {advice}") from None
+def _layout(scan: Scan, relations: Mapping[str, Relation], path: Path) -> dict[str, Any]:
+    """What a worker needs in order to type the CSV file of a scan."""
+    any_scale = [
+        name
+        for name, term in scan.outputs.items()
+        if term.kind == "decimal"
+        and (term.op != "column" or relations[scan.tables[term.table].table].field_named(term.text).any_scale)
+    ]
+    types = {name: term.type for name, term in scan.outputs.items()}
+    return {"name": scan.tables[0].table, "path": str(path), "types": types, "any_scale": any_scale}

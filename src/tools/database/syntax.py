@@ -145,6 +145,12 @@ def cte_of(table: Node, ctes: Ctes) -> int | None:
     return max((at for at, cte in enumerate(ctes) if cte["key"].lower() == table["table_name"].lower()), default=None)
 
 
+def rename(table: Node, name: str) -> None:
+    """Make a FROM item read another table, which no CTE can hide. The rest of the query calls it as before."""
+    alias = table["alias"] or table["table_name"]
+    table.update(table_name=name, qualified_name={"path": ["main", name]}, schema_name="main", alias=alias)
+
+
 def with_own_ctes(query: Node, ctes: Ctes) -> Ctes:
     return (*ctes, *query["cte_map"]["map"])
 
@@ -170,13 +176,6 @@ def scoped(tree: Any, ctes: Ctes = (), seen: set[int] | None = None) -> Iterator
             yield from scoped(tree["right"], (*inner, itself), seen)
         else:
             yield from scoped([value for key, value in tree.items() if key != "cte_map"], inner, seen)
-
-
-def changes_rows(tree: Any) -> bool:
-    """A DELETE inside a WITH passes as a SELECT, even where nothing reads it."""
-    if isinstance(tree, dict) and str(tree.get("type")).startswith(("DELETE_", "INSERT_", "UPDATE_", "MERGE_")):
-        return True
-    return isinstance(tree, dict | list) and any(map(changes_rows, tree.values() if isinstance(tree, dict) else tree))
 
 
 def children(tree: Any) -> Iterator[Node]:

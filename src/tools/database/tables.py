@@ -24,6 +24,15 @@ def name_relations(relations: Sequence[Relation], database: str, taken: Collecti
     ]
 
 
+def spellings_of(relations: Mapping[str, Relation]) -> dict[str, str]:
+    """What the server calls each table, with and without its schema. One that could mean two tables is left out."""
+    meant: dict[str, list[str]] = {}
+    for name, relation in relations.items():
+        for spelling in (relation.name, f"{relation.schema}.{relation.name}"):
+            meant.setdefault(spelling.lower(), []).append(name)
+    return {other: names[0] for other, names in meant.items() if len(names) == 1 and other not in relations}
+
+
 def settle_decimals(relation: Relation, measured: Table) -> None:
     """A decimal that declares no scale gets its sample's."""
     for at, (field, column) in enumerate(zip(relation.fields, measured.columns, strict=True)):
@@ -42,13 +51,15 @@ def table_of(
         table = Table(name=name, source=source, rows=relation.rows or 0, rows_estimated=True, columns=columns)
         if sample and measured:
             _add_sample(table, sample, measured)
-        elif relation.rows is None and relation.readable:
-            table.notes.append(Note(text="Its rows were not counted."))
         for column in columns:
             column.values_cut = column.kind == "text"
     table.source, table.origin, table.path, table.caption = source, "database", None, relation.comment
     for column, field in zip(table.columns, relation.fields, strict=True):
         column.comment = field.comment
+    in_schema = source.lower().startswith("postgres") and relation.schema != "public"
+    if relation.view or in_schema:
+        place = f" in the schema {relation.schema}" * in_schema
+        table.notes.append(Note(text=f"A {'view' if relation.view else 'table'}{place}."))
     if not relation.readable:
         table.notes.append(Note(level="warning", text="The database user has no right to read this table."))
     visible = {field.name for field in relation.fields}

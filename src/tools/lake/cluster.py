@@ -9,8 +9,9 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 
 from analyst.tools.errors import ToolError
-from analyst.tools.lake import process, schemas
+from analyst.tools.lake import schemas
 from analyst.tools.lake.spark_views import View
+from analyst.tools.remote import on_stop
 
 MAX_RESULT_ROWS = 1_000_000
 MAX_UPLOAD_BYTES = 64_000_000
@@ -43,7 +44,7 @@ def run(url: str, sql: str, views: Sequence[View], uploads: Mapping[str, Path], 
         spark.client.set_retry_policies([DefaultPolicy(max_retries=3)])
         for name, value in _SETTINGS.items():
             spark.conf.set(name, value)
-        process.on_stop += [spark.interruptAll, spark.client.release_session]
+        on_stop.extend([spark.interruptAll, spark.client.release_session])
         for view in views:
             _read(spark, view).createOrReplaceTempView(_quoted(view.name))
         for name, table in tables.items():

@@ -4,8 +4,7 @@ from __future__ import annotations
 
 import asyncio
 import dataclasses
-from collections.abc import AsyncIterator, Mapping, Sequence
-from contextlib import asynccontextmanager
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import partial
 from importlib.util import find_spec
@@ -19,8 +18,8 @@ from analyst.tools.catalog import Table
 from analyst.tools.errors import ToolError
 from analyst.tools.lake.dataset import Access, Dataset, Need
 from analyst.tools.lake.locations import address, is_s3, name_tables, parse_s3
-from analyst.tools.lake.process import Children
 from analyst.tools.lake.sharing import Extract, Scans
+from analyst.tools.remote import Children, within
 from analyst.tools.results import Result
 from analyst.tools.sql.query import Pruned, run_query
 
@@ -79,7 +78,7 @@ class Lake:
             web = self._web
             access = Access(location, allow_hosts=web.allow_hosts, contact=web.contact, max_download=web.max_bytes)
         access = dataclasses.replace(access, retry_seconds=min(RETRY_SECONDS, timeout / 2))
-        async with _within(timeout, f"{location} was not listed and profiled", "Check it, or narrow its glob."):
+        async with within(timeout, f"{location} was not listed and profiled", "Check it, or narrow its glob."):
             reply = await self._children.call(
                 "analyst.tools.lake.survey:open_dataset",
                 access,
@@ -112,7 +111,7 @@ class Lake:
         """Run SQL that names remote tables, and the local `tables`, on all the data that it concerns."""
         sql, parameters = self.rewrite(sql), parameters or {}
         advice = "No answer is given from part of the data. Filter on partition columns, or name fewer columns."
-        async with _within(timeout, "The query on remote data did not finish", advice):
+        async with within(timeout, "The query on remote data did not finish", advice):
             needs = await asyncio.to_thread(self._needs, sql, tables, dialect, parameters)
             run = self._query_cluster if dialect == "spark" else self._query_here
             result = await run(_Query(sql, tables, parameters), needs, timeout)
@@ -129,7 +128,7 @@ class Lake:
                 f"{name} has about {rows:,} rows in {size / 1e6:,.0f} MB, too much to load whole: "
                 "aggregate in SQL first, and read that step."
             )
-        async with _within(timeout, f"{name} was not read", "Aggregate in SQL first."):
+        async with within(timeout, f"{name} was not read", "Aggregate in SQL first."):
             return (await source.scans.get(Need(frozenset(range(len(files))), every_column=True))).path
 
     async def aclose(self) -> None:
@@ -241,12 +240,3 @@ def _no_files(dataset: Dataset, need: Need) -> str:
 def _variables(access: Access) -> tuple[str, ...]:
     """Only a process that reads a listed bucket is shown the way to the machine's credentials."""
     return ("AWS_", "HOME") if access.signed else ()
-
-
-@asynccontextmanager
-async def _within(seconds: float, what: str, advice: str) -> AsyncIterator[None]:
-    try:
-        async with asyncio.timeout(seconds):
-            yield
-    except TimeoutError:
-        raise ToolError(f"{what} within {seconds:.3g} seconds. {advice}") from None

@@ -66,6 +66,8 @@ def clipped(text: str, chars: int) -> str:
 
 
 def size(table: Table) -> str:
+    if table.rows_estimated and not table.rows:
+        return "rows not counted"
     return f"{'about ' * table.rows_estimated}{table.rows} row{'s' * (table.rows != 1)}"
 
 

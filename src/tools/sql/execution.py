@@ -41,7 +41,7 @@ def execute(payload: dict[str, Any]) -> dict[str, Any]:
     parameters = {name.lower(): value for name, value in payload["parameters"].items()}
     connection = connect(path.parent, list(tables.values()))
     try:
-        sql = unround_quantiles(_one_query(connection, payload["sql"]))
+        sql = unround_quantiles(one_query(connection, payload["sql"]))
         rows = _materialise(connection, sql, tables, named_in(connection, sql, parameters), via=path if every else None)
         types = _name_as_written(connection)
         export.write_parquet(connection, _RESULT, types, path)
@@ -69,7 +69,7 @@ def _mentions(sql: str, name: str) -> bool:
     return name.replace('"', "").replace("'", "").lower() in sql.replace('"', "").replace("'", "").lower()
 
 
-def _one_query(connection: duckdb.DuckDBPyConnection, sql: str) -> str:
+def one_query(connection: duckdb.DuckDBPyConnection, sql: str) -> str:
     """The query without its semicolons, ready to go inside brackets, where nothing but a query parses."""
     statements = connection.extract_statements(sql)
     if len(statements) != 1:

@@ -1,4 +1,4 @@
-"""Running the lake's own code, which needs the network, in a process that can be stopped and whose memory is bounded.
+"""Running the code that reads lakes and databases in a process that can be stopped and whose memory is bounded.
 
 The child stops when its input closes. That is how it is cancelled, and it also ends a child whose parent died.
 """
@@ -11,8 +11,8 @@ import pickle
 import sys
 import threading
 import time
-from collections.abc import Callable
-from contextlib import suppress
+from collections.abc import AsyncIterator, Callable
+from contextlib import asynccontextmanager, suppress
 from typing import Any, NoReturn
 
 from pydantic_core import to_jsonable_python
@@ -73,6 +73,15 @@ class Children:
 
     async def aclose(self) -> None:
         await asyncio.gather(*self._reapers)
+
+
+@asynccontextmanager
+async def within(seconds: float, what: str, advice: str) -> AsyncIterator[None]:
+    try:
+        async with asyncio.timeout(seconds):
+            yield
+    except TimeoutError:
+        raise ToolError(f"{what} within {seconds:.3g} seconds. {advice}") from None
 
 
 async def _reap(child: asyncio.subprocess.Process) -> None:
