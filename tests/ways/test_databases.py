@@ -72,7 +72,7 @@ async def test_a_plan_made_on_a_file_runs_on_the_table_that_is_like_it(shop, ask
     ((n,),) = (
         duckdb.connect().execute(f"SELECT count(price) FROM '{shop[2]['orders']}' WHERE status = 'open'").fetchall()
     )
-    assert status == 0, err
+    assert status == 0 and "orders is like it" in err
     assert json.loads(out) == {"n": n, "bars": ANY, "rows": 3000}
 
 

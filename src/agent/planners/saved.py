@@ -94,7 +94,7 @@ def _fit_to_data(plan: Plan, catalog: Catalog) -> Iterator[str]:
         table = catalog.table(name)
         if table is None and (table := _stand_in(expected, plan, catalog)):
             table.aliases.append(name)
-            yield f"The plan's table {name} is not here; {table.source} is like it, and was used."
+            yield f"The plan's table {name} is not here; {_called(table)} is like it, and was used."
         elif table and expected.whole_folder and (family := _family_of(table, catalog)):
             yield f"The plan was made for {table.source} alone. It read all {len(family.members)} files like it."
             place = catalog.tables.index(table)
@@ -102,7 +102,7 @@ def _fit_to_data(plan: Plan, catalog: Catalog) -> Iterator[str]:
         if table is None:
             yield f"The plan was made for a table {name}, which is not among these files."
         else:
-            yield from (f"{table.source}: {drift}" for drift in _drifts(expected, table))
+            yield from (f"{_called(table)}: {drift}" for drift in _drifts(expected, table))
     read = {name for each in plan.made_for if (table := catalog.table(each)) for name in [table.name, *table.members]}
     for family in catalog.tables:
         left = [table.source for name in family.members if name not in read and (table := catalog.table(name))]
@@ -110,6 +110,10 @@ def _fit_to_data(plan: Plan, catalog: Catalog) -> Iterator[str]:
             yield f"The plan names its files one by one, and does not read {', '.join(left[:_SHOWN])}."
     for name in sorted({need for step in plan.steps for need in plan.needs(step) if catalog.table(need.lower())}):
         yield f"The step {name} has a table's name, so other steps read the step. Rename it if they mean the table."
+
+
+def _called(table: Table) -> str:
+    return table.name if table.origin == "database" else table.source
 
 
 def _family_of(table: Table, catalog: Catalog) -> Table | None:

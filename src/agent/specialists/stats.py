@@ -37,7 +37,8 @@ class Stats(Specialist):
         state, tables = task.state, task.local_tables()
         for table in task.named_tables():
             if table.name not in tables:
-                tables[table.name] = await task.context.sources[table.origin].whole(state, table, timeout=task.timeout)
+                path = await task.context.sources[table.origin].whole(state, table, timeout=task.timeout)
+                tables |= dict.fromkeys([table.name, *table.aliases], path)
         return await run_python(
             task.context.workers,
             task.step.program,
