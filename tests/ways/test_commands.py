@@ -135,6 +135,8 @@ def test_a_closed_pipe_is_quiet(program):
 async def test_the_profile_is_what_the_planner_is_sent(here, make_services, scripted):
     scripted.fault = FAULTS["bad_key"]
     services, question = make_services(openai_base_url=scripted.url), "What did Leeds take?"
+    (here / "memo.md").write_text("Fares are net.")
+    assert "Fares are net." in (await profile_sources(services, ["memo.md"])).text
     found = await profile_sources(services, ["trips.csv"], question)
     assert found.complete and "Leeds" in found.text and not scripted.requests
     await finished_run(services, here, question)

@@ -14,8 +14,8 @@ _GUIDE = """answers questions, or judges claims, from all the documents' prose, 
 one question, a numbered list, or the name of a table or step with a `question` or `claim` column. As an output it gives
 the answer, or the file, in the form that the request asks for, so it can feed several. To other steps it is a table
 with a row for each item: id, question, status (answered, partial, insufficient), answer (text, NULL if insufficient),
-source, section, quote, missing. It sees no table. Apply a document's rules to the data, and check claims about the data,
-in your own programs."""
+source, section, quote, missing. It sees no table. Apply a document's rules to the data, and check claims about the
+data, in your own programs."""
 
 
 class Documents(Specialist):

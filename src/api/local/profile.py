@@ -2,6 +2,8 @@
 
 import asyncio
 import time
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager
 from dataclasses import dataclass, replace
 from pathlib import Path
 
@@ -37,14 +39,20 @@ def request_for(sources: list[str], question: str = "") -> Request:
     return Request(asked, time.monotonic(), [Source(source) for source in sources if source not in urls])
 
 
-async def read_catalog(services: Services, request: Request) -> Catalog:
-    """Its tables' rows are gone by the time that it is returned. Raises `BadRequest`."""
+@asynccontextmanager
+async def opened(services: Services, request: Request) -> AsyncIterator[Catalog]:
+    """Its tables' rows and its documents' text last as long as the block. Raises `BadRequest`."""
     services.workers.start("data")
     from analyst.agent.nodes.intake import surveyed
 
     job = await asyncio.to_thread(make_job, request, services.settings)
     async with surveyed(Run(services, replace(job, use_model=False))) as state:
-        return state.catalog
+        yield state.catalog
+
+
+async def read_catalog(services: Services, request: Request) -> Catalog:
+    async with opened(services, request) as catalog:
+        return catalog
 
 
 async def profile_sources(
@@ -54,10 +62,10 @@ async def profile_sources(
     from analyst.agent.planners.briefing import describe_data
 
     request, settings = replace(request_for(sources, question), project=project), services.settings
-    catalog = await read_catalog(services, request)
+    async with opened(services, request) as catalog:
+        text = await asyncio.to_thread(
+            describe_data, catalog, str(request.question), budget=settings.profile_tokens, values=settings.send_values
+        )
     if not sources and catalog == Catalog(metrics=catalog.metrics):
         raise BadRequest("There is nothing to profile. Name a file, a folder or a URL, or a database in analyst.toml.")
-    text = await asyncio.to_thread(
-        describe_data, catalog, str(request.question), budget=settings.profile_tokens, values=settings.send_values
-    )
     return Profile(text, complete=not catalog.problems)
