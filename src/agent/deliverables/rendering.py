@@ -1,14 +1,13 @@
 """A step's result as the bytes of the file that the task asked for."""
 
 import csv
-import io
 import json
 from collections import Counter
 from decimal import Decimal
 from typing import Any
 
 from analyst.agent.deliverables.conversion import as_json, as_text, with_places
-from analyst.agent.deliverables.tables import Sheet, csv_bytes, markdown_table
+from analyst.agent.deliverables.tables import Sheet, csv_bytes, csv_rows, markdown_table
 from analyst.agent.file_rules import FileRule
 from analyst.tools.errors import ToolError
 from analyst.tools.results import Frame, Result
@@ -119,7 +118,7 @@ def _sheet(result: Result, rule: FileRule, delimiter: str = ",") -> Sheet:
     rows = result.value
     if isinstance(rows, str) and rows.strip():
         try:
-            header, *cells = filter(None, csv.reader(io.StringIO(rows, newline=""), delimiter=delimiter))
+            header, *cells = filter(None, csv_rows(rows, delimiter))
         except csv.Error as error:
             raise ToolError(f"This file needs a table, and the text is not one: {error}.") from None
         if all(len(row) == len(header) for row in cells):

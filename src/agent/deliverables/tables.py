@@ -3,6 +3,7 @@
 import csv
 import io
 import re
+import threading
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -10,6 +11,7 @@ from typing import Any, NamedTuple
 from analyst.agent.deliverables.conversion import as_text
 from analyst.tools.results import Frame
 
+_READING = threading.Lock()
 _FORMULA = re.compile(r"\s*[=+\-@]|[\t\r]")
 _SIGNED_FIGURE = re.compile(r"[+-](?:[$€£]?[\d.,]+(?:[eE][+-]?\d+)?%?)?")
 
@@ -33,6 +35,16 @@ def csv_bytes(columns: Sequence[str], rows: Sequence[Sequence[Any]], delimiter: 
         # The csv module leaves a lone carriage return unquoted, which would start a new row.
         (quoted if any("\r" in cell for cell in cells) else writer).writerow(cells)
     return out.getvalue().encode()
+
+
+def csv_rows(text: str, delimiter: str = ",") -> list[list[str]]:
+    """The limit on a cell's length belongs to the whole process, which may be a caller's, so it is put back."""
+    with _READING:
+        limit = csv.field_size_limit(max(csv.field_size_limit(), len(text)))
+        try:
+            return list(csv.reader(io.StringIO(text, newline=""), delimiter=delimiter))
+        finally:
+            csv.field_size_limit(limit)
 
 
 def write_csv(job: dict[str, Any]) -> None:

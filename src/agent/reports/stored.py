@@ -1,6 +1,5 @@
 """A report from stored records and their artefacts. Runs in a worker."""
 
-import csv
 import datetime as dt
 import re
 from collections.abc import Callable, Sequence
@@ -9,13 +8,11 @@ from pathlib import Path
 from typing import Any
 
 from analyst.agent.deliverables.conversion import as_decimal
-from analyst.agent.deliverables.tables import inert
+from analyst.agent.deliverables.tables import csv_rows, inert
 from analyst.agent.record import Preview, StepRecord, parse_record
 from analyst.agent.reports.building import Material, build_report, write_report
 
 _ISO_DATE = re.compile(r"\d{4}-\d\d-\d\d(?:T[\d:.+-]+)?")
-
-csv.field_size_limit(2**30)
 
 
 def write_stored(job: dict[str, Any]) -> None:
@@ -37,8 +34,7 @@ def _material(folder: Path, step: StepRecord) -> Material:
 
 
 def _read_table(path: Path, preview: Preview) -> list[list[Any]]:
-    with path.open(encoding="utf-8", newline="") as file:
-        _, *rows = csv.reader(file)
+    _, *rows = csv_rows(path.read_bytes().decode())
     columns = [
         _typed(texts, [row[at] for row in preview.rows if row[at] is not None])
         for at, texts in enumerate(zip(*rows, strict=True))

@@ -1,6 +1,5 @@
 """Read a rendered file back, and hold it to what the task says about it."""
 
-import csv
 import io
 import json
 import re
@@ -10,10 +9,8 @@ from itertools import pairwise
 from typing import Any
 
 from analyst.agent.deliverables.conversion import as_decimal, as_text
-from analyst.agent.deliverables.tables import inert
+from analyst.agent.deliverables.tables import csv_rows, inert
 from analyst.agent.file_rules import FileRule
-
-csv.field_size_limit(2**30)
 
 # Text whose order is not that of its letters: a formatted figure, a date that is not ISO, a month or a weekday.
 _OWN_ORDER = re.compile(
@@ -50,7 +47,7 @@ def file_faults(rule: FileRule, data: bytes) -> tuple[list[str], list[str]]:
 
 def _grid(rule: FileRule, data: bytes) -> list[list[str]]:
     if rule.format != "xlsx":
-        return list(csv.reader(io.StringIO(data.decode(), newline=""), delimiter=rule.delimiter))
+        return csv_rows(data.decode(), rule.delimiter)
     from python_calamine import CalamineWorkbook
 
     book = CalamineWorkbook.from_filelike(io.BytesIO(data))

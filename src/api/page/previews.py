@@ -1,13 +1,14 @@
 """A Markdown or CSV deliverable as plain data, from which the page builds elements without parsing any markup."""
 
 import csv
-import io
 from collections.abc import Iterator
-from itertools import accumulate, islice
+from itertools import accumulate
 from pathlib import PurePosixPath
 from typing import TYPE_CHECKING
 
 from pydantic import BaseModel
+
+from analyst.agent.deliverables.tables import csv_rows
 
 if TYPE_CHECKING:
     from markdown_it.tree import SyntaxTreeNode
@@ -48,10 +49,9 @@ def preview(name: str, text: str) -> Report | Rows | None:
 
 
 def _rows(text: str, delimiter: str) -> Rows | None:
-    reader = csv.reader(io.StringIO(text, newline=""), delimiter=delimiter)
     try:
-        columns, rows = next(reader, []), list(islice(reader, MOST_ROWS))
-        return Rows(columns=columns, rows=rows, total_rows=len(rows) + sum(1 for _ in reader))
+        columns, *rows = csv_rows(text, delimiter) or [[]]
+        return Rows(columns=columns, rows=rows[:MOST_ROWS], total_rows=len(rows))
     except csv.Error:
         return None
 
