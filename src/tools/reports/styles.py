@@ -8,7 +8,9 @@ from decimal import ROUND_HALF_UP, Decimal, localcontext
 from statistics import median
 from typing import Any, Literal
 
+from analyst.tools.catalog import Column
 from analyst.tools.charts.labels import humanise
+from analyst.tools.facts.names import is_label_number
 
 _CURRENCIES = {
     "$": r"\$(?![A-Za-z{])|\busd\b|\bdollars?\b",
@@ -27,7 +29,6 @@ _NOT_MONEY = re.compile(
 _PERCENT = re.compile(r"%|\b(?:pct|percent|percentage)\b")
 _SHARE = re.compile(r"\b(?:share|proportion|fraction)\b(?! price)")
 _RATE = re.compile(r"\b(?:rate|margin|growth|ratio)\b")
-_LABEL = re.compile(r"\b(?:id|year|code|zip|postcode|no|key)$")
 _DATE_FORMAT = re.compile(r"\b(?:dd?([-/. ])m{1,4}\1yy(?:yy)?|mm?([-/.])dd?\2yy(?:yy)?)\b", re.I)
 AS_MONEY, AS_PERCENT = r"(?:currency|money|dollars|euros|pounds)", r"(?:percent|%)"
 _PRINTED_DATES = {"yyyy": "%Y", "mmm yyyy": "%b %Y", "yyyy-mm-dd hh:mm:ss": "%Y-%m-%d %H:%M:%S"}
@@ -85,6 +86,8 @@ def style_of(name: str, cells: Sequence[Any], request: str = "", currency: str =
 
     >>> style_of("net_revenue", [1200.5], currency="€").number_format, style_of("year", [2024]).number_format
     ('"€"#,##0.00', '0')
+    >>> [style_of(name, [10248]).show(10248) for name in ("OrderID", "invoice_number", "flight", "flights")]
+    ['10248', '10248', '10248', '10,248']
     """
     words, filled = humanise(name).lower(), [cell for cell in cells if cell is not None]
     if filled and all(isinstance(cell, dt.date) for cell in filled):
@@ -100,7 +103,7 @@ def style_of(name: str, cells: Sequence[Any], request: str = "", currency: str =
     if _RATE.search(words) and re.search(AS_PERCENT, request, re.I) and all(abs(number) <= 1 for number in numbers):
         return _percentage(words, numbers, places)
     named = (_MONEY.search(words) and not _NOT_MONEY.search(words)) or currency_in(words)
-    if whole and _LABEL.search(words):
+    if whole and (words.split()[-1:] == ["year"] or is_label_number(Column(name=name, type="BIGINT"))):
         return Style("label")
     if named or _is_asked(words, AS_MONEY, request):
         return Style("money", max(2, _places(numbers, places, 2)) if places else 0, currency_in(words) or currency)
