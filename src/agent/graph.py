@@ -17,6 +17,7 @@ from langgraph.graph.state import CompiledStateGraph
 from langgraph.runtime import Runtime
 from langgraph.types import Checkpointer
 
+from analyst.agent.blocking import awaitable, blocking
 from analyst.agent.context import Context
 from analyst.agent.nodes.answer import answer
 from analyst.agent.nodes.intake import fetch, intake
@@ -105,14 +106,4 @@ class Graph(CompiledStateGraph[State, Any, Question, State]):
 
     def stream(self, *arguments: Any, **options: Any) -> Iterator[Any]:
         """The nodes are asynchronous, so `invoke` and `stream` run them on a loop of their own."""
-        stream: Any = self.astream(*arguments, **options)
-        with asyncio.Runner() as runner:
-            try:
-                while (chunk := runner.run(_next(stream))) is not END:
-                    yield chunk
-            finally:
-                runner.get_loop().run_until_complete(stream.aclose())
-
-
-async def _next(stream: AsyncIterator[Any]) -> Any:
-    return await anext(stream, END)
+        return blocking(self.copy({"checkpointer": awaitable(self.checkpointer)}).astream(*arguments, **options))

@@ -2,6 +2,7 @@
 
 import datetime as dt
 import operator
+import os
 import secrets
 import tempfile
 from dataclasses import dataclass, field, fields, replace
@@ -113,6 +114,8 @@ class State:
     was_read: bool = False
     plan: Plan | None = None
     planner: PlannerName | None = None
+    proposed: list[Step] = field(default_factory=list)
+    """The steps that planners gave. Any other is a person's edit, and is treated as a saved plan's."""
     outcomes: Annotated[dict[str, Outcome], operator.or_] = field(default_factory=dict)
     faults: dict[str, str] = field(default_factory=dict)
     """The plan's own checks that failed, by step."""
@@ -133,6 +136,8 @@ class State:
     def __post_init__(self) -> None:
         if isinstance(self.plan, dict):  # as a person's edit arrives
             self.plan = Plan.model_validate(self.plan)
+        given: Any = self.files or []
+        self.files = [os.fspath(path) for path in ([given] if isinstance(given, str | os.PathLike) else given)]
 
     @classmethod
     def opening(cls, job: Job, settings: Settings, store: Store) -> Self:
@@ -220,7 +225,8 @@ class State:
         return look_id(len(self.drafts) - self.sent_back, step_id) if self.is_look else step_id
 
     def new_entry(self, step: Step) -> StepRecord:
-        planner = "builtin" if step.id.startswith(STAND_IN) and self.planner == "model" else self.planner or "saved"
+        planner = self.planner if self.planner and step in self.proposed else "saved"
+        planner = "builtin" if step.id.startswith(STAND_IN) and self.planner == "model" else planner
         fields = step.model_dump(include={"id", "specialist", "program", "reading"})
         return StepRecord(**fields, planner=planner, needs=self.current.needs(step))
 

@@ -6,6 +6,7 @@ import sys
 
 import pytest
 from langgraph.checkpoint.memory import InMemorySaver
+from langgraph.checkpoint.sqlite import SqliteSaver
 
 import analyst
 from analyst.agent.errors import NotKept, UnknownRun
@@ -45,6 +46,17 @@ def test_it_runs_by_itself_and_a_thread_is_a_conversation(trips):
     assert "sum" in first["outcomes"]["answer_1"].step.program.lower()
     second = graph.invoke({"question": "What is the total km?"}, THREAD)
     assert (second["answer"], [turn.question for turn in second["turns"]]) == (38, [first["question"]])
+
+
+async def test_in_a_notebook_with_a_blocking_saver_the_model_leaves_a_person_s_edit_alone(trips, scripted, monkeypatch):
+    monkeypatch.setenv("OPENAI_BASE_URL", scripted.url)
+    scripted.respond = lambda _: plan_of(step("total", "SELECT sum(fare) FROM trips"))
+    with SqliteSaver.from_conn_string(str(trips.parent / "checkpoints.db")) as saver:
+        graph = analyst.graph(saver)
+        plan = graph.invoke({"question": "The total fare?", "files": [trips]}, THREAD, interrupt_after=["plan"])["plan"]
+        plan.steps[0].program = "SELECT count(*) FROM trips WHERE city = 'Paris'"
+        graph.update_state(THREAD, {"plan": plan})
+        assert (graph.invoke(None, THREAD)["answer"], len(scripted.requests)) == ({"total": 0}, 1)
 
 
 @pytest.mark.slow
@@ -97,3 +109,15 @@ async def test_a_follow_up_builds_on_earlier_steps_and_its_plan_stands_alone(mak
         services.store.earlier(first.id)
     with pytest.raises(NotKept):
         services.store.earlier(third.id)
+
+
+@pytest.mark.parametrize(("name", "total"), [("km_mar.csv", 23), ("km_feb.csv", 21)])
+async def test_a_file_that_a_follow_up_adds_or_replaces_is_in_its_family(make_services, tmp_path, name, total):
+    services, question = make_services(), "What is the total length?"
+    files = {"km_jan.csv": "city,length\nYork,1\n", "km_feb.csv": "city,length\nHull,2\n"}
+    first = await finished_run(services, tmp_path, question, files, keep=True)
+    plan = plan_of(step("total", "SELECT sum(length) FROM km"))
+    later = await finished_run(
+        services, tmp_path / "later", question, {name: "city,length\nHull,20\n"}, plan, after=first.id
+    )
+    assert (later.record.answer, later.record.warnings) == ({"total": total}, [])

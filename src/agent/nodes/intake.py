@@ -18,7 +18,7 @@ from analyst.agent.run import Run
 from analyst.agent.sources import PASTED, inherited_options, joined, with_options
 from analyst.agent.specialists import specialist
 from analyst.agent.state import State, Update
-from analyst.tools.catalog import Catalog
+from analyst.tools.catalog import Catalog, Table
 from analyst.tools.database import is_database_url
 from analyst.tools.facts import link_tables
 from analyst.tools.read_options import ReadOptions
@@ -53,7 +53,8 @@ async def read_again(state: State, context: Context, options: dict[str, ReadOpti
     files = [with_options(file, options) for file in state.attachments]
     at_hand = [file for file in files if file.name not in state.unavailable]
     rest = _without(state.catalog, {PASTED, *(file.name for file in at_hand)})
-    catalog = await _with_files(replace(state, catalog=rest, job=replace(state.job, attachments=at_hand)), context)
+    state = replace(state, catalog=rest, job=replace(state.job, attachments=at_hand))
+    catalog = await _linked(state, context, await context.sources["file"].read(state))
     return {"catalog": catalog, "attachments": files, "turns": without_results(state.turns)}
 
 
@@ -89,13 +90,40 @@ def _opening(given: State, context: Context) -> State:
 async def _read(state: State, context: Context) -> Update:
     _warm_what_is_coming(state, context)
     update = await asyncio.to_thread(_prepare, state, context)
-    return update | {"catalog": await _with_files(state.updated(update), context), "was_read": True}
+    state = state.updated(update)
+    files = context.sources["file"]
+    read = await files.read(state)
+    if kin := _kin(state, read):  # A file that joins a family is typed together with the others.
+        if lost := sorted(kin.intersection(state.unavailable)):
+            update["warnings"] += [f"To be one table with the new files, {', '.join(lost[:5])} must be given again."]
+        else:
+            names = kin | {file.name for file in state.job.attachments}
+            job = replace(state.job, attachments=[file for file in state.attachments if file.name in names])
+            state = replace(state, catalog=_without(state.catalog, kin), job=job)
+            read = await files.read(state)
+    return update | {"catalog": await _linked(state, context, read), "was_read": True}
 
 
-async def _with_files(state: State, context: Context) -> Catalog:
-    read = await context.sources["file"].read(state)
+def _kin(state: State, read: Catalog) -> set[str]:
+    """The files of earlier turns that have the same columns as one that was read now."""
+
+    def shape(table: Table) -> frozenset[str]:
+        return frozenset(column.name.lower() for column in table.columns)
+
+    new = {shape(table) for table in read.tables if table.source != PASTED}
+    sources = {part for table in state.catalog.tables if shape(table) in new for part in _holders(table.source)}
+    return sources.intersection(file.name for file in state.attachments)
+
+
+def _holders(source: str) -> list[str]:
+    """The source, and each archive that it may be in."""
+    parts = source.split("/")
+    return ["/".join(parts[:length]) for length in range(1, len(parts) + 1)]
+
+
+async def _linked(state: State, context: Context, read: Catalog) -> Catalog:
     catalog = joined(state.catalog, read)
-    catalog.metrics = state.job.metrics or catalog.metrics
+    catalog.metrics = list({metric.name: metric for metric in [*catalog.metrics, *state.job.metrics]}.values())
     if read.tables:
         await link_tables(context.workers, catalog, state.folder, timeout=context.deadline.left / 10)
     return catalog
@@ -144,8 +172,7 @@ def _without(catalog: Catalog, files: set[str]) -> Catalog:
     """What came of these files is left out: their archives' members too, and any family that they are in."""
 
     def stays(source: str) -> bool:
-        parts = source.split("/")
-        return files.isdisjoint("/".join(parts[:length]) for length in range(1, len(parts) + 1))
+        return files.isdisjoint(_holders(source))
 
     gone = {table.name for table in catalog.tables if not stays(table.source)}
     return Catalog(

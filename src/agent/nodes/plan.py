@@ -34,6 +34,7 @@ async def plan(state: State, context: Context) -> Update:
     chosen = state.planner if state.drafts and made is state.job.plan else proposal.planner
     if state.planner == "saved" != chosen:
         update["warnings"] += ["A check of the saved plan failed, and the model changed the plan."]
+    update["proposed"] = [*state.proposed, *(step.model_copy() for step in made.steps if step not in state.proposed)]
     return update | {"plan": made, "planner": chosen, "outcomes": overwrite(reused)}
 
 

@@ -47,6 +47,8 @@ def _is_worth_a_review(state: State, concerns: list[tuple[str, Doubt]]) -> bool:
         return bool(state.faults) and not state.drafts
     if state.planner != "model" or all(call.purpose != "plan" for call in state.calls):
         return False
+    if any(outcome.entry.planner == "saved" for outcome in state.outcomes.values()):  # So does a person's edit.
+        return False
     reviewed = [draft for draft in state.drafts if draft.plan.outputs]
     seen = {doubt.text for draft in reviewed for _, doubt in draft.concerns}
     unchanged = bool(reviewed) and reviewed[-1].plan == state.plan
