@@ -1,6 +1,7 @@
 """The project file, analyst.toml: notes, metrics, reading options and databases for every run. A stored format."""
 
 import os
+import re
 import tomllib
 from dataclasses import replace
 from pathlib import Path
@@ -15,6 +16,8 @@ from analyst.tools.read_options import ReadOptions
 
 PROJECT_NAME = "analyst.toml"
 MOST_PROJECT_BYTES = 2**20
+
+_OUTSIDE = re.compile(r"^/|^~/|(?:^|/)\.\./")
 
 
 class _Part(BaseModel):
@@ -83,7 +86,7 @@ class Project(_Part):
 
 
 def parse_project(text: bytes, name: str = PROJECT_NAME, *, posted: bool = False) -> Project:
-    """Raises `BadRequest` with the key at fault. A project that was `posted` to a server may name no database."""
+    """Raises `BadRequest` with the key at fault. A project that was `posted` to a server may name nothing of it."""
     if len(text) > MOST_PROJECT_BYTES:
         raise BadRequest(f"{name} is larger than {MOST_PROJECT_BYTES // 2**20} MB. Attach long notes as a document.")
     try:
@@ -94,6 +97,9 @@ def parse_project(text: bytes, name: str = PROJECT_NAME, *, posted: bool = False
         raise BadRequest(f"{name} is not valid TOML: {error}.") from None
     if posted and "databases" in fields:
         raise BadRequest(f"{name}: databases: only the server's operator can name a database, in ANALYST_PROJECT.")
+    files = fields.get("files") if posted else None
+    if isinstance(files, dict) and (path := next(filter(_OUTSIDE.search, files), None)):
+        raise BadRequest(f"{name}: files.{path[:100]}: it can name only an uploaded file, not a path of the server.")
     try:
         return Project.model_validate(fields)
     except ValidationError as error:

@@ -44,6 +44,7 @@ def test_a_stored_project_opens_whole_and_its_password_comes_from_the_environmen
         ("note = 'x'", "note: there is no such key"),
         ("notes = ", "line 1|end of document"),
         ("[databases.a]\nurl_env = 'HOME'", "only the server's operator"),
+        ("[files.'/srv/a.csv']", "not a path of the server"),
     ],
 )
 def test_a_mistake_is_reported_with_its_key(text, cause):
@@ -81,6 +82,8 @@ async def test_on_a_folder_a_plan_takes_in_the_new_file(ask, months):
 
     first = await ask("What is the total km?", folder(months))
     assert (await ask(first.question, folder([*months, "mar"]), first)).answer == first.answer + 38
+    later = await ask(first.question, folder(months) | {"trips/mar.csv": TRIPS.replace("km", "miles")}, first)
+    assert later.answer == first.answer and "trips/mar.csv is left out" in later.warnings[0]
 
 
 async def test_a_renamed_column_of_a_renamed_file_is_named_and_the_rest_is_answered(ask):

@@ -3,6 +3,8 @@
 import re
 from collections.abc import Iterator
 from difflib import get_close_matches
+from itertools import islice
+from posixpath import dirname
 
 from analyst.agent.context import Context
 from analyst.agent.plan import Expectation, Plan
@@ -103,6 +105,9 @@ def _fit_to_data(plan: Plan, catalog: Catalog) -> Iterator[str]:
             yield f"The plan was made for a table {name}, which is not among these files."
         else:
             yield from (f"{_called(table)}: {drift}" for drift in _drifts(expected, table))
+
+            if table.members or expected.whole_folder:
+                yield from islice(_near_misses(table, plan, catalog), _SHOWN)
     read = {name for each in plan.made_for if (table := catalog.table(each)) for name in [table.name, *table.members]}
     for family in catalog.tables:
         left = [table.source for name in family.members if name not in read and (table := catalog.table(name))]
@@ -114,6 +119,18 @@ def _fit_to_data(plan: Plan, catalog: Catalog) -> Iterator[str]:
 
 def _called(table: Table) -> str:
     return table.name if table.origin == "database" else table.source
+
+
+def _near_misses(table: Table, plan: Plan, catalog: Catalog) -> Iterator[str]:
+    """A new month's file with a changed column is no member of its family, and would be left out unsaid."""
+    columns = {column.name.lower() for column in table.columns} - {"source_file"}
+    folders = {dirname(each.source) for each in catalog.tables if each.name in (table.members or [table.name])}
+    for other in catalog.tables:
+        theirs = {column.name.lower() for column in other.columns}
+        is_alike = theirs != columns and 2 * len(theirs & columns) >= max(len(columns), len(theirs))
+        if is_alike and not other.members and other.name not in plan.made_for and dirname(other.source) in folders:
+            odd = ", ".join(sorted(theirs ^ columns)[:_SHOWN])
+            yield f"{other.source} is left out of {table.name}, because their columns differ: {odd}."
 
 
 def _family_of(table: Table, catalog: Catalog) -> Table | None:
