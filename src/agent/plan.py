@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import json
+import re
 from collections import Counter
 from collections.abc import Iterable
 from graphlib import CycleError, TopologicalSorter
@@ -159,6 +160,18 @@ class Plan(_Part):
                 raise BadRequest(f"The parameter {name} takes a value like {default!r}, not {value!r}.") from None
         return checked
 
+    def chart_title(self, step: Step, parameters: Parameters) -> str | None:
+        """With each `$name` filled in. A title may speak of a default, so it gains the values that took their place."""
+        if not (title := step.chart and step.chart.title):
+            return None
+        programs = "\n".join(self.step(name).program for name in self.lineage(step.id))
+        changed = [
+            f"{name}: {value}"
+            for name, value in parameters.items()
+            if value != self.parameters.get(name) and uses(programs, name) and not uses(title, name)
+        ]
+        return filled(title, self.parameters | parameters) + f" ({', '.join(changed)})" * bool(changed)
+
     def verify(self, max_steps: int, *, is_look: bool = False) -> None:
         """Raise `BadRequest` unless the steps and outputs fit together."""
         if not (self.outputs or is_look):
@@ -216,6 +229,19 @@ def parse_settings(pairs: Iterable[str]) -> Parameters:
     if bad := next((name for name, sign, _ in split if not sign), None):
         raise BadRequest(f"{bad[:60]!r} sets no parameter. Write it as name=value.")
     return {name.strip(): value for name, _, value in split}
+
+
+def uses(program: str, parameter: str) -> bool:
+    return re.search(rf"[$'\"]{re.escape(parameter)}\b", program) is not None
+
+
+def filled(words: str, parameters: Parameters) -> str:
+    """Words for a reader, never a program.
+
+    >>> filled("Over $5 in $month", {"month": "2025-04"})
+    'Over $5 in 2025-04'
+    """
+    return re.sub(r"\$(\w+)", lambda found: str(parameters.get(found[1], found[0])), words)
 
 
 def is_plain_path(name: str) -> bool:

@@ -5,6 +5,7 @@ import json
 import pytest
 
 from analyst.agent.limits import MOST_ROUNDS
+from analyst.agent.plan import Plan
 from analyst.tools.tokens import count_tokens
 from tests.support.model_server import FAULTS
 from tests.support.runs import TRIPS, finished_run, plan_of, step
@@ -242,3 +243,38 @@ async def test_prose_is_not_borne_out_by_a_long_working_table(ask, scripted):
     text = {"text": "There are {{total}}. The rise is 750."}
     scripted.script(value(*steps, step("why", "Explain.", "write"), kind="string"), text, text)
     assert (await ask("Why?")).answer == "There are 500."
+
+
+async def test_a_repair_may_come_as_a_whole_plan_and_prose_as_bare_text(ask, scripted):
+    prose = step("text", "Say it.", "write")
+    scripted.script(
+        value(step("total", "SELECT sum(fair) FROM trips"), prose, kind="string"),
+        value(TOTAL, prose, kind="string"),
+        "The fares came to {{total:.2f}}.",
+    )
+    record = await ask("Explain the fares.")
+    assert (record.answer, purposes(record)) == ("The fares came to 89.50.", ["plan", "repair", "prose"])
+
+
+async def test_a_chart_that_is_not_described_is_drawn_plainly(ask, scripted):
+    scripted.script(value(step("pie", "SELECT city, sum(km) AS km FROM trips GROUP BY 1", "chart"), kind="data_uri"))
+    record = await ask("Draw a pie chart of km by city.")
+    chart = record.plan.steps[0].chart
+    assert (record.status, chart.kind, chart.x, chart.y) == ("complete", "pie", "city", "km")
+    assert "did not describe the chart" in record.answers[0].warnings[0]
+
+
+@pytest.mark.parametrize(("title", "shown"), [("Fares in $city", "Fares in Hull"), ("Fares", "Fares (city: Hull)")])
+def test_a_chart_s_title_tells_of_a_changed_parameter(title, shown):
+    chart = step("bars", "FROM trips WHERE city = $city", "chart", chart={"kind": "bar", "title": title})
+    plan = Plan.model_validate(value(chart, parameters={"city": "York", "unused": 1}))
+    assert plan.chart_title(plan.steps[0], {"city": "Hull", "unused": 2}) == shown
+
+
+async def test_with_values_withheld_none_comes_by_an_earlier_program_or_an_error_s_name(ask, scripted):
+    known = step("total", "SELECT sum(fare) FROM trips WHERE city IN ($city, 'Hull') AND fare <> 18.75")
+    first = await ask(plan=value(known, parameters={"city": "Leeds"}), keep=True)
+    named = "raise type(table('trips').city[1] + 'Error', (Exception,), {})()"
+    scripted.script(look(step("odd", named, "stats")), value(TOTAL))
+    assert (await ask(settings={"send_values": False}, files={}, after=first.id)).answer == 89.5
+    assert not any(cell in scripted.requests[1].text for cell in ("Leeds", "Hull", "York", "18.75"))

@@ -17,7 +17,7 @@ from analyst.agent.model.faults import Fault, Kind
 from analyst.agent.model.limits import SHORTEST, ReplyLimit
 from analyst.agent.model.memory import QuirkMemory
 from analyst.agent.model.quirks import Prompt, Quirk, quirk_in
-from analyst.agent.model.replies import BadReply, Completion, T, read_reply
+from analyst.agent.model.replies import BadReply, Completion, T, Unwrap, read_reply
 from analyst.agent.model.retries import Backoff, race
 from analyst.agent.model.schema import strict_schema
 from analyst.agent.record import Call
@@ -86,6 +86,7 @@ class Model:
         purpose: str,
         pictures: Sequence[Picture] = (),
         repair: bool = False,
+        unwrap: Unwrap | None = None,
     ) -> T:
         """Raises `ModelError`, whose text is the reason to show to the user."""
         if self.down:
@@ -102,7 +103,9 @@ class Model:
             is_last = set(models[position + 1 :]) <= self._dead.keys()
             share = deadline if is_last else deadline.sooner(0.4 * deadline.left)
             try:
-                answer = await self._converse(model, purpose, prompt, share, schema)
+                answer = await self._converse(
+                    model, purpose, prompt, share, partial(read_reply, schema=schema, unwrap=unwrap)
+                )
             except Fault as fault:
                 faults[model] = fault
                 if fault.kind in _ENDS_THE_MODEL:
@@ -139,7 +142,9 @@ class Model:
             )
         return await asyncio.to_thread(lambda: [_data_uri(picture) for picture in pictures])
 
-    async def _converse(self, model: str, purpose: str, prompt: Prompt, deadline: Deadline, schema: type[T]) -> T:
+    async def _converse(
+        self, model: str, purpose: str, prompt: Prompt, deadline: Deadline, read: Callable[..., T]
+    ) -> T:
         """Ask, and ask again: once if the reply is cut off, and once if it is invalid, saying what was wrong."""
         try:  # apart from the request, which would otherwise seem to stall while the libraries load
             connection = await asyncio.wait_for(self._connect(), deadline.left)
@@ -153,7 +158,7 @@ class Model:
         while True:
             reply, call = await self._persist(exchange)
             try:
-                answer = read_reply(reply, schema, exact_keys=not was_invalid and Quirk.NO_JSON_SCHEMA not in quirks)
+                answer = read(reply, exact_keys=not was_invalid and Quirk.NO_JSON_SCHEMA not in quirks)
             except BadReply as error:
                 bad = error
             else:

@@ -2,6 +2,7 @@
 
 import json
 import re
+from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any, TypeVar
@@ -9,7 +10,10 @@ from typing import Any, TypeVar
 from pydantic import BaseModel, ValidationError
 
 T = TypeVar("T", bound=BaseModel)
+Unwrap = Callable[[dict[str, Any]], dict[str, Any]]
+"""Takes the object that was asked for out of a larger one that a model may send in its place."""
 
+_HAS_KEY = re.compile(r"""\{\s*["']""")
 _DECODER = json.JSONDecoder(strict=False)  # models put raw line breaks in a program's string
 _OPENING = re.compile(r"""\{\s*(["'}]|\w+\s*:)""")
 _THOUGHT = re.compile(r"</?(?:think|thinking|thought|reasoning)>")
@@ -59,15 +63,17 @@ class BadReply(Exception):
         self.off_schema = off_schema
 
 
-def read_reply(reply: Completion, schema: type[T], *, exact_keys: bool = False) -> T:
+def read_reply(reply: Completion, schema: type[T], *, exact_keys: bool = False, unwrap: Unwrap | None = None) -> T:
     """`exact_keys` refuses unknown keys. They show that the model never saw the schema, and is guessing at names."""
     if reply.cut_off:
         raise BadReply("it was cut off at the length limit, so be briefer", off_schema=False)
     if not reply.text.strip():
         raise BadReply("it was empty", off_schema=False)
     text = _without_thoughts(reply.text.strip())
-    objects = _objects(text)
     names = {field.alias or name for name, field in schema.model_fields.items()}
+    if names == {"text"} and not _HAS_KEY.search(text):  # Asked for nothing but a text, it wrote just that.
+        return _validate({"text": text.strip()}, schema, exact_keys)
+    objects = [unwrap(fields) if unwrap else fields for fields in _objects(text)]
     fitting = [fields for fields in objects if names & fields.keys() or text == "{}"]
     if not fitting:
         raise BadReply(f"it held no JSON object with the keys {', '.join(sorted(names))}")

@@ -13,7 +13,7 @@ from analyst.agent.conversation import earlier_steps
 from analyst.agent.deliverables.conversion import as_json
 from analyst.agent.errors import describe_crash
 from analyst.agent.limits import may_repair
-from analyst.agent.plan import Step
+from analyst.agent.plan import Step, filled
 from analyst.agent.planners.repair import rewrite_step
 from analyst.agent.record import Attempt, Preview, StepRecord
 from analyst.agent.specialists import specialist
@@ -164,7 +164,8 @@ class _Running:
 
     def _put(self, outcome: Outcome, **changes: Any) -> None:
         step = outcome.step
-        changes |= {"specialist": step.specialist, "program": step.program, "reading": step.reading}
+        changes |= {"specialist": step.specialist, "program": step.program}
+        changes |= {"reading": filled(step.reading, self.state.parameters)}
         changes |= {"needs": self.state.current.needs(step), "model_read": step.held is not None}
         update = {"outcomes": {step.id: outcome.model_copy(update={"entry": outcome.entry.model_copy(update=changes)})}}
         self.state = self.state.updated(update)

@@ -3,13 +3,14 @@
 import asyncio
 import json
 import re
+from functools import partial
 from typing import Any
 
 from analyst.agent.context import Context
 from analyst.agent.contract.terms import Slot
 from analyst.agent.limits import may_look
 from analyst.agent.planners.showing import show_outcomes, show_turns
-from analyst.agent.planners.wire import Offer, plan_form, step_form
+from analyst.agent.planners.wire import PromptScope, lone_step, plan_form, step_form
 from analyst.agent.prompts import render
 from analyst.agent.specialists import NAMES, specialist
 from analyst.agent.state import State
@@ -85,13 +86,13 @@ async def describe_situation(state: State, context: Context, catalog: Catalog, a
     return await asyncio.to_thread(situation)
 
 
-def instructions(state: State, context: Context, *, whole_plan: bool) -> tuple[str, Offer]:
+def instructions(state: State, context: Context, *, whole_plan: bool) -> tuple[str, PromptScope]:
     guides = {name: guide for name in NAMES if (guide := specialist(name).guide(state, context))}
     if not whole_plan:
         guides = {name: guide for name, guide in guides.items() if name != "look" and not specialist(name).late}
     lake = any(table.origin == "lake" for table in state.catalog.tables)
     looks = whole_plan and context.settings.send_values and may_look(state, context)
-    offer = Offer(
+    offer = PromptScope(
         specialists=tuple(guides),
         files=state.contract.shape == "files",
         lake=lake,
@@ -104,14 +105,17 @@ def instructions(state: State, context: Context, *, whole_plan: bool) -> tuple[s
     return render("planner", offer=offer, guides=plain, whole_plan=whole_plan), offer
 
 
-async def ask(state: State, context: Context, task: str, *, purpose: str, pictures: bool) -> Any:
+async def ask(state: State, context: Context, task: str, *, purpose: str, pictures: bool, step_id: str = "") -> Any:
     """One call with the planner's instructions: for a plan, a review, or one step."""
     model, whole_plan = context.model(state), purpose in ("plan", "review")
     assert model is not None
     system, offer = instructions(state, context, whole_plan=whole_plan)
     shown = state.catalog.pictures[:MOST_PICTURES] if pictures and context.settings.send_values else []
     form = plan_form(offer) if whole_plan else step_form(offer.specialists)
-    return await model.ask(system, task, form, purpose=purpose, pictures=shown, repair=purpose == "repair")
+    unwrap = None if whole_plan else partial(lone_step, step_id)
+    return await model.ask(
+        system, task, form, purpose=purpose, pictures=shown, repair=purpose == "repair", unwrap=unwrap
+    )
 
 
 def _length(document: Document) -> int:

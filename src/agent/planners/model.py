@@ -11,7 +11,7 @@ from analyst.agent.conversation import earlier_steps
 from analyst.agent.errors import BadRequest
 from analyst.agent.limits import MOST_LOOKS, may_look
 from analyst.agent.model import ModelError, NoVision
-from analyst.agent.plan import Output, Plan, Step
+from analyst.agent.plan import Output, Plan, Step, uses
 from analyst.agent.planners import Proposal
 from analyst.agent.planners.briefing import MOST_PICTURES, ask, describe_situation, describe_slots
 from analyst.agent.planners.keyless import CONFIGURE
@@ -145,9 +145,7 @@ def _to_plan(state: State, context: Context, reply: Any) -> Plan:
     known = [*(turn.parameters for turn in state.turns), *(draft.plan.parameters for draft in state.drafts)]
     programs = "\n".join(each.program for each in [*made.steps, *made.checks])  # type: ignore[attr-defined]
     for given in [*known, parameters_of(reply.parameters)]:
-        made.parameters |= {
-            name: value for name, value in given.items() if re.search(rf"[$'\"]{re.escape(name)}\b", programs)
-        }
+        made.parameters |= {name: value for name, value in given.items() if uses(programs, name)}
     made.verify(context.settings.max_steps, is_look=not outputs)
     tables = {table.name for table in state.catalog.tables}
     if hidden := next(

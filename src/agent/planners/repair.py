@@ -29,9 +29,8 @@ async def rewrite_step(task: Task, fault: str | None) -> Step:
         return again
     try:
         sees = step.held is not None or not (step.program and task.sources())
-        reply = await ask(
-            state, context, await _request(task, fault), purpose="repair" if fault else "write", pictures=sees
-        )
+        request, purpose = await _request(task, fault), "repair" if fault else "write"
+        reply = await ask(state, context, request, purpose=purpose, pictures=sees, step_id=step.id)
         if reply.specialist == DECLINE:
             raise ToolError(f"{cause} {reply.reading}" if fault else reply.reading)
         reply.id = step.id

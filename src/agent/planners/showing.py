@@ -1,5 +1,6 @@
 """Steps and their results as a model is shown them: cut to a budget, marked as data, and with no cells if so set."""
 
+import builtins
 import json
 import re
 from collections.abc import Sequence
@@ -8,6 +9,7 @@ from typing import Any
 from analyst.agent.context import Context
 from analyst.agent.conversation import earlier_steps
 from analyst.agent.deliverables.conversion import as_json, as_text
+from analyst.agent.plan import Step
 from analyst.agent.state import Outcome, State
 from analyst.tools.results import Result
 
@@ -15,6 +17,10 @@ _CHARS_PER_TOKEN = 3.5
 _LONGEST_CELL = 300
 _LONGEST_FAULT = 1500
 _LONGEST_QUESTION = 1500
+_LITERAL = re.compile(r"'(?:[^']|'')*'|\b\d[\d.]{2,}")
+_QUERY_FAULTS = "Binder|Catalog|Conversion|Invalid Input|Not implemented|Out of Memory|Out of Range|Parser|Syntax"
+# Only known kinds, since a program can name an exception after a cell.
+_FAULT_KIND = re.compile(rf"(?:(?:{_QUERY_FAULTS}) Error|{'|'.join(n for n in dir(builtins) if 'Error' in n)})\b:?")
 
 
 def show_result(result: Result, tokens: int) -> str:
@@ -55,17 +61,18 @@ def show_turns(state: State, context: Context) -> str:
     """The latest turns that fit the budget. One that does not fit whole gives its question alone."""
     room = int(context.settings.profile_tokens * _CHARS_PER_TOKEN * 2 / 3)
     usable, blocks = earlier_steps(state.turns), list[str]()
+    values, known = context.settings.send_values, _seen(state, "").lower()
     for turn in reversed(state.turns):
         lines = [f"Q: {_clipped(turn.question.strip(), _LONGEST_QUESTION)}"]
-        lines += [f"parameter ${name} = {_json(value)}" for name, value in turn.parameters.items()]
+        for name, value in turn.parameters.items():
+            lines.append(f"parameter ${name} = {_json(value) if values or str(value).lower() in known else '…'}")
         for kept in turn.steps:
             step, is_usable = kept.step, usable.get(kept.step.id) is kept
-            lines.append(f"step {step.id if is_usable else '(no id)'} ({step.specialist}): {step.program}")
-            lines += [step.chart.model_dump_json(exclude_defaults=True)] if step.chart else []
-            if context.settings.send_values:
+            program = step.program if values else _without_literals(step, known)
+            lines.append(f"step {step.id if is_usable else '(no id)'} ({step.specialist}): {program}")
+            if values:
+                lines += [step.chart.model_dump_json(exclude_defaults=True)] if step.chart else []
                 lines.append(_as_data(kept.shown))
-            else:
-                lines[-1 - bool(step.chart) :] = [_without_literals(lines[-1 - bool(step.chart)], state)]
         block = "\n".join(lines)
         block = block if len(block) <= room or not blocks else lines[0]
         if blocks and len(block) > room:
@@ -85,7 +92,7 @@ def without_cells(text: str, known: str) -> str:
     >>> without_cells("Conversion Error: Could not convert 'Ann' in age", known="SELECT age")
     'Conversion Error: … age'
     """
-    kind = re.match(r"[A-Z][A-Za-z ]{0,30}(?:Error|Exception)\b:?", text)
+    kind = _FAULT_KIND.match(text)
     seen = set(re.findall(r"\w+", known.lower()))
     words = (word if word.lower() in seen else "…" for word in re.findall(r"\w+", text[kind.end() if kind else 0 :]))
     return re.sub(r"(?:… )+…", "…", " ".join([*([kind[0]] if kind else []), *words]))
@@ -113,10 +120,11 @@ def _seen(state: State, program: str) -> str:
     return " ".join([*(turn.question for turn in state.turns), state.question, program, *names])
 
 
-def _without_literals(program: str, state: State) -> str:
+def _without_literals(step: Step, known: str) -> str:
     """An earlier program may have been written with sight of the cells, by the builtin planner for one."""
-    known = _seen(state, "").lower()
-    return re.sub(r"'((?:[^']|'')*)'", lambda text: text[0] if text[1].lower() in known else "'…'", program)
+    if not step.language:
+        return without_cells(step.program, known)
+    return _LITERAL.sub(lambda text: text[0] if text[0].strip("'").lower() in known else "…", step.program)
 
 
 def _as_data(text: str) -> str:

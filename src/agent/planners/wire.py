@@ -17,7 +17,7 @@ DECLINE = "none"
 
 
 @dataclass(frozen=True)
-class Offer:
+class PromptScope:
     """What this call's prompt and schema cover. Whatever is left out costs no tokens."""
 
     specialists: tuple[SpecialistName, ...]
@@ -97,18 +97,26 @@ def step_form(specialists: tuple[SpecialistName, ...]) -> type[BaseModel]:
 
 
 @cache
-def plan_form(offer: Offer) -> type[BaseModel]:
+def plan_form(offer: PromptScope) -> type[BaseModel]:
     step: Any = step_form(offer.specialists)
     fields: dict[str, Any] = {
         "assumptions": (list[str], []),
         "parameters": (Pairs, []),
         **({"reread": (list[Reread], [])} if offer.rereads else {}),
-        "steps": (list[step], ...),
+        "steps": (list[step], []),
         "shape": (Shape, "value"),
         "outputs": (list[FileAnswer] if offer.files else list[Answer], []),
         **({"checks": (list[Check], [])} if offer.files else {}),
     }
     return create_model("Plan", **fields)
+
+
+def lone_step(step_id: str, reply: dict[str, Any]) -> dict[str, Any]:
+    """Asked for one step, a model may send a whole plan. The step is that of the same id, or else its only one."""
+    listed = reply.get("steps")
+    steps = [step for step in listed if isinstance(step, dict)] if isinstance(listed, list) else []
+    meant = [step for step in steps if step.get("id") == step_id] or steps
+    return meant[0] if len(meant) == 1 else reply
 
 
 def parameters_of(pairs: list[str]) -> Parameters:

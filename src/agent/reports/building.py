@@ -197,7 +197,12 @@ class _TurnBuilder:
 
     def _exhibit(self, step: StepRecord) -> Exhibit:
         columns, rows, total_rows, image = self._load(step)
-        chart = next((planned.chart for planned in self._plan.steps if planned.id == step.id), None)
+        charts = (
+            planned.chart.model_copy(update={"title": self._plan.chart_title(planned, self._record.parameters)})
+            for planned in self._plan.steps
+            if planned.id == step.id and planned.chart
+        )
+        chart = next(charts, None)
         table = None if columns is None else self._table(columns, rows, total_rows)
         png = image and fit_image(image, "png", _IMAGE_BYTES)
         return Exhibit((chart and chart.title) or "", table, png, chart, self._cite(step.id))

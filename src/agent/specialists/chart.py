@@ -12,6 +12,7 @@ from analyst.agent.plan import IMAGE_TYPES, Step
 from analyst.agent.specialists.base import Task
 from analyst.agent.specialists.sql import Sql
 from analyst.agent.state import State
+from analyst.tools.charts.roles import in_order
 from analyst.tools.charts.spec import ChartKind, ChartSpec, LineStyle
 from analyst.tools.errors import ToolError
 from analyst.tools.results import ImageFormat, Result
@@ -80,7 +81,7 @@ class Chart(Sql):
         return _GUIDE if had_one or _MAY_WANT_ONE.search(question) or not _ENGLISH.search(question) else None
 
     def completed(self, step: Step, form: Any, state: State, context: Context) -> Step:
-        step.chart = form.to_spec() if form else None
+        step.chart = form.to_spec() if form else ChartSpec(kind=_named_kind(step.reading, state.question))
         return super().completed(step, form, state, context)
 
     def verify(self, step: Step) -> None:
@@ -94,12 +95,22 @@ class Chart(Sql):
         data, context = await super().perform(task), task.context
         if task.step.chart is None or data.frame is None:
             raise ToolError("A chart step needs a query and a chart spec.")
+        state, spec, warnings = task.state, task.step.chart, list(data.warnings)
+        if not (spec.x or spec.y):
+            spec = in_order(spec, data.frame.columns)
+            task.step = task.step.model_copy(update={"chart": spec})
+            warnings.append(f"The plan did not describe the chart, so it is a plain {spec.kind} chart of its query.")
+        spec = spec.model_copy(update={"title": state.current.chart_title(task.step, state.parameters)})
         try:
-            charts, timeout = context.services.charts, context.deadline.left
-            drawn = await charts.draw(task.step.chart, data.frame, task.state.folder, timeout=timeout)
+            drawn = await context.services.charts.draw(spec, data.frame, state.folder, timeout=context.deadline.left)
         except ToolError as error:
             raise ToolError(" ".join([str(error), *data.warnings, *map(str, data.doubts)])) from None
-        return replace(drawn, warnings=[*data.warnings, *drawn.warnings], doubts=data.doubts)
+        return replace(drawn, warnings=[*warnings, *drawn.warnings], doubts=data.doubts)
+
+
+def _named_kind(*texts: str) -> Any:
+    named = re.search(rf"\b({'|'.join(get_args(ChartKind))})(?:plot)?\b", " ".join(texts).lower())
+    return named[1] if named else "bar"
 
 
 SPECIALIST = Chart()

@@ -34,7 +34,8 @@ def setting_of(task: Task, slot: Slot, result: Result) -> Setting:
         needs=needs,
         # Such a title is of the chart's own query, which may keep fewer rows than the table.
         specs={
-            step.id: step.chart.model_dump(exclude=set() if step.id in needs else {"title"})
+            step.id: step.chart.model_dump()
+            | {"title": state.current.chart_title(step, state.parameters) if step.id in needs else None}
             for step in charts
             if step.chart
         },

@@ -46,6 +46,17 @@ def cast(spec: ChartSpec, columns: Sequence[str]) -> dict[str, str]:
     return found
 
 
+def in_order(spec: ChartSpec, columns: Sequence[str]) -> ChartSpec:
+    """The spec with the parts that its kind needs played by the table's columns, in their order.
+
+    >>> spec = in_order(ChartSpec(kind="bar"), ["city", "fare"])
+    >>> spec.x, spec.y
+    ('city', 'fare')
+    """
+    roles = ("x", "y") if spec.kind == "box" and len(columns) > 1 else _FIELDS[spec.kind][0]
+    return spec.model_copy(update=dict(zip(roles, columns, strict=False)))
+
+
 def unused(spec: ChartSpec) -> list[str]:
     """The fields that are set, and that this kind cannot show.
 
