@@ -113,9 +113,11 @@ async def test_a_database_that_a_follow_up_adds_takes_no_earlier_tables_name(sho
         }
 
 
-async def test_a_wrong_password_is_named_and_not_shown(shop, ask):
-    status, _, err = await ask("How many orders are there?", [shop[1].replace(PASSWORD, f"{PASSWORD}@/ 2")])
-    assert status == 3 and "password" in err and PASSWORD not in err
+@pytest.mark.parametrize("plan", [None, ORDERS])
+async def test_a_wrong_password_is_named_and_not_shown(shop, ask, plan):
+    status, _, err = await ask("How many orders are there?", [shop[1].replace(PASSWORD, f"{PASSWORD}@/ 2")], plan=plan)
+    assert status == 3 and PASSWORD not in err
+    assert "password" in err.partition("no answer")[2]
 
 
 async def test_init_names_its_variable_and_the_project_then_serves_every_way_in(shop, make_services, monkeypatch):

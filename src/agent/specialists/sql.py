@@ -37,8 +37,9 @@ class Sql(Specialist):
         steps = {name.lower(): result.frame.path for name, result in task.needs().items() if result.frame}
         by_address = [table for table in state.catalog.tables if table.source.partition("?")[0] in step.program]
         origins = {table.origin for table in [*task.named_tables(), *by_address]} - {"file"}
-        if not origins and any(table.origin == "database" for table in state.catalog.tables):
-            # For a table that is not here, the database knows more of the cause.
+        expected = state.job.plan and task.context.sources["database"].locations(state)
+        if not origins and (expected or any(table.origin == "database" for table in state.catalog.tables)):
+            # For a table that is not here, the database knows more of the cause, such as that it did not open.
             origins = {"database"} if step.names() - {*task.local_tables(), *steps} else origins
         if len(origins) > 1:
             raise ToolError("One query cannot read both a lake and a database. Aggregate one in a step of its own.")
