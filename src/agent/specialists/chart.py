@@ -31,7 +31,7 @@ _MAY_WANT_ONE = re.compile(
     r"plot|chart|gra(?:ph|f)|draw|visual|diagram|figure|image|picture|histogram|scatter|heat ?map|illustrat|display"
     r"|interest|insight|overview|dashboard|explore|trend|stands? out"
     r"|html|pdf|xlsx|ipynb|excel|workbook|notebook|report on"
-    r"|\b(?:show|pie|bars?|png|jpe?g|webp|base.?64|uri|why|describe|analy[sz]e|tell me|an? (?:\S+ ){0,2}report)\b",
+    r"|\b(?:show|pie|bars?|png|jpe?g|webp|base.?64|uri|why|describe|analy[sz]e|tell me|an? (?:[\w-]+ ){0,2}report)\b",
     re.I,
 )
 

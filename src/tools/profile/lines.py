@@ -163,8 +163,6 @@ def _cell(text: str | None, chars: int) -> str:
 
 def _column_line(table: Table, column: Column, detail: Detail, values: bool) -> str:
     head = f"{sql_name(column.name)} {clipped(column.type, 200)}" + (f" in {column.unit}" if column.unit else "")
-    if values and table.members and column.name == "source_file":
-        return f"- {head}: {_paths(sorted(cell for cell, _ in column.values))}"
     facts = [_link(link) for link in table.links if link.columns[:1] == [column.name]]
     if column.nulls:
         facts.append("all null" if column.nulls == table.rows else f"{column.nulls} null")
@@ -186,23 +184,6 @@ def _column_line(table: Table, column: Column, detail: Detail, values: bool) -> 
         facts.append(f"like the question: {_quoted(matches[: 5 if detail.values > 6 else 3], 120)}")
     comment = f" -- {clipped(column.comment, 3 * detail.chars)}" if column.comment else ""
     return f"- {head}{': ' if facts else ''}{'; '.join(facts)}{comment}"
-
-
-def _paths(paths: Sequence[str]) -> str:
-    """A few files of each folder, unclipped, since paths differ at their ends.
-
-    >>> _paths(["new/a.csv", "old/a.csv", "old/b.csv", "old/c.csv", "old/d.csv"])
-    'new/a.csv, old/{a.csv,b.csv,c.csv,…}'
-    """
-    folders = defaultdict(list)
-    for path in paths:
-        folder, slash, name = path.rpartition("/")
-        folders[folder + slash].append(name)
-    parts = [
-        folder + (f"{{{','.join(names[:3] + ['…'] * (len(names) > 3))}}}" if names[1:] else names[0])
-        for folder, names in folders.items()
-    ]
-    return clipped(", ".join(parts), 500)
 
 
 def _link(link: Link) -> str:
@@ -229,7 +210,7 @@ def _listed(table: Table, column: Column, detail: Detail) -> list[str]:
     """All its values if they are few and short. A longer list is worth it only for words that recur."""
     cells = [cell for cell, _ in column.values]
     labels = column.distinct != table.rows and bool(cells) and cells[0][:1].isalpha()
-    most = detail.values if labels else min(detail.values, 12)
+    most = detail.values if labels and not (table.members and column.name == "source_file") else min(detail.values, 12)
     if len(cells) <= most and sum(map(len, cells)) <= 20 * most:
         return cells
     return cells[: min(detail.values // 6, 1 if len(cells[0]) > 30 else 3)]
