@@ -203,6 +203,9 @@ class Store:
 
     def earlier(self, run_id: str, *, with_data: bool = True) -> Summary:
         """A run that another is to build on. Raises `UnknownRun` or `NotKept`."""
+        with contextlib.suppress(FileNotFoundError):  # Its time may be up although no sweep has come by.
+            if (folder := self.run_folder(run_id)) and time.time() - folder.stat().st_mtime > self._keep_seconds:
+                self.expire()
         if not (summary := self.summary(run_id)):
             raise UnknownRun("There is no such run to follow up: it was deleted, or has expired. Ask with the files.")
         if summary.status == "running":

@@ -166,8 +166,9 @@ async def test_a_step_that_reads_no_data_never_gives_a_figure(ask, scripted, pro
     assert record.answer is None and "reads no data" in record.answers[0].reason
 
 
-async def test_a_figure_copied_from_a_look_is_a_doubt(ask, scripted):
-    scripted.script(value(step("total", "SELECT 89.5 FROM trips LIMIT 1")), value(TOTAL))
+@pytest.mark.parametrize("typed", ["max(89.5)", "42"])
+async def test_a_figure_copied_from_a_look_is_a_doubt(ask, scripted, typed):
+    scripted.script(value(step("total", f"SELECT {typed} FROM trips LIMIT 1")), value(TOTAL))
     assert purposes(await ask()) == ["plan", "review"] and "program itself" in scripted.requests[1].user
 
 

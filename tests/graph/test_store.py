@@ -3,6 +3,9 @@ import subprocess
 import sys
 import time
 
+import pytest
+
+from analyst.agent.errors import UnknownRun
 from analyst.agent.store import Store
 from tests.support.runs import finished_run, plan_of, step
 
@@ -52,7 +55,8 @@ def test_records_expire_by_age_and_by_total_size(tmp_path):
         folder.mkdir()
         (folder / "record.json").write_bytes(b"x" * 400_000)
         os.utime(folder, (time.time() - hours * 3600,) * 2)
-    Store(tmp_path, keep_days=1, keep_mb=100).expire()
+    with pytest.raises(UnknownRun, match="expired"):
+        Store(tmp_path, keep_days=1, keep_mb=100).earlier("d" * 32)
     assert [name[0] for name in Store(tmp_path, 1, 1).ids()] == ["a", "b", "c"]
     Store(tmp_path, keep_days=1, keep_mb=1).expire()
     assert [name[0] for name in Store(tmp_path, 1, 1).ids()] == ["a", "b"]

@@ -24,7 +24,7 @@ async def doubts_about(task: Task, result: Result) -> list[Doubt]:
     if task.entry.planner == "model" and any(output.type != "file" for _, output in state.fed_by(step.id)):
         if result.kind == "table" and result.frame and result.frame.rows == 0:
             doubts.append(_EMPTY)
-        elif task.entry.sources and _is_copied(task, result):
+        elif task.entry.sources and (_is_copied(task, result) or _selects_a_number(task, result)):
             doubts.append(_COPIED)
     return doubts
 
@@ -36,3 +36,17 @@ def _is_copied(task: Task, result: Result) -> bool:
     if number is None or len(number.normalize().as_tuple().digits) < 3:
         return False
     return abs(number) in numbers_in(task.step.program) - numbers_in(task.state.question)
+
+
+def _selects_a_number(task: Task, result: Result) -> bool:
+    """`SELECT 42 FROM trips` names a table, and takes nothing from it."""
+    if not (task.step.language and result.frame and result.frame.rows == 1):
+        return False
+    import sqlglot
+
+    try:
+        query = sqlglot.parse_one(task.step.program, read=task.step.language)
+    except (sqlglot.errors.SqlglotError, RecursionError):
+        return False
+    cells = [each.unalias() for each in query.expressions] if isinstance(query, sqlglot.exp.Select) else []
+    return any(numbers_in(cell.sql()) - numbers_in(task.state.question) for cell in cells if cell.is_number)
