@@ -150,7 +150,7 @@ async def check_embeddings(services: Services) -> Finding:
     except (ToolError, OSError) as error:
         return Finding("FAILED", str(error))
     if model is None:
-        return Finding("absent", f"The model is not downloaded. {WITHOUT_EMBEDDINGS}", "Run `analyst setup` (24 MB).")
+        return Finding("absent", f"The model is not downloaded. {WITHOUT_EMBEDDINGS}", "Run `analyst setup` (90 MB).")
     return Finding("ok", f"{embeddings.MODEL} loads.")
 
 
