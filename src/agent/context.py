@@ -8,10 +8,10 @@ from collections.abc import Coroutine, Mapping
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Self
 
+from analyst.agent.call import Call
+from analyst.agent.deadline import Deadline
 from analyst.agent.errors import BadRequest, describe_crash
-from analyst.agent.job import Deadline
 from analyst.agent.project import Project, read_project
-from analyst.agent.record import Call
 from analyst.agent.services import Services
 from analyst.agent.sources import Source, make_sources
 from analyst.agent.state import State, Update

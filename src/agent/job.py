@@ -1,35 +1,18 @@
-"""A request, as every way in hands it over, and the clock that it runs against."""
+"""A request, as every way in hands it over."""
 
 from __future__ import annotations
 
-import time
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, Literal
 
+from analyst.agent.deadline import Deadline
 from analyst.agent.plan import Parameters, Plan
 from analyst.tools.catalog import Attachment, Metric
 from analyst.tools.read_options import ReadOptions
 
 Missing = Literal["null", "typed"]
 Effort = Literal["quick", "auto", "thorough"]
-
-
-@dataclass(frozen=True)
-class Deadline:
-    seconds: float
-    started: float = field(default_factory=time.monotonic)
-
-    @property
-    def elapsed(self) -> float:
-        return time.monotonic() - self.started
-
-    @property
-    def left(self) -> float:
-        return max(0.0, self.seconds - self.elapsed)
-
-    def sooner(self, by: float) -> Deadline:
-        return Deadline(self.seconds - by, self.started)
 
 
 @dataclass(frozen=True)

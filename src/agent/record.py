@@ -6,6 +6,7 @@ from typing import Any, Literal, Self
 
 from pydantic import BaseModel
 
+from analyst.agent.call import Call
 from analyst.agent.errors import BadRequest
 from analyst.agent.plan import OutputType, Parameters, Plan, PlannerName, Shape
 from analyst.agent.specialists import SpecialistName
@@ -15,17 +16,6 @@ from analyst.tools.results import Citation
 RECORD_VERSION = 1
 
 Status = Literal["running", "complete", "partial", "failed", "interrupted"]
-
-
-class Call(BaseModel):
-    """One request to the model, whether or not it succeeded."""
-
-    purpose: str
-    model: str
-    prompt_tokens: int = 0
-    completion_tokens: int = 0
-    seconds: float = 0
-    error: str | None = None
 
 
 class Attempt(BaseModel):

@@ -13,6 +13,7 @@ from typing import Annotated, Any, NotRequired, Self
 from pydantic import BaseModel
 from typing_extensions import TypedDict  # pydantic, which Studio builds its form with, needs this one on Python 3.11
 
+from analyst.agent.call import Call
 from analyst.agent.contract.binding import bind
 from analyst.agent.contract.reading import read_contract
 from analyst.agent.contract.terms import Contract, Slot
@@ -20,7 +21,7 @@ from analyst.agent.conversation import Turn
 from analyst.agent.errors import BadRequest
 from analyst.agent.job import Job
 from analyst.agent.plan import Output, OutputType, Parameters, Plan, PlannerName, Step
-from analyst.agent.record import Call, SourceRecord, Status, StepRecord, Summary
+from analyst.agent.record import SourceRecord, Status, StepRecord, Summary
 from analyst.agent.settings import Settings
 from analyst.agent.store import Store
 from analyst.tools.catalog import Attachment, Catalog

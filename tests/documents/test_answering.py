@@ -5,9 +5,9 @@ import pytest
 
 from analyst.agent.contract.reading import read_contract
 from analyst.agent.contract.terms import Slot
+from analyst.agent.deadline import Deadline
 from analyst.agent.documents import answer, plan_documents
 from analyst.agent.documents.extracting import _UNCONFIRMED as UNCONFIRMED
-from analyst.agent.job import Deadline
 from analyst.agent.model import Provider
 from analyst.agent.plan import Step
 from analyst.agent.settings import Settings

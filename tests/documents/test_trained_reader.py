@@ -4,9 +4,9 @@ import asyncio
 
 import pytest
 
+from analyst.agent.deadline import Deadline
 from analyst.agent.documents.extracting import extract
 from analyst.agent.documents.questions import Question
-from analyst.agent.job import Deadline
 from analyst.agent.settings import Settings
 from analyst.tools.passages import embeddings, judge
 from evals.handbooks.__main__ import load

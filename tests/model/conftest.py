@@ -2,7 +2,7 @@ import os
 
 import pytest
 
-from analyst.agent.job import Deadline
+from analyst.agent.deadline import Deadline
 from analyst.agent.model import Backoff, Provider
 from analyst.agent.settings import Settings
 from tests.support.model_server import ScriptedModel

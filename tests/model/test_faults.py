@@ -7,7 +7,7 @@ import time
 import pytest
 from pydantic import BaseModel, Field
 
-from analyst.agent.job import Deadline
+from analyst.agent.deadline import Deadline
 from analyst.agent.model import ModelError, NoVision
 from analyst.tools.catalog import Picture
 from tests.support.model_server import FAULTS, PASSING, SURVIVABLE, dressed, error, refusing, slow, status

@@ -2,8 +2,9 @@
 
 import json
 
+from analyst.agent.deadline import Deadline
 from analyst.agent.engine import execute
-from analyst.agent.job import Deadline, Job
+from analyst.agent.job import Job
 from analyst.agent.plan import parse_plan
 from analyst.agent.run import Run
 from analyst.tools.catalog import Attachment

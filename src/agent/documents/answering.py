@@ -11,13 +11,13 @@ from typing import TYPE_CHECKING
 from pydantic import ValidationError
 
 from analyst.agent.contract.terms import Slot
+from analyst.agent.deadline import Deadline
 from analyst.agent.documents.assignment import Assignment, assign
 from analyst.agent.documents.extracting import extract
 from analyst.agent.documents.findings import Finding
 from analyst.agent.documents.reading import Reading
 from analyst.agent.documents.reply import Submission
 from analyst.agent.documents.values import assemble, write_table
-from analyst.agent.job import Deadline
 from analyst.agent.plan import Held, Step
 from analyst.tools.catalog import Catalog
 from analyst.tools.errors import ToolError

@@ -8,9 +8,9 @@ from dataclasses import replace
 from pathlib import Path
 from typing import TypeVar
 
+from analyst.agent.deadline import Deadline
 from analyst.agent.documents.findings import Finding
 from analyst.agent.documents.questions import Question
-from analyst.agent.job import Deadline
 from analyst.tools.errors import ToolError
 from analyst.tools.passages import embeddings, judge
 from analyst.tools.passages.collection import Collection

@@ -10,7 +10,8 @@ from dataclasses import dataclass, replace
 from functools import partial
 from typing import TYPE_CHECKING
 
-from analyst.agent.job import Deadline
+from analyst.agent.call import Call
+from analyst.agent.deadline import Deadline
 from analyst.agent.model.address import Address
 from analyst.agent.model.errors import ModelError, NoVision
 from analyst.agent.model.faults import Fault, Kind
@@ -20,7 +21,6 @@ from analyst.agent.model.quirks import Prompt, Quirk, quirk_in
 from analyst.agent.model.replies import BadReply, Completion, T, Unwrap, read_reply
 from analyst.agent.model.retries import Backoff, race
 from analyst.agent.model.schema import strict_schema
-from analyst.agent.record import Call
 from analyst.agent.settings import Settings
 from analyst.tools.catalog import Picture
 from analyst.tools.tokens import count_tokens

@@ -4,13 +4,13 @@ import asyncio
 import threading
 from contextlib import suppress
 
-from analyst.agent.job import Deadline
+from analyst.agent.call import Call
+from analyst.agent.deadline import Deadline
 from analyst.agent.model.address import read_address
 from analyst.agent.model.faults import Fault
 from analyst.agent.model.memory import QuirkMemory
 from analyst.agent.model.model import Connection, Model
 from analyst.agent.model.retries import Backoff
-from analyst.agent.record import Call
 from analyst.agent.settings import Settings
 from analyst.tools.tokens import load_encoding
 

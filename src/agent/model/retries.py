@@ -6,7 +6,7 @@ from collections.abc import Callable, Coroutine
 from dataclasses import dataclass
 from typing import Any, TypeVar
 
-from analyst.agent.job import Deadline
+from analyst.agent.deadline import Deadline
 from analyst.agent.model.faults import Fault, Kind
 
 R = TypeVar("R")

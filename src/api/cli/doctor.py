@@ -10,12 +10,12 @@ from typing import Literal
 
 from pydantic import BaseModel
 
+from analyst.agent.call import Call
+from analyst.agent.deadline import Deadline
 from analyst.agent.errors import BadRequest
-from analyst.agent.job import Deadline
 from analyst.agent.model import ModelError
 from analyst.agent.model.quirks import Quirk
 from analyst.agent.project import Project, read_project
-from analyst.agent.record import Call
 from analyst.agent.services import Services
 from analyst.api.cli.setup import WITHOUT_EMBEDDINGS
 from analyst.api.cli.terminal import one_line, put

@@ -11,7 +11,7 @@ from fastapi import HTTPException, Request
 from python_multipart.exceptions import FormParserError
 from python_multipart.multipart import MultipartParser, parse_options_header
 
-from analyst.agent.job import Deadline
+from analyst.agent.deadline import Deadline
 
 IDLE_SECONDS = 60
 MB = 2**20

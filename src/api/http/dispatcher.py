@@ -13,8 +13,8 @@ from typing import Any
 
 from fastapi import HTTPException
 
+from analyst.agent.deadline import Deadline
 from analyst.agent.engine import execute, recorded
-from analyst.agent.job import Deadline
 from analyst.agent.record import Summary
 from analyst.agent.run import Run
 from analyst.agent.services import Services

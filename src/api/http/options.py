@@ -4,7 +4,8 @@ from fastapi import Request
 from pydantic import BaseModel, Field
 from pydantic.json_schema import SkipJsonSchema
 
-from analyst.agent.job import Deadline, Effort, Missing
+from analyst.agent.deadline import Deadline
+from analyst.agent.job import Effort, Missing
 from analyst.api.inputs import MOST_SECONDS
 
 

@@ -7,8 +7,8 @@ import asyncio
 from dataclasses import replace
 from pathlib import Path
 
+from analyst.agent.deadline import Deadline
 from analyst.agent.errors import BadRequest
-from analyst.agent.job import Deadline
 from analyst.api.http.bodies import Part
 from analyst.api.http.names import RESERVED, find_question
 from analyst.tools.errors import ToolError

@@ -8,9 +8,10 @@ from pathlib import Path
 from typing import Any
 
 from analyst.agent.contract.schema import parse_schema
+from analyst.agent.deadline import Deadline
 from analyst.agent.deliverables.workspace import attachments_of
 from analyst.agent.errors import BadRequest
-from analyst.agent.job import Deadline, Effort, Job, Missing
+from analyst.agent.job import Effort, Job, Missing
 from analyst.agent.plan import Parameters, parse_plan
 from analyst.agent.project import Project, read_project
 from analyst.agent.settings import Settings

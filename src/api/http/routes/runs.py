@@ -13,8 +13,8 @@ from fastapi.sse import EventSourceResponse, ServerSentEvent
 from pydantic import BaseModel
 
 from analyst.agent import reports
+from analyst.agent.deadline import Deadline
 from analyst.agent.errors import BadRequest
-from analyst.agent.job import Deadline
 from analyst.agent.plan import Plan, parse_plan, parse_settings
 from analyst.agent.record import Record, Summary
 from analyst.agent.services import Services
