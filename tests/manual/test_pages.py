@@ -87,6 +87,7 @@ def stand_ins(script, folder):
 def run(command, folder, settings):
     """The exit status, and both streams as a terminal would mix them."""
     environment = os.environ | settings | {"PATH": f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"}
+    environment.pop("PYTHONDONTWRITEBYTECODE", None)  # or each of some twenty commands compiles the source again
     with (folder / "printed").open("w") as out:
         process = subprocess.Popen(command, cwd=folder, env=environment, stdout=out, stderr=out, start_new_session=True)
         try:
