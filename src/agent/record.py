@@ -47,7 +47,8 @@ class SourceRecord(BaseModel):
     def of(cls, table: Table) -> Self:
         columns = {column.name: column.type for column in table.columns}
         units = {column.name: column.unit for column in table.columns if column.unit}
-        known = {"name": table.name, "source": table.source, "rows": table.rows, "notes": table.notes}
+        rows = None if table.rows_estimated and not table.rows else table.rows  # a view is not counted
+        known = {"name": table.name, "source": table.source, "rows": rows, "notes": table.notes}
         return cls.model_validate(known | {"kind": "table", "columns": columns, "units": units})
 
 
