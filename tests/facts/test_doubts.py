@@ -24,6 +24,7 @@ TABLES = {
     "vans": "maker,fuel,trips\nNORDVAN,Diesel,5\nNORDVAN INDUSTRIES,diesel,4\nYak,Petrol,7\nYak,Diesel,1\n",
     "poll": 'who,pets,home\na,"cat, dog","Ayr, UK"\nb,cat,"Pau, FR"\nc,"dog, fish","Ayr, UK"\nd,dog,"Rye, UK"\n',
     "shelf": "item,price,units_in_stock,packed_by,pack_name\njam,3,40,1,Hill Deli\ntea,6,9,2,Bay Stores\n",
+    "counts": "week,item,closing_stock\n2024-01-07,jam,9\n2024-01-07,tea,4\n2024-01-14,jam,2\n2024-01-14,tea,6\n",
     "packers": "packer_id,name\n1,Swift\n2,Sure\n",
     "staff": "name,hired,sales_ytd,grade\nAl,2019-01-01,90,A+\nBo,2020-01-01,40,A-\nCy,2021-01-01,70,A\n",
 }
@@ -40,6 +41,7 @@ DOUBTFUL = {
     "SELECT house, sum(so_much) FROM meters WHERE day > '2024-01-01' GROUP BY ALL": "running total over day",
     "SELECT sum(pupils) FROM pupils WHERE stage IS NOT NULL AND town = 'Ash'": '"school"',
     "WITH s AS (SELECT stage, sum(pupils) AS n FROM pupils GROUP BY 1) SELECT sum(n) FROM s": "counts things twice",
+    "SELECT item, sum(closing_stock) FROM counts GROUP BY 1": "a level or running total over week",
     "SELECT avg(rate) FROM rates": '"All"',
     "SELECT country FROM forest ORDER BY area DESC LIMIT 1": '"Low income"',
     "SELECT arg_max(country, area) FROM forest": "a ranking",
@@ -61,6 +63,8 @@ DOUBTFUL = {
 }
 
 SOUND = [
+    "SELECT week, sum(closing_stock) FROM counts GROUP BY 1",
+    "SELECT sum(units_in_stock) FROM shelf",
     'How many orders are there? | SELECT count(DISTINCT "Order ID") FROM lines',
     'How many orders are there? | SELECT count(*) FROM (SELECT DISTINCT "Order ID" FROM lines)',
     "How many order lines are there? | SELECT count(*) FROM lines",

@@ -24,6 +24,7 @@ _PLACE_GROUP = re.compile(
     r"|africa|asia|europe|oceania|(?:north|south) america|south asia|least developed countries.*"
 )
 _CUMULATIVE = "cumulative|cumul|^cum \\w+|running (?:total|sum|balance)|odometer"
+_LEVEL = "stock|inventory|on hand|balance|headcount"
 
 
 class Sample:
@@ -67,7 +68,7 @@ def find_facts(table: Table, sample: Sample, *, exact: bool) -> list[Fact]:
     for fact in facts:
         if fact.kind in ("unit", "direction") and fact.column in sample.cells:
             fact.related = sample.fixing(fact.column)
-    return [*_repeating_ids(table, sample, exact), *_totals(sample), *_running(sample), *_signed(sample), *facts]
+    return [*_repeating_ids(table, sample, exact), *_totals(sample), *_running(table, sample), *_signed(sample), *facts]
 
 
 def find_key(table: Table, sample: Sample) -> list[str]:
@@ -173,13 +174,15 @@ def _total_members(column: Column, members: list[str], sample: Sample) -> list[s
     return []
 
 
-def _running(sample: Sample) -> Iterator[Fact]:
+def _running(table: Table, sample: Sample) -> Iterator[Fact]:
+    """A level, where the same things are listed again at each date, cannot be added up over time either."""
     time = next((column for column in sample.times if (column.distinct or 0) > 1), None)
     if time is None or not sample.amounts:
         return
     series = _series(sample, time)
     for name in sample.amounts:
-        if says(name, _CUMULATIVE) or any(_accumulates(name, steps, sample) for steps in series):
+        is_level = says(name, _LEVEL) and time.name in find_key(table, sample)
+        if is_level or says(name, _CUMULATIVE) or any(_accumulates(name, steps, sample) for steps in series):
             yield Fact(kind="running", column=name, related=[time.name])
 
 

@@ -11,7 +11,7 @@ from analyst.tools.facts.names import identified
 _SAID = {
     "repeats": "the same {column} is on several rows",
     "name": "{column} is a number that names something, not a quantity",
-    "running": "{column} is a running total over {related}",
+    "running": "{column} is a level or running total over {related}",
     "total": "{column} holds totals or groups as well as their parts",
     "unit": "{amounts} is in different units or currencies, as {column} says",
     "direction": "{amounts} goes both in and out, as {column} says",

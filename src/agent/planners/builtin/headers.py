@@ -91,7 +91,9 @@ def _cost(schema: Schema, field: Field, used: tuple[Name, ...], said: Phrase) ->
     if any(other.kind == field.kind and replaced.intersection(other.main_concepts) for other in schema.columns):
         return None
     missing = [at for at in range(len(field.words)) if at not in covered]
-    if missing and (field.metric or field.points):
+    # Words that are one column's whole header are not a part of another's: "in season" is no "No. in season".
+    part = tuple(field.stems[at] for at in sorted(covered) if field.words[at] not in ("in", "of"))
+    if missing and (field.metric or field.points or (exact and any(other.stems == part for other in schema.columns))):
         return None
     if (
         missing

@@ -243,7 +243,7 @@ def _date_part(part: str, date: Field) -> Field:
         "year": f"year({sql})",
         "quarter": f"'Q' || quarter({sql})" if one_year else f"year({sql}) || '-Q' || quarter({sql})",
         "month": f"monthname({sql})" if one_year else f"strftime({sql}, '%Y-%m')",
-        "week": f"CAST(date_trunc('week', {sql}) AS DATE)",
+        "week": sql if "week" in date.words else f"CAST(date_trunc('week', {sql}) AS DATE)",
         "day": f"CAST({sql} AS DATE)",
         "day_of_month": f"day({sql})",
         "weekday": f"dayname({sql})",
