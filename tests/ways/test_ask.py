@@ -150,6 +150,13 @@ async def test_a_plan_is_never_saved_over_an_input(ask):
     assert (status, out) == (2, "89.5\n") and "is an input" in err and Path("trips.csv").read_text() == TRIPS
 
 
+async def test_a_terminal_gets_prose_as_lines(ask, saved, terminal):
+    lines = step("text", "SELECT min(city) || chr(10) || max(city) FROM trips")
+    assert (await ask("Tell.", plan=saved(plan_of(lines, shape="value", outputs={"text": "string"}))))[
+        1
+    ] == "Hull\nYork\n"
+
+
 async def test_a_terminal_gets_an_images_name_and_no_commands(ask, saved, terminal):
     text = step("text", "SELECT chr(27) || '[2J' || chr(155) || min(city) FROM trips", reading="\x1b]0;x\x07[red]a")
     plan = saved(plan_of(BARS, text, outputs={"../up": ("png_base64", "bars"), "text": "string"}))

@@ -20,7 +20,8 @@ from analyst.tools.tokens import count_tokens
 
 MOST_PICTURES = 20
 _MAY_WANT_A_REPORT = re.compile(
-    r"\b(?:(?:an?|the) (?:[\w-]+ ){0,3}report|report on|pager|dashboard|html?|pdf|xlsx|excel|workbook|ipynb|notebook)\b",
+    r"\b(?:(?:an?|the) (?:[\w-]+ ){0,3}report|report on|pager|dashboard"
+    r"|html?|pdf|xlsx|excel|workbook|ipynb|notebook)\b",
     re.I,
 )
 _MOST_DOCUMENTS_LISTED = 30

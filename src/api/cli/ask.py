@@ -106,10 +106,10 @@ class Saved:
 
 
 def printable(record: Record, places: dict[str, Path]) -> str:
-    """A terminal is shown where images and files are, in place of their contents."""
+    """A terminal is shown where images and files are, in place of their contents, and prose as it reads."""
     terminal = is_terminal()
     answer = with_stand_ins(record, {name: str(path) for name, path in places.items()}) if terminal else record.answer
-    if record.shape == "text":
+    if record.shape == "text" or (terminal and isinstance(answer, str) and "\n" in answer):
         return str(answer)
     return json.dumps(answer, ensure_ascii=False, indent=2 if terminal else None)
 

@@ -154,7 +154,7 @@ class TableReader:
 
 def unmatched(words: Sequence[str]) -> str:
     quoted = ", ".join(f'"{word}"' for word in words[:5])
-    return f"No column, value or known word matches {quoted}."
+    return f"No column, value or known word matches {quoted}, so this needs a model."
 
 
 def _detour(terms: Sequence[Term]) -> int:
