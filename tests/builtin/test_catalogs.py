@@ -161,7 +161,7 @@ def test_a_word_that_only_resembles_the_rows_or_a_column_is_declined(oddments, t
 def test_a_word_that_another_table_knows_is_not_called_unknown(shop):
     apart = [table.model_copy(update={"links": []}) for table in shop.tables]
     assert "several tables" in ask(shop, "Total quantity by town", tables=apart)[1]
-    assert ask(shop, "Total quantity by planet and town", tables=apart)[1].endswith('matches "planet".')
+    assert ask(shop, "Total quantity by planet and town", tables=apart)[1].count('matches "planet", so') == 1
 
 
 def test_an_unread_file_is_the_cause(shop):
