@@ -26,6 +26,7 @@ MISFIT_SHARE = 0.05
 RAW_ROWS = 500_000
 """A longer table that cleaning did not change is its own raw twin, which saves writing it twice."""
 _ROUNDS = 4
+_COLUMNS_AT_ONCE = 1000
 _MISFIT = "a cell does not fit its column"
 _KINDS = {"DATE": "dates", "TIMESTAMP": "dates", "BOOLEAN": "true or false"}
 
@@ -140,13 +141,14 @@ def _native(source: Source, index: int) -> str:
 
 
 def _staged(source: Source, readings: Sequence[Reading], strict: bool = False) -> str:
-    """For each column N: `tcN` trimmed, `cN` without its marks and null words, and `vcN` its value."""
+    """For each column N: `tcN` trimmed (unless `strict`), `cN` without its marks and null words, and `vcN` its value."""
     native = [f"c{index}" for index in source.native]
     trimmed = [f"{_native(source, index)} AS c{index}" for index in source.native] + [
         f"{_trimmed(r.cells.ref)} AS {r.cells.ref}" if not strict or _may_be_padded(source, r) else r.cells.ref
         for r in readings
     ]
-    bare = native + [f"{r.cells.ref} AS t{r.cells.ref}, {r.cells.sql} AS {r.cells.ref}" for r in readings]
+    bare = native + [f"{r.cells.sql} AS {r.cells.ref}" for r in readings]
+    bare += [] if strict else [f"{r.cells.ref} AS t{r.cells.ref}" for r in readings]
     values = ["*"] + [f"{reading.sql} AS v{reading.cells.ref}" for reading in readings]
     sql = f"SELECT {', '.join(trimmed)} FROM ({source.sql}) WHERE keep"
     return f"SELECT {', '.join(values)} FROM (SELECT {', '.join(bare)} FROM ({sql}))"
@@ -171,6 +173,9 @@ def _copy(con: DuckDBPyConnection, source: Source, select: str, path: Path) -> i
 
 
 def _find_misfits(con: DuckDBPyConnection, source: Source, readings: Sequence[Reading]) -> list[_Misfits]:
+    if len(readings) > _COLUMNS_AT_ONCE:
+        first, rest = readings[:_COLUMNS_AT_ONCE], readings[_COLUMNS_AT_ONCE:]
+        return _find_misfits(con, source, first) + _find_misfits(con, source, rest)
     measures = []
     for ref in (reading.cells.ref for reading in readings):
         # Not FILTER: each one reserves so much address space that a wide table runs out of memory.

@@ -78,9 +78,10 @@ def _limit_resources(limits: Limits, timeout: float) -> None:
         # If the whole machine runs short, the kernel should kill this process and not the service.
         Path("/proc/self/oom_score_adj").write_text("1000")
     with contextlib.suppress(OSError):
-        # This limit counts address space that is reserved and never touched: thread stacks, allocators' arenas.
+        # This limit counts address space that is reserved and never touched: thread stacks, allocators' arenas,
+        # and the vectors that DuckDB sets aside for each expression of a wide table.
         inherited = read_counters("/proc/self/status").get("VmData", 0) * 1024
-        _lower(resource.RLIMIT_DATA, inherited + (2 * limits.memory_mb + MAX_THREADS * _STACK_MB) * MB)
+        _lower(resource.RLIMIT_DATA, inherited + (3 * limits.memory_mb + MAX_THREADS * _STACK_MB) * MB)
         # This one counts all of the user's threads, so it starts from how many the machine has now.
         running = int(Path("/proc/loadavg").read_text().split()[3].partition("/")[2])
         _lower(resource.RLIMIT_NPROC, running + MAX_CHILDREN * MAX_THREADS)
