@@ -4,7 +4,7 @@ import contextlib
 import math
 import re
 import time
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from itertools import chain
 from pathlib import Path
 from typing import Any
@@ -24,6 +24,7 @@ from analyst.tools.sql.warnings import find_warnings
 MAX_ROWS = 20_000_000
 
 _WARNING_SECONDS = 1.0
+_SMALL_BYTES = 100_000
 _RESULT = "_analyst_result"
 _LISTS_TABLES = re.compile(
     r"information_schema|pg_catalog|sqlite_master|duckdb_(?:columns|views|tables)|\bshow\s+(?:all|tables)\b", re.I
@@ -39,7 +40,7 @@ def execute(payload: dict[str, Any]) -> dict[str, Any]:
     every = _LISTS_TABLES.search(payload["sql"])
     tables = {name: Path(file) for name, file in known.items() if every or _mentions(payload["sql"], name)}
     parameters = {name.lower(): value for name, value in payload["parameters"].items()}
-    connection = connect(path.parent, list(tables.values()))
+    connection = connect(path.parent, list(tables.values()), small=_is_small(tables.values()))
     try:
         sql = unround_quantiles(one_query(connection, payload["sql"]))
         rows = _materialise(connection, sql, tables, named_in(connection, sql, parameters), via=path if every else None)
@@ -59,6 +60,12 @@ def execute(payload: dict[str, Any]) -> dict[str, Any]:
     warnings = [each for each in found if isinstance(each, str)]
     doubts = [[each.text, each.cells] for each in found if isinstance(each, Doubt)]
     return {"columns": list(types), "rows": rows, "head": head, "warnings": warnings, "doubts": doubts}
+
+
+def _is_small(files: Iterable[Path]) -> bool:
+    with contextlib.suppress(OSError):
+        return sum(file.stat().st_size if file.is_file() else _SMALL_BYTES for file in files) < _SMALL_BYTES
+    return False
 
 
 def _is_value(cell: Any) -> bool:
