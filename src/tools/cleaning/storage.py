@@ -141,7 +141,7 @@ def _native(source: Source, index: int) -> str:
 
 
 def _staged(source: Source, readings: Sequence[Reading], strict: bool = False) -> str:
-    """For each column N: `tcN` trimmed (unless `strict`), `cN` without its marks and null words, and `vcN` its value."""
+    """For column N: `tcN` trimmed (unless `strict`), `cN` without its marks and null words, and `vcN` its value."""
     native = [f"c{index}" for index in source.native]
     trimmed = [f"{_native(source, index)} AS c{index}" for index in source.native] + [
         f"{_trimmed(r.cells.ref)} AS {r.cells.ref}" if not strict or _may_be_padded(source, r) else r.cells.ref
