@@ -100,12 +100,18 @@ async def test_any_name_and_any_path(query, shop_tables, tmp_path):
     assert (result.frame.columns, result.frame.rows) == (["buyer", "tag"], 3)
 
 
-async def test_each_query_has_its_own_random_numbers_and_all_cores(query):
-    sql = "SELECT random(), uuid(), current_setting('threads')"
+async def test_each_query_has_its_own_random_numbers(query):
+    sql = "SELECT random(), uuid()"
     first, second = (await query(sql)).frame.head[0], (await query(sql)).frame.head[0]
     assert first[0] != second[0]
     assert first[1] != second[1]
-    assert first[2] == duckdb.execute("SELECT current_setting('threads')").fetchall()[0][0]
+
+
+async def test_only_a_query_on_a_large_table_starts_threads(query, tmp_path):
+    large, threads = tmp_path / "large.parquet", "SELECT current_setting('threads')"
+    duckdb.sql("SELECT hash(i) AS n FROM range(50000) t(i)").write_parquet(str(large))
+    assert (await query(f"{threads} FROM orders LIMIT 1")).plain() == 1
+    assert (await query(f"{threads} FROM large LIMIT 1", large=large)).plain() == duckdb.sql(threads).fetchall()[0][0]
 
 
 @pytest.mark.parametrize(
