@@ -25,6 +25,8 @@ TABLES = {
     "poll": 'who,pets,home\na,"cat, dog","Ayr, UK"\nb,cat,"Pau, FR"\nc,"dog, fish","Ayr, UK"\nd,dog,"Rye, UK"\n',
     "shelf": "item,price,units_in_stock,packed_by,pack_name\njam,3,40,1,Hill Deli\ntea,6,9,2,Bay Stores\n",
     "counts": "week,item,closing_stock\n2024-01-07,jam,9\n2024-01-07,tea,4\n2024-01-14,jam,2\n2024-01-14,tea,6\n",
+    "lets": "house,beds,rent,guest\n"
+    + "".join(f"{house},{at + 1},{90 + at},{guest}\n" for at, house in enumerate("VWXYZ") for guest in "ab"),
     "packers": "packer_id,name\n1,Swift\n2,Sure\n",
     "staff": "name,hired,sales_ytd,grade\nAl,2019-01-01,90,A+\nBo,2020-01-01,40,A-\nCy,2021-01-01,70,A\n",
 }
@@ -36,6 +38,8 @@ DOUBTFUL = {
     "What is the average order value? | SELECT avg(price) FROM lines": "add up by Order ID first",
     "Mean spend per customer | SELECT round(mean(l.price), 2) FROM lines l": "add up by customer_id first",
     "SELECT sum(freight) FROM lines": "freight, which is copied",
+    "SELECT sum(beds) FROM lets": "beds, which is copied",
+    "SELECT house, sum(beds) FROM lets GROUP BY 1": "beds, which is copied",
     "SELECT sum(train) FROM trains": "train is a number that names something",
     "SELECT avg(n) FROM (SELECT train_no::DOUBLE FROM trains) t(n)": "train_no is a number",
     "SELECT house, sum(so_much) FROM meters WHERE day > '2024-01-01' GROUP BY ALL": "running total over day",
@@ -65,6 +69,8 @@ DOUBTFUL = {
 SOUND = [
     "SELECT week, sum(closing_stock) FROM counts GROUP BY 1",
     "SELECT sum(units_in_stock) FROM shelf",
+    "SELECT sum(beds) FROM lets WHERE guest = 'a'",
+    "How many lets are there? | SELECT count(*), sum(rent) FROM lets",
     'How many orders are there? | SELECT count(DISTINCT "Order ID") FROM lines',
     'How many orders are there? | SELECT count(*) FROM (SELECT DISTINCT "Order ID" FROM lines)',
     "How many order lines are there? | SELECT count(*) FROM lines",

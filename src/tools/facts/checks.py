@@ -23,14 +23,18 @@ _ADJECTIVES = r"(?: (?!(?:of|per|by|for|in|from|with|to|on|at|did|do|have|had|we
 
 def _repeats(case: Case) -> Finding:
     scope, name = case.scope, case.fact.column
-    things = (identified(name) or "").split()[-1:] or [*spaced(case.table.name).split(), spaced(name)]
-    thing = f"(?:{'|'.join(map(re.escape, things))})"
+    nameless = identified(name) == "" or spaced(name) == "name"
+    things = spaced(case.table.name).split() if nameless else (identified(name) or spaced(name)).split()[-1:]
+    thing = f"(?:{'|'.join(map(re.escape, [*things, spaced(name)]))})"
     by_thing = any(says(column, f"{thing}(?: id| name)?$") for _, column in case.grouped)
-    if case.table.name not in scope.rows.tables or case.column in case.grouped | scope.rows.fixed or by_thing:
+    if case.table.name not in scope.rows.tables:
         return None
-    for value, _ in case.calls(exp.Sum, *_MEANS):
-        if value.plain and value.plain[1] in case.fact.amounts:
+    apart = case.column in case.grouped | scope.rows.fixed or by_thing
+    for value, _ in case.calls(exp.Sum, *(() if apart else _MEANS)):
+        if value.plain and value.plain[1] in case.fact.amounts and not _slices(case):
             return f"{value.plain[1]}, which is copied onto each of them, counts more than once", []
+    if apart:
+        return None
     plural = "|".join(re.escape(re.sub(r"(?<=[^aeiou])y$", "ie", each)) for each in things)
     counted = case.asks(rf"(?:{_COUNTING}){_ADJECTIVES} (?:{plural})e?s|{thing} count")
     if counted and scope.own(exp.Count, exp.CountIf) and not scope.own(exp.Distinct):
@@ -39,6 +43,12 @@ def _repeats(case: Case) -> Finding:
     if scope.own(*_MEANS) and case.asks(f"(?:average|mean|median|typical) (?:{of_each})"):
         return f"an average of rows is not one for each {name}: add up by {name} first", []
     return None
+
+
+def _slices(case: Case) -> bool:
+    """Whether the query takes each of its things once, as one year of a table by place and year does."""
+    rest = {(case.table.name, name) for name in case.table.key} - {case.column}
+    return case.fact.column in case.table.key and bool(rest) and rest <= case.scope.rows.fixed
 
 
 def _name(case: Case) -> Finding:

@@ -24,6 +24,8 @@ _PLACE_GROUP = re.compile(
     r"|africa|asia|europe|oceania|(?:north|south) america|south asia|least developed countries.*"
 )
 _CUMULATIVE = "cumulative|cumul|^cum \\w+|running (?:total|sum|balance)|odometer"
+_EACH = "price|cost|fee|fare|rate|rent|charge|amount|paid|pay|salary|wage"
+"""Such a sum may be the same on each of a thing's rows, and yet be due on each."""
 _LEVEL = "stock|inventory|on hand|balance|headcount"
 
 
@@ -92,7 +94,8 @@ def _repeating_ids(table: Table, sample: Sample, exact: bool) -> Iterator[Fact]:
     for at, column in enumerate(sample.columns):
         cells = sample.cells[column.name]
         coded = at == 0 and spaced(column.name) in ("name", "order", "invoice") and _are_codes(cells)
-        if not (coded or identified(column.name) is not None) or not (column.kind == "text" or is_whole(column)):
+        is_id = coded or identified(column.name) is not None
+        if not (is_id or at == 0) or is_time(column) or not (column.kind == "text" or is_whole(column)):
             continue
         repeats = [rows for rows in sample.groups(column.name) if len(rows) > 1 and cells[rows[0]] is not None]
         filled = table.rows - (column.nulls or 0)
@@ -101,22 +104,18 @@ def _repeating_ids(table: Table, sample: Sample, exact: bool) -> Iterator[Fact]:
         ):
             continue
         # A flight number or a room number comes back on another day, for another flight or stay.
-        if (
-            says(column.name, "no|num|number|code")
-            and sample.times
-            and not sample.fixes(column.name, sample.times[0].name)
-        ):
-            continue
+        if says(column.name, "no|num|number|code") and sample.times:
+            is_id &= sample.fixes(column.name, sample.times[0].name)
         thing = identified(column.name) or "order"
-        copied = [
-            name
-            for name in sample.amounts
-            if len(repeats) > 1
-            and says(name, f"{re.escape(thing)} (?:total|value|amount)|^total$|freight|shipping")
-            and all(rows[-1] - rows[0] < len(rows) for rows in repeats)
-            and sample.fixes(column.name, name)
+        whole = f"{re.escape(thing)} (?:total|value|amount)|^total$|freight|shipping"
+        together = len(repeats) > 1 and all(rows[-1] - rows[0] < len(rows) for rows in repeats)
+        fixed = [
+            name for name in sample.amounts if together and name != column.name and sample.fixes(column.name, name)
         ]
-        yield Fact(kind="repeats", column=column.name, amounts=copied)
+        varied = {name for name in fixed if len({sample.cells[name][rows[0]] for rows in repeats}) > 4}
+        copied = [name for name in fixed if says(name, whole) or (name in varied and not says(name, _EACH))]
+        if is_id or copied:
+            yield Fact(kind="repeats", column=column.name, amounts=copied)
 
 
 def _are_codes(cells: Sequence[str | None]) -> bool:
