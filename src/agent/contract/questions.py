@@ -16,6 +16,8 @@ from analyst.agent.contract.wording import asks_for_drawing
 _PARTS = re.compile(r"\?.*\?| \(?[a1][.)] | - ")
 _ON_ALL = re.compile(r"\b(?:json|keys|answers?|all questions)\b", re.I)
 _STYLES = re.compile(r"(?:use|make|add|label) .{0,40}\b(?:bars|line|points|ax[ei]s|legend|title|colou?rs?)\b", re.I)
+_NAMES_THEM = re.compile(r"(?:just )?(?:list|name|give(?: me)?) (?:the|their) (?:\w+ )?\w+s\.?$", re.I)
+"""After "Which are late?" on one line, "List the names." asks for the same rows."""
 _TURN = re.compile(r"(?:now|then|next)\b", re.I)
 
 
@@ -102,7 +104,9 @@ def _read_prose(line: str, found: _Found, *, alone: bool) -> None:
     lead = ""
     for at, (text, kind) in enumerate(said):
         own = len(asking) == 1 and not alone and not is_for_all(text)
-        if kind == "question":
+        if at and _NAMES_THEM.match(text) and re.match(r"(?i)wh(?:ich|at|o) (?!is|was)", said[at - 1][0]):
+            found.add_to_last(text)
+        elif kind == "question":
             found.ask(lead + text, certain=not lead and (is_query(text) or asks_for_drawing(text)))
         elif own and at < asking[0] and found.questions:
             lead += f"{text} "
