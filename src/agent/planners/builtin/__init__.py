@@ -129,8 +129,12 @@ def _suggestions(reader: Reader, refusal: Declined) -> list[str]:
     if not refusal.schema:
         return []
     question = " ".join(refusal.question.split())
-    near = [*reworded(question, refusal.unknown, refusal.schema), *stock_questions(refusal.schema, question)]
-    return reader.answerable(near, refusal.schema, _MOST_SUGGESTIONS)
+    try:
+        near = [*reworded(question, refusal.unknown, refusal.schema), *stock_questions(refusal.schema, question)]
+        return reader.answerable(near, refusal.schema, _MOST_SUGGESTIONS)
+    except Exception:
+        logging.getLogger(__name__).exception("The builtin planner failed on a suggestion")
+        return []
 
 
 def _declined(slot: Slot, reason: str, suggestions: list[str]) -> Output:

@@ -3,6 +3,7 @@
 from dataclasses import replace
 from decimal import Decimal
 
+from analyst.agent.planners.builtin.fields import Field
 from analyst.agent.planners.builtin.measures import aggregate, count, is_measure, is_thing, read_measure
 from analyst.agent.planners.builtin.query import Expression, Misfit, Query, Unclear
 from analyst.agent.planners.builtin.schema import Schema
@@ -91,7 +92,7 @@ def read_share(terms: list[Term]) -> Query:
     if (
         not tests
         or without(terms, "share", "condition", "field", "rows", "aggregate", "amount")
-        or any(term.value != "sum" for term in of_kind(terms, "aggregate"))
+        or any(term.value != "sum" or not fields for term in of_kind(terms, "aggregate"))
     ):
         raise Misfit
     for whole in filter(is_measure, fields[:1]):
@@ -112,18 +113,18 @@ def read_share(terms: list[Term]) -> Query:
     )
     if not fields:
         above, below = count(among=among), count()
-    elif (
-        len(fields) == 1
-        and is_measure(fields[0])
-        and (fields[0].value.adds is not False or of_kind(terms, "aggregate"))
-    ):
+    elif len(fields) == 1 and is_measure(fields[0]) and (of_kind(terms, "aggregate") or _has_parts(fields[0].value)):
         above, below = aggregate("sum", fields[0].value, among), aggregate("sum", fields[0].value)
-    elif len(fields) == 1 and (fields[0].value.unique or fields[0].value.is_code):
+    elif len(fields) == 1 and (fields[0].value.unique or (fields[0].value.is_code and not of_kind(terms, "rows"))):
         above, below = count(fields[0].value, among), count(fields[0].value)
     else:
         raise Misfit
     figure = quotient(above, below, percent=shares[-1].value == "percent")
     return Query(shown=(figure,), where=tuple(term.value.test for term in tests if term not in part))
+
+
+def _has_parts(field: Field) -> bool:
+    return (field.is_plural or field.is_money) if field.adds is None else field.adds
 
 
 def read_difference(terms: list[Term], schema: Schema) -> Query:

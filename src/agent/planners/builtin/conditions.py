@@ -179,6 +179,8 @@ def _bind(schema: Schema, clock: Field | None, before: Term, terms: list[Term]) 
             if field and field.kind == "number":
                 return condition(field, Bound((("=", number),))), rest
         case [Term("number", Number(field=Field() as field) as number), *rest] if before.kind != "levy":
+            if "verb" in terms[0].filler and not field.has_few_values:
+                raise Misfit  # To "reach 100" may be to pass it.
             # "A $2 bn film" is one that reached that figure.
             return condition(
                 field, Bound(((">=" if number.scaled and rest and rest[0].kind == "rows" else "=", number),))
@@ -210,7 +212,7 @@ def _compare(schema: Schema, field: Field | None, bound: Bound) -> Condition:
         if isinstance(limit, When):
             named = field.sources[0] if field and field.part and field.sources else field
             tested, test = date_test(schema, named, operator, limit)
-        elif field is None:
+        elif field is None or (field.is_code and not field.part and operator != "=" and len(bound.limits) == 1):
             raise Misfit
         elif field.has("rank") and operator != "=" and len(bound.limits) == 1:
             raise Unclear(f"a higher {field.text} could be a larger number or a smaller; give a range")
@@ -297,13 +299,10 @@ def _presence(counting: bool, before: Term, terms: list[Term]) -> Rewritten:
     """Rows that lack something, or have some of it: "no email", "days with rain"."""
 
     def condition(field: Field, test: str, words: str) -> list[Term]:
-        return [
-            Term(
-                "condition",
-                Condition(field, Expression(f"{field.sql} {test}", f"{field.text} {words}")),
-                filler=terms[0].filler | {"have"},
-            )
-        ]
+        if field.truth and not field.column.nulls:
+            raise Misfit  # What is "missing" is marked No.
+        holds = Condition(field, Expression(f"{field.sql} {test}", f"{field.text} {words}"))
+        return [Term("condition", holds, filler=terms[0].filler | {"have"})]
 
     match terms:
         case [Term("missing"), Term("field" | "rows", Field() as field), *rest] if (

@@ -1,6 +1,7 @@
 """Parse a request for a chart: its kind, what goes on each axis, and how it looks."""
 
 from dataclasses import dataclass, field, replace
+from itertools import pairwise
 from typing import Any
 
 from analyst.agent.planners.builtin import vocabulary
@@ -26,6 +27,7 @@ def asks_for_chart(terms: list[Term]) -> bool:
 def _is_a_thing(word: Term, terms: list[Term]) -> bool:
     """A question may be about a railway line, a bar or the pop chart, and want no picture."""
     questioned = terms[0].words in ("how many", "how much") or (terms[0].kind == "ask" and terms[0].value != "list")
+    questioned |= any(term.value == "per" and after is word for term, after in pairwise(terms))
     return questioned and word.words in ("line", "bar", "bars", "pie", "chart", "charts", "plot", "draw")
 
 

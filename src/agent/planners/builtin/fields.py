@@ -26,7 +26,7 @@ _PARTS = {
     ("day", "of", "week"): "weekday",
     ("day",): "day",
 }
-_STATISTICS = frozenset({"max", "min", "maximum", "minimum", "average", "mean", "median", "high", "low"})
+STATISTICS = frozenset({"max", "min", "maximum", "minimum", "average", "mean", "median", "high", "low"})
 PERIODIC = {"daily": "day", "weekly": "week", "monthly": "month", "annual": "year", "yearly": "year"}
 _SO_FAR = (("ytd",), ("this", "year"), ("this", "month"), ("to", "date"))
 _ENDINGS = {"date": "date", "text": "name"}
@@ -103,7 +103,7 @@ class Field:
         nouns = (
             at
             for at in range(end)
-            if self.words[at].isalpha() and not is_participle(self.words[at]) and self.words[at] not in _STATISTICS
+            if self.words[at].isalpha() and not is_participle(self.words[at]) and self.words[at] not in STATISTICS
         )
         return max(nouns, default=0)
 
@@ -152,9 +152,8 @@ class Field:
         if self.points or self.words[-1:] in (("id",), ("sku",)) or (named and self.words != ("number",)):
             return True
         size = self.column.distinct or 0
-        serial = (
-            self.unique and size > 5 and (self.column.min, self.column.max) in (("1", str(size)), ("0", str(size - 1)))
-        )
+        low, high = self.column.min or "", self.column.max or ""
+        serial = self.unique and size > 5 and (low + high).isdecimal() and int(high) - int(low) == size - 1
         # A column headed "Game" numbers the games; one headed "Games" counts them.
         measured = any(
             concept.adds is False or "money" in concept.traits for concept in self.concepts
@@ -212,8 +211,13 @@ class Field:
         return self.kind == "text" and len(self.words) == 2 and self.words[1] == "by" and not self.is_about("payment")
 
     @cached_property
+    def is_trade(self) -> bool:
+        return self.kind == "text" and self.text.lower().endswith(("er", "or", "ant", "ist", "ee", "ian"))
+
+    @cached_property
     def may_name_someone(self) -> bool:
         figures = not self.is_code and any(value[:1].isdigit() for value, _ in self.column.values[:3])
+        figures |= self.kind == "number" and not self.has("person")
         return not figures and not self.has("object") and not (self.is_code and self.has("event"))
 
     @cached_property
@@ -376,7 +380,8 @@ def _split_header(column: Column, ending: str) -> tuple[Phrase, frozenset[str], 
         lowest = words[-1] == "min" and any(
             concept.adds is False for concept in vocabulary.concepts_by_word().get(stem(words[-2]), [])
         )
-        if lowest or set(words[:-1]) <= _STATISTICS:
+        inward = typed[-1] == "in" and not sized and not {"rain", "rainfall", "precipitation", "snow"} & set(words)
+        if lowest or inward or set(words[:-1]) <= STATISTICS:
             break
         if words[-1] in vocabulary.scales() and not (size and sized) and words[-1] != "b":
             scale = vocabulary.scales()[words.pop()]

@@ -108,6 +108,8 @@ def _cost(schema: Schema, field: Field, used: tuple[Name, ...], said: Phrase) ->
         word, root = field.words[at], field.stems[at]
         if things and at >= field.head and word not in _IDENTIFYING and not (field.is_measure and field.adds):
             return None
+        if word == field.words[-1] == "in":
+            return None  # "Paid in" is as far from "paid" as "Paid out" is.
         if (root,) in english("spare") or word in ("no", "full") or (field.is_time and word in TIME_WORDS):
             cost += (
                 2
@@ -123,7 +125,11 @@ def _cost(schema: Schema, field: Field, used: tuple[Name, ...], said: Phrase) ->
         elif replaced:
             return None
         elif at == field.head:
-            if said == ("unit",) or not ((root,) in english("endings") and (exact or (field.is_measure and cost <= 1))):
+            if (
+                said == ("unit",)
+                or "per" in field.words
+                or not ((root,) in english("endings") and (exact or (field.is_measure and cost <= 1)))
+            ):
                 return None
             cost += 2
         elif (root,) in english("extras") or (

@@ -62,20 +62,19 @@ class Linker:
 
     def _links_at(self, at: int) -> list[Link]:
         values = [
-            Link(
-                match.size,
-                match.cost + self._direction(match, at) + self._is_also_other(match, at) * 3,
-                (Term("condition", match.condition),),
-            )
+            Link(match.size, match.cost + self._doubt(match, at), (Term("condition", match.condition),))
             for match in self._values[at]
         ]
         meant = [*values, *self._columns(at), *self._rows(at), *self._units(at), *self._adjectives(at)]
         named = any(link.cost == 0 for link in meant)
         links = [*meant, *self._literals(at), *self._grammar(at, named)]
-        if not any(link.terms[0].kind == "condition" and link.size == 1 and link.cost < 3 for link in meant):
+        kinds = {link.terms[0].kind for link in links if link.size == 1 and link.cost < 3}
+        if kinds.isdisjoint({"condition", "unsupported"}):
             links += self._ignorable(at)
         for noun in self.schema.other_nouns:
-            if stems(self.words[at : at + len(noun)]) == noun:
+            # "Product categories" may be another table, and yet mean this one's column `category`.
+            own = len(noun) > 1 and any(field.stems == noun[-1:] for field in self.schema.columns)
+            if stems(self.words[at : at + len(noun)]) == noun and not own:
                 links = [link for link in links if link.size > len(noun) or _is_just(link.terms[0], noun)]
         return [self._worded(link, at) for link in links if link.cost < _SLACK]
 
@@ -129,11 +128,7 @@ class Linker:
                 yield Link(size, cost, (Term("condition", Condition(field, yes)),))
             if field.unique and field.kind != "date" and not field.is_measure and not field.part and not via:
                 nameless = field.is_code and cost > 0 and field is self.schema.key
-                yield Link(
-                    size,
-                    cost,
-                    (Term("rows", self.schema.naming(stems(self.words[at : at + size])) if nameless else field),),
-                )
+                yield Link(size, cost, (Term("rows", self.schema.naming(noun) if nameless else field),))
                 continue
             term = Term("field", field, via=via)
             # In "the highest max temp" the header's first word is part of a name; in "the max temp" it also asks.
@@ -158,6 +153,8 @@ class Linker:
         # "Paid" is a status where the table has one.
         if via == "said" and any(match.size == size and not match.cost for match in self._values[at]):
             return True
+        if via == "said" and self._is_noun(at) and vocabulary.names_a("ratio", stems(words)):
+            return True  # "The lowest rate" is not the lowest rated.
         # "What time" and "how many times" ask for no length of time.
         if (
             self.words[at - 1] in ("what", "many")
@@ -174,6 +171,9 @@ class Linker:
             noun in self.schema.row_nouns and not vocabulary.names_a("money", noun) for noun in nouns
         ):
             return True
+        derived = {(stem(word),) for word in field.words if word.endswith(("ed", "ly")) and word not in words}
+        if not derived.isdisjoint(nouns):
+            return True  # "Claims" are not the sum that was claimed, nor "hours" an hourly rate.
         return bool(nouns and field.units and field.is_about("wins") and not field.is_plural)
 
     def _is_other_flow(self, field: Field, phrase: Phrase) -> bool:
@@ -198,7 +198,7 @@ class Linker:
                 for length, cost, field, via in self._fields[at]
                 if length == size and not via and cost <= 3
             ]
-            if self.words[at].endswith("ed") or any(
+            if self.words[at].endswith(("ed", "sive")) or any(
                 not field.is_measure
                 and (field.is_entity or cost == 0 or (not field.unique and noun == field.stems[:size]))
                 for cost, field in rivals
@@ -241,17 +241,14 @@ class Linker:
                     # "Best" says which end, but not of what.
                     vague = self.words[at + size - 1] in ("best", "worst", "better", "worse", "good", "bad")
                     term = Term("field", field, via="echo" if vague else "implied")
+                    end = "max" if adjective.high else "min"
                     terms = {
                         "plain": (Term("amount", "much"), term),
                         "none": (Term("not", "no"), term),
                         "comparative": (term, Term("comparative", ">" if adjective.high else "<")),
-                        "superlative": (Term("extreme", "max" if adjective.high else "min", via="implied"), term),
+                        "superlative": (Term("extreme", end, via="implied"), term),
                     }[adjective.degree]
-                    yield Link(
-                        size,
-                        cost + 2 * field.is_time - _leans(field, "max" if adjective.high else "min"),
-                        terms,
-                    )
+                    yield Link(size, cost + 2 * field.is_time - _leans(field, end), terms)
 
     def _ignorable(self, at: int) -> Iterator[Link]:
         """A verb that only ties things together, or a word of the table's own title."""
@@ -274,14 +271,16 @@ class Linker:
     def _is_noun(self, at: int) -> bool:
         """Many verbs are nouns too. "How many stores" must not lose its subject."""
         word, previous = self.words[at], self.words[at - 1] if at else ""
-        opened = previous in ("which", "of", "the", "a", "in") or (
+        opened = previous in ("which", "of", "the", "a", "in", "our") or (
             previous == "many" and word not in vocabulary.listed("no_noun")
         )
         opened |= bool(
             dict(vocabulary.grammar().get((previous,), [])).keys() & {"extreme", "aggregate", "by", "distinct"}
         )
+        opened |= not at and any(self._fields[1:2])
         exact = any(cost == 0 and not via for _, cost, _, via in self._fields[at])
-        return (opened or exact) and not word.endswith(("ed", "ing")) and singular(word) in (word, word[:-1])
+        plain = not word.endswith(("ed", "ing")) and singular(word) in (word, word[:-1])
+        return ((opened or exact) and plain) or singular(word).endswith(("tion", "ment", "ance"))
 
     def _is_meant(self, match: Match, at: int) -> bool:
         """A value that is also a small word ("A", "IT") counts only in capitals, or beside its column's name."""
@@ -290,6 +289,8 @@ class Linker:
             match.cost and self.words[at - 1] == "to" and vocabulary.is_past(match.values[0])
         ):
             return False  # "The fee to adopt" is not that of the ones already Adopted.
+        if at and self.words[at - 1] in ("we", "i") and len(match.field.column.values) > 2 and token.typed.islower():
+            return False  # What "we sent" may have gone on to another status.
         meanings = vocabulary.grammar().get(tuple(self.words[at : at + match.size]), [])
         if (match.size > 1 or len(token.text) > 1) and not any(
             kind in ("filler", "not", "and", "or", "ask") for kind, _ in meanings
@@ -300,22 +301,20 @@ class Linker:
             beside and token.text not in ("in", "is", "or", "s")
         )
 
-    def _is_also_other(self, match: Match, at: int) -> bool:
-        """In "the most rain", rain is measured even if it is a kind of weather; "max age" is not about Max."""
-        meanings = dict(vocabulary.grammar().get(tuple(self.words[at : at + match.size]), []))
-        measured = self.words[at - 1] not in ("in", "for", "from") and any(
-            size == match.size and field.is_measure and cost <= 2 and not via
-            for size, cost, field, via in self._fields[at]
-        )
-        return (not at or self.tokens[at].typed.islower()) and (
-            measured or "aggregate" in meanings or "extreme" in meanings
-        )
-
-    def _direction(self, match: Match, at: int) -> int:
-        """After "from" or "to", a place does not belong to the column of the other end."""
+    def _doubt(self, match: Match, at: int) -> int:
+        """What it costs to take words for a cell's value where they could be something else."""
+        words = self.words[at : at + match.size]
         previous = next((word for word in reversed(self.words[:at]) if word not in ("the", "of")), "")
+        # After "from" or "to", a place does not belong to the column of the other end.
         wrong = {"from": "destination", "out": "destination", "to": "origin", "into": "origin"}.get(previous)
-        return _SLACK * bool(wrong and match.field.is_about(wrong))
+        if wrong and match.field.is_about(wrong):
+            return _SLACK
+        if at and (not self.tokens[at].typed.islower() or self.words[at - 1] in ("in", "for", "from")):
+            return 0
+        # In "the most rain", rain is measured even if it is a kind of weather; "max age" is not about Max.
+        rivals = (f for size, cost, f, via in self._fields[at] if size == match.size and cost <= 2 and not via)
+        asks = dict(vocabulary.grammar().get(tuple(words), [])).keys() & {"aggregate", "extreme"}
+        return 3 * bool(asks or stems(words) in self.schema.row_nouns or any(field.is_measure for field in rivals))
 
 
 def _is_just(term: Term, noun: Phrase) -> bool:

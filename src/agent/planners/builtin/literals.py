@@ -41,27 +41,17 @@ def read_literals(tokens: Sequence[Token], at: int) -> Iterator[tuple[int, int, 
         if found[0] > 1:
             return
     if token.kind == "ordinal" or vocabulary.numbered("ordinals").get(token.text, 0) > 1:
-        yield (
-            1,
-            0,
-            Term(
-                "ordinal", int(token.number) if token.kind == "ordinal" else vocabulary.numbered("ordinals")[token.text]
-            ),
-        )
+        yield 1, 0, Term("ordinal", vocabulary.numbered("ordinals").get(token.text) or int(token.number))
     elif token.kind == "number" or token.text in vocabulary.word_list("english")["numbers"]:
-        value = (
-            token.number if token.kind == "number" else Decimal(vocabulary.word_list("english")["numbers"][token.text])
-        )
+        spelled = vocabulary.word_list("english")["numbers"]
+        value = Decimal(spelled[token.text]) if token.text in spelled else token.number
         yield 1, 1, Term("number", Number(value))
         signed = len(words) > 1 and words[1] in "$€£₹¥"
         if scale := vocabulary.scales().get("".join(words[1 + signed : 2 + signed])):
             yield 2 + signed, 1, Term("number", Number(value * scale, scaled=True), via=words[1] if signed else "")
         if _year(token) and words[1:2] != ["$"]:
-            yield (
-                1,
-                0 if at and tokens[at - 1].text in vocabulary.listed("before_a_date") else 2,
-                Term("when", When(_year(token))),
-            )
+            expected = at and tokens[at - 1].text in vocabulary.listed("before_a_date")
+            yield 1, 0 if expected else 2, Term("when", When(_year(token)))
 
 
 def _year(token: Token) -> int | None:
@@ -76,10 +66,8 @@ def _day(token: Token) -> int | None:
 
 def _date(tokens: Sequence[Token], previous: str) -> tuple[int, When] | None:
     first, words = tokens[0], [token.text for token in tokens] + ["", ""]
-    months, weekday = (
-        vocabulary.numbered("months"),
-        vocabulary.numbered("weekdays").get(vocabulary.singular(first.text)),
-    )
+    months = vocabulary.numbered("months")
+    weekday = vocabulary.numbered("weekdays").get(vocabulary.singular(first.text))
     if first.kind == "date":
         return 1, When(*map(int, first.text.replace("/", "-").split("-")))  # type: ignore[arg-type]
     if first.kind == "decade":

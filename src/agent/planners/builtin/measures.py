@@ -95,11 +95,7 @@ def asked_for(ask: str, named: Sequence[Term]) -> list[Term]:
         return [term for term in fields if term.value.has("place")]
     # "Who was the barista" names the column, whether or not its header is a known word.
     return [term for term in fields if term.value.has("person")] or [
-        term
-        for term in fields[:1]
-        if term.value.kind == "text"
-        and "ask" in term.filler
-        and (term.value.is_agent or term.value.text.lower().endswith(("er", "or")))
+        term for term in fields[:1] if "ask" in term.filler and (term.value.is_agent or term.value.is_trade)
     ]
 
 
@@ -111,7 +107,7 @@ def read_measure(terms: Sequence[Term], schema: Schema, among: Expression | None
     named = of_kind(terms, "field", "rows")
     figures = [field for field in schema.columns if field.is_measure]
     if of_kind(terms, "amount") and any("be" in term.filler for term in of_kind(terms, "condition")):
-        figures = [field for field in figures if field.is_money] or figures  # "How much is it?" asks for money.
+        figures = [field for field in figures if field.is_money and not field.is_about("balance")] or figures
     if not named and len(figures) == 1 and of_kind(terms, "aggregate", "amount") and not of_kind(terms, "count"):
         named = [Term("field", figures[0])]  # A table with one figure leaves no doubt about "the total".
     measures = [term for term in named if is_measure(term)]
@@ -196,6 +192,9 @@ def _read_count(terms: Sequence[Term], named: list[Term], schema: Schema, among:
         )
         if goods and any(field.is_stock for field in schema.fields):
             raise Unclear("it could count rows or add up their quantities")
+        # Rows with times of their own are events, whatever they belong to.
+        if schema.parent and not any(f.is_time and f.rows_each < schema.parent.rows_each for f in schema.columns):
+            raise Unclear(f"it could count rows or each {schema.parent.text} once")
         return count(among=among)
     counted, field = named[0], named[0].value
     if asked and asked[0].value == "often" and not is_event(stems(counted.words.split())):
@@ -204,9 +203,12 @@ def _read_count(terms: Sequence[Term], named: list[Term], schema: Schema, among:
         return count(field if distinct and field and not field.unique else None, among)
     # Rooms are not room types, "how many have parking?" counts no kinds of parking, and days are not timestamps.
     shortened = expanded(counted.words.split()) == field.words[:-1] and field.stems[-1:] in english("endings")
+    # A column of months, beside one of years, holds each month many times.
+    cyclic = field in schema.columns and field.part != "year" and any(f.part == "year" for f in schema.columns)
     if (
         (not distinct and (shortened or not counted.plural or any(test.field is field for test in conditions)))
         or field.truth
+        or (field.part and cyclic)
         or (field.is_measure and counted.filler - {"of", "the"})
         or (field.is_time and (counted.via or field.kind == "text" or field.column.type.startswith("TIMESTAMP")))
     ):
@@ -220,6 +222,9 @@ def may_be_rows(counted: Term, terms: Sequence[Term]) -> bool:
     if counted.kind != "field" or counted.value.is_time or counted.value.part or of_kind(terms, "distinct"):
         return False
     if counted.value.is_code:
+        # A number that comes back more often than it has values is a place in something else, as a line's is.
+        if counted.value.words[-1:] == ("number",) and counted.value.rows_each > (counted.value.column.distinct or 0):
+            return True
         return len(counted.value.words) == 1 and is_event(counted.value.stems)
     known = counted.value.concepts or counted.words.endswith(("ers", "ors", "ists"))
     # A book that is borrowed twice, or an award that is won twice, may count twice.

@@ -1,14 +1,24 @@
 """A project's metrics as fields. Their SQL is untrusted, so only what parses as one aggregate is written back out."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 
 from analyst.agent.planners.builtin.fields import Field
 from analyst.agent.planners.builtin.query import NO_ROW_VALUE, Expression
 from analyst.agent.planners.builtin.tokens import plain_words
 from analyst.agent.planners.builtin.vocabulary import expanded
-from analyst.tools.catalog import Column, Metric
+from analyst.tools.catalog import Column, Metric, Table
 
 _UNKNOWN_TO_SQLGLOT = ("mean", "fsum", "favg", "product", "geomean", "mad", "weighted_avg")
+
+
+def stated_revenue(table: Table, fields: Sequence[Field]) -> list[Metric]:
+    """The headers define it where the only figures are a price and the number sold, and no status can void a sale."""
+    figures = sorted((field for field in fields if field.is_measure), key=lambda field: field.is_money)
+    if len(figures) != 2 or any(field.truth or field.is_about("state") for field in fields):
+        return []
+    sold, price = figures
+    stated = sold.is_about("quantity") and "sell" in sold.words and price.words in (("price",), ("unit", "price"))
+    return [Metric(name="revenue", table=table.name, sql=f"sum({price.sql} * {sold.sql})")] if stated else []
 
 
 def read_metric(metric: Metric, columns: Mapping[str, str]) -> Field:

@@ -1,6 +1,7 @@
 """Parse one linking of a question into a query. Every term must find its place, or there is no query."""
 
 from dataclasses import replace
+from itertools import pairwise
 
 from analyst.agent.planners.builtin import comparisons
 from analyst.agent.planners.builtin.conditions import gather_conditions
@@ -77,6 +78,7 @@ def _drop_repeats(terms: list[Term], phrased: Phrased) -> list[Term]:
         wanted = before.kind in ("aggregate", "extreme", "commonest", "by", "distinct", "amount", "limit") or (
             before.kind in ("ask", "count", "start") and not term.via
         )
+        wanted |= before.via == "implied" and not term.filler
         if earlier := next((other for other in kept if other.kind == "field" and other.value is term.value), None):
             place = kept.index(earlier)
             if before.kind != "extreme":
@@ -99,7 +101,7 @@ def _drop_repeats(terms: list[Term], phrased: Phrased) -> list[Term]:
 
 def _read_question(terms: list[Term], base: Query, schema: Schema) -> Query:
     asks = of_kind(terms, "ask")
-    if len(asks) > 1:
+    if len(asks) > 1 or (asks and asks[0].value == "list" and of_kind(terms[: terms.index(asks[0])], "count")):
         raise Misfit
     ask = asks[0].value if asks else ""
     # Directly before a noun, "what" means "which".
@@ -115,6 +117,10 @@ def _read_question(terms: list[Term], base: Query, schema: Schema) -> Query:
         return comparisons.read_difference(terms, schema)
     if (compared := comparisons.as_superlative(terms)) is not terms:
         terms, ask = compared, ask if ask in ("who", "when", "where") else "which"
+    if any(word.value == "per" and after.value is None for word, after in pairwise(terms)) and not of_kind(
+        terms, "aggregate"
+    ):
+        raise Misfit  # A figure "per visit" is no total.
     terms = rewrite(terms, _grouping)
     if ask in ("", "list", "what") and (whole := _read_rows(terms, base)):
         return whole
@@ -228,11 +234,14 @@ def _read_lookup(terms: list[Term], ask: str, base: Query, schema: Schema) -> Qu
     several = bool(wanted and (wanted[0].plural or "all" in wanted[0].filler)) or bool(of_kind(terms, "distinct"))
     if (not tests and (not several or others)) or any(test.field is field and len(test.options) > 0 for test in tests):
         raise Misfit
+    if not ask and several and field.is_code and "id" not in expanded(wanted[0].words.split()):
+        raise Unclear("it could ask for their number or for a list")
     if ask == "what" and wanted and wanted[0].via == "said" and field.is_time:
         raise Misfit  # "What was ordered" is no date.
     if not several and any(test.field.is_time and not test.options for test in tests):
         raise Unclear("it could ask for the next row or for all of them")
     check_per_row(field, terms)
+    field = schema.called(field, wanted[0].words if wanted else "")
     several |= ask == "who" and not any(test.options and test.field.is_time for test in tests)
     if several and not any(test.names_a_row for test in tests):
         keys = tuple(dict.fromkeys((field.expression, schema.identity(field).expression)))

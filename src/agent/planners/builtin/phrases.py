@@ -117,8 +117,10 @@ def _tail(before: Term, terms: list[Term]) -> Rewritten:
 
 def _drop_echoes(terms: list[Term]) -> list[Term]:
     named = {term.value for term in of_kind(terms, "field") if term.via != "echo"}
-    if any(term.via == "echo" and term.value not in named for term in terms):
-        raise Misfit
+    for term in (term for term in terms if term.via == "echo"):
+        periods = {PERIODIC.get(word, word) for word in (term.words, *term.value.words)} & {*PERIODIC.values()}
+        if term.value not in named or len(periods) > 1:  # An "annual" income is not the monthly one.
+            raise Misfit
     return fold(terms, lambda term: term.via == "echo")
 
 
@@ -185,6 +187,8 @@ def _limit(before: Term, terms: list[Term]) -> Rewritten:
     """ "The top 3", "the 3 oldest", "which 3 teams"."""
     match terms:
         case [Term("extreme") as top, Term("number", number) as size, *rest] if not size.filler and _is_size(number):
+            if top.value in ("earliest", "latest") and not of_kind(rest, *_NOUNS):
+                return None  # "The first 404" may be one row.
             later = of_kind(rest, "extreme", "commonest") if top.words == "top" else []
             return [Term("limit", int(number.value)), *([] if later else [top])], rest
         case [Term("number", number) as size, Term("extreme" | "commonest" | "field" | "rows") as following, *rest] if (

@@ -142,6 +142,7 @@ class Ranking:
         skipped = following and ("s" in key.filler or (self.after[0].via and self.after[0] not in keys))
         # An aggregate of the winners ("the total of the top three") takes two steps.
         outer = [term for term in of_kind(self.terms, "aggregate") if term not in self.after and " " not in term.words]
+        skipped = skipped or (self.ask == "which" and key is self.terms[0] and not (following or key.via))
         if skipped or (outer and (following or self.ask in ("", "what", "list"))):
             raise Misfit
         return key
@@ -150,6 +151,8 @@ class Ranking:
         """Whether the answer is the key's own value, and not the row or group that has it."""
         if self.ask in ("who", "where") or not all(is_thing(term) or "all" in term.filler for term in subjects):
             return False
+        if self._asks_how_much and "with" in self.extreme.filler:
+            return False
         if key.value.is_time:
             dated = any(term.value and term.value.is_time for term in subjects)
             first = key in of_kind(self.terms, "field", "rows")[:1] and (not key.via or key.words == "time")
@@ -157,7 +160,9 @@ class Ranking:
         if self.ask in ("which", "when") or self._asks_how_much:
             return self.ask not in ("which", "when")
         # An event has no name to give, so "the longest trip" is a length where "the longest book" is a title.
-        unnamed = all(is_event(stems(term.words.split())) for term in subjects) if subjects else not self.schema.label
+        numbered = [term for term in of_kind(self.after, "rows") if term.value and term.value.kind == "number"]
+        events = (term in numbered or is_event(stems(term.words.split())) for term in subjects)
+        unnamed = all(events) if subjects else not self.schema.label
         unnamed &= self.base.limit == 1 and not (subjects and is_past(key.words))
         if unnamed or (key.via == "said" and self.extreme.filler & {"do", "did"}):
             return True
@@ -195,16 +200,18 @@ class Ranking:
             raise Misfit
         if wanted:
             chosen = wanted[0]
-            # A second figure after the superlative may be a part of what is ranked.
+            # A second figure after the superlative may be a part of what is ranked, and "a double room" a condition.
+            described = any(term.kind == "condition" and after is chosen for term, after in pairwise(self.after))
             ranked = chosen in self.after and not owned and self.extreme.value in ("max", "min")
             if (
                 chosen.value is None
                 or (ranked and is_measure(chosen) and not self._asks_how_much)
+                or (ranked and described and not is_thing(chosen))
                 or (chosen.value.is_time and chosen.via and self.ask != "when")
                 or (chosen.plural and self.base.limit == 1 and not is_measure(chosen) and self.ask != "which")
             ):
                 raise Misfit
-            return chosen.value, [term for term in subjects if term is not chosen]
+            return self.schema.called(chosen.value, chosen.words), [term for term in subjects if term is not chosen]
         for test in (term.value for term in of_kind(self.terms, "condition")):
             if len(test.options) > 1 and not test.field.is_time and self.ask != "when":
                 return test.field, subjects
@@ -241,6 +248,7 @@ class Ranking:
         # In "the largest order" the rows themselves are ranked; in "the highest total of all orders" they are not.
         ranked = [term for term in others if term in self.after]
         of_rows = any(not term.plural or self.base.limit != 1 for term in ranked)
+        of_rows |= any(not (term.plural or term.via) and term.kind == "field" and term.value.unique for term in others)
         of_rows |= any("be" in term.filler and "with" in self.extreme.filler for term in others)
         if shown.unique or shown.is_measure or of_rows or single or (self.ask == "when" and not field.adds):
             return by_row
@@ -256,7 +264,7 @@ class Ranking:
         total, mean = (self._grouped(shown, aggregate(function, field)) for function in ("sum", "mean"))
         noun = stems(key.words.split())
         if field.adds is False:
-            record = not (key.via or key.plural or self.extreme.via or field.is_about("rating"))
+            record = not (key.via or key.plural or self.extreme.via or field.is_about("rating") or "by" in key.filler)
             return replace(mean, rival=total) if plenty else best if record else replace(best, rival=mean)
         if plenty and key.plural and field.is_money and noun in self.schema.row_nouns and key.words != "sales":
             return replace(total, rival=self._grouped(shown, count()))  # "The most donations" may count them.

@@ -2,6 +2,8 @@
 
 from itertools import pairwise
 
+from analyst.agent.planners.builtin.fields import STATISTICS
+from analyst.agent.planners.builtin.measures import is_measure
 from analyst.agent.planners.builtin.query import Misfit, Query, Unclear
 from analyst.agent.planners.builtin.schema import Schema
 from analyst.agent.planners.builtin.terms import Term, of_kind, without
@@ -19,6 +21,13 @@ def check_reading(linked: list[Term], terms: list[Term], query: Query, schema: S
     named = tested + [term.value for term in of_kind(terms, "field")]
     if any(field.is_about("opponent") for field in named) and (len(named) > 1 or of_kind(linked, "versus")):
         raise Misfit
+    _check_parts_of_headers(linked, schema)
+    for word, after in pairwise(without(linked, "filler")):
+        if (
+            word.words.endswith(("kind of", "kinds of", "type of", "types of", "sort of", "sorts of"))
+            and after.kind == "rows"
+        ):
+            raise Misfit
     _check_doer(linked, schema)
     _check_adjectives(linked)
     if of_kind(terms, "share") and "sum(" in query.sql and any(field.words == ("percent",) for field in schema.columns):
@@ -66,7 +75,8 @@ def _check_verbs(linked: list[Term], terms: list[Term], schema: Schema, *, whole
     ):
         raise Misfit
     said = [term for term in without(linked, "pause") if term.kind != "filler" or term.value not in ("be", "have")]
-    if said[-1] in verbs and of_kind(said[-2:], "rows") and (active or of_kind(terms, "share")):
+    passive = [term.value for term in without(linked, "pause") if term.value != "the"][-2:-1] == ["be"]
+    if said[-1] in verbs and (passive or of_kind(said[-2:], "rows")) and (active or of_kind(terms, "share")):
         raise Unclear(f'it does not say which rows count as "{said[-1].words}"')
     if any(verb.via == "header" for verb in verbs):
         raise Misfit  # Beside a column of downloads, "downloaded" is no idle word.
@@ -76,6 +86,18 @@ def _check_verbs(linked: list[Term], terms: list[Term], schema: Schema, *, whole
     often = any(term.value == "often" or term.kind == "commonest" for term in terms)
     if often and schema.volumes and schema.label and not schema.label.is_code:
         raise Unclear(f"it could count the rows or add up {schema.volumes[0].text}")
+
+
+def _check_parts_of_headers(linked: list[Term], schema: Schema) -> None:
+    """A word in the headers of several figures picks none of them, however easily one does without its other words."""
+    said = set(stems(word for term in linked for word in term.words.split()))
+    for field in (term.value for term in linked if is_measure(term) and term.via in ("", "said")):
+        known = {field.stems[at] for covers in field.concepts.values() if field.head in covers for at in covers}
+        heard = said.intersection(field.stems) or known
+        unsaid = {(root,) for root in set(field.stems) - said - known - set(stems(STATISTICS))} - english("spare")
+        for other in schema.columns if heard and unsaid else ():
+            if other.is_measure and other is not field and heard <= set(other.stems):
+                raise Unclear(f"it could be about {field.text} or {other.text}")
 
 
 def _check_doer(linked: list[Term], schema: Schema) -> None:

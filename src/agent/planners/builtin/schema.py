@@ -8,7 +8,7 @@ from itertools import chain
 from analyst.agent.planners.builtin import vocabulary
 from analyst.agent.planners.builtin.fields import TIME_WORDS, Field, computed, is_row_kind, read_column
 from analyst.agent.planners.builtin.joins import Join, find_joins, is_on_page, reached
-from analyst.agent.planners.builtin.metrics import read_metric
+from analyst.agent.planners.builtin.metrics import read_metric, stated_revenue
 from analyst.agent.planners.builtin.query import Expression, Misfit, Unclear
 from analyst.agent.planners.builtin.tokens import plain_words
 from analyst.agent.planners.builtin.vocabulary import Concept, Phrase, english, stems
@@ -31,7 +31,8 @@ class Schemas:
         self.metrics: dict[str, list[Field]] = defaultdict(list)
         self.faults: dict[str, str] = {}
         """Why a metric cannot be used, by its name."""
-        for metric in catalog.metrics:
+        stated = (metric for table in catalog.tables for metric in stated_revenue(table, self.columns(table)))
+        for metric in catalog.metrics or stated:
             try:
                 if not (found := catalog.table(metric.table)):
                     raise ValueError(f"there is no table {metric.table}")
@@ -96,6 +97,7 @@ class Schema:
             concept for field in self.columns if field.is_entity and not field.unique for concept in field.concepts
         }
         kinds = [concept for concept in kinds if concept not in repeated]
+        kinds = [concept for concept in kinds if "event" in concept.traits or not self.parent]
         keys = [
             word
             for at, field in enumerate(self.columns)
@@ -104,8 +106,9 @@ class Schema:
         ]
         kinds = [concept for concept in kinds if concept.names.isdisjoint(self.other_nouns)]
         # A table with one row for each department is no table of employees.
-        own = [field.stems for field in self.columns[:1] if field.unique and field.kind == "text"]
+        own = [field.stems for field in self.columns[:2] if field.unique and field.kind == "text"]
         words = {(word,) for word in chain(self.title, *(field.stems for field in self.columns))} - set(own)
+        words = set() if self.title[-1:] in own else words
         support = {concept: len(concept.cues & words) for concept in kinds}
         if named := {concept for concept in kinds if any((word,) in concept.names for word in (*self.title, *keys))}:
             people = any("person" in concept.traits for concept in named)
@@ -125,6 +128,13 @@ class Schema:
         return ((kinds or set(english("occasions"))) | keys | english("row_nouns") | named | whole) - self.other_nouns
 
     @cached_property
+    def parent(self) -> Field | None:
+        """The id that opens the table and repeats, where its rows are only the parts or the history of something."""
+        copied = {fact.column for fact in self.table.facts or () if fact.kind == "repeats"}
+        ids = (f for f in self.columns[:2] if (f.is_code or f.column.name in copied) and f.rows_each > 1.2)
+        return None if self.key else next(ids, None)
+
+    @cached_property
     def key(self) -> Field | None:
         return next((field for field in self.columns if field.unique and field.is_code and not field.part), None)
 
@@ -141,7 +151,8 @@ class Schema:
             ):
                 return field
         leading = [field for field in self.columns[:2] if field in texts and field.unique]
-        named = [field for field in leading if _NAMING & set(field.stems)]
+        numbered = self.key and self.key.words in (("number",), ("no",))
+        named = [field for field in leading if numbered or _NAMING & set(field.stems)]
         return next(filter(None, [*named, self.key, *leading]), None)
 
     @cached_property
@@ -162,6 +173,13 @@ class Schema:
         """What names the rows that go by this noun: an order has a number, whoever placed it."""
         return self.key or self.label if is_event(noun) else self.label
 
+    def called(self, field: Field, words: str) -> Field:
+        """A product goes by its name, unless its code is asked for."""
+        if not (field.is_code and field.is_about("product")) or field.stems[-1] in stems(words.split()):
+            return field
+        names = (other for other in self.columns if _NAMING & set(other.stems) and not other.is_code)
+        return next((name for name in names if name.column.distinct == field.column.distinct), field)
+
     def identity(self, field: Field) -> Field:
         """What tells its values apart: two customers may share a name, but not an id."""
         return field.key or _key_of(field, self.columns)
@@ -179,6 +197,8 @@ class Schema:
     def _person(self) -> Field:
         people = [field for field in self.columns if field.is_entity and field.has("person") and field.kind == "text"]
         people += [field for field in self.columns if field.is_agent and not self.is_of_people]
+        # A trade that the word lists lack, as in `Plumber`, may be who is meant.
+        people += [f for f in self.columns if people and f.is_trade and not f.concepts]
         people = [field for field in people if not field.is_code] or people
         if self.label and (not people or self.is_of_people) and self.label.may_name_someone:
             return self.label
