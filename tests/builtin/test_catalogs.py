@@ -4,7 +4,8 @@ import pytest
 
 from analyst.agent.contract.terms import Contract
 from analyst.agent.planners import builtin
-from analyst.tools.catalog import Attachment, Catalog, Link, Metric, Problem
+from analyst.agent.planners.builtin.joins import find_joins
+from analyst.tools.catalog import Attachment, Catalog, Link, Metric, Problem, Table
 from analyst.tools.readers import load
 from tests.support.builtin import FOLDER, Desk
 
@@ -200,3 +201,14 @@ def test_new_data_gets_answerable_questions(shop):
     assert len(questions) == 4 and not any(" id" in text or "ship via" in text for text in questions)
     assert all(ask(shop, text)[0] is not None for text in questions)
     assert builtin.suggest(Catalog()) == []
+
+
+def test_a_far_table_that_two_routes_reach_is_not_joined():
+    def table(name, *targets):
+        links = [Link(columns=[f"{target}_id"], table=target, to=["id"]) for target in targets]
+        return Table(name=name, source=name, rows=1, columns=[], links=links)
+
+    tables = [table("mark", "pupil", "class"), table("pupil", "house"), table("class", "room"), table("room", "house")]
+    catalog = Catalog(tables=[*tables, table("house")])
+    assert [join.target.name for join in find_joins(tables[0], catalog)] == ["pupil", "class", "room"]
+    assert [join.target.name for join in find_joins(tables[2], catalog)] == ["room", "house"]

@@ -111,11 +111,12 @@ def read_share(terms: list[Term]) -> Query:
     among = Expression(
         " AND ".join(term.value.test.sql for term in part), " and ".join(term.value.test.text for term in part)
     )
+    coded = fields and fields[0].value.is_code and not of_kind(terms, "rows")
     if not fields:
         above, below = count(among=among), count()
     elif len(fields) == 1 and is_measure(fields[0]) and (of_kind(terms, "aggregate") or _has_parts(fields[0].value)):
         above, below = aggregate("sum", fields[0].value, among), aggregate("sum", fields[0].value)
-    elif len(fields) == 1 and (fields[0].value.unique or (fields[0].value.is_code and not of_kind(terms, "rows"))):
+    elif len(fields) == 1 and not is_measure(fields[0]) and (fields[0].value.unique or coded):
         above, below = count(fields[0].value, among), count(fields[0].value)
     else:
         raise Misfit

@@ -347,16 +347,8 @@ def _negate(before: Term, terms: list[Term]) -> Rewritten:
             following = next((term for term in rest if term.kind != "rows"), None)
             if following and following.kind == "condition" and word.words != "non":
                 raise Unclear(f'"{word.words}" may or may not cover the condition after "{value.test.text}"')
-            return [
-                replace(
-                    test,
-                    value=_negated(value),
-                    filler=word.filler
-                    | test.filler
-                    | {"not", word.words}
-                    | ({"be"} if word.words.endswith("nt") else set()),
-                )
-            ], rest
+            filler = word.filler | test.filler | {"not", word.words} | ({"be"} if word.words.endswith("nt") else set())
+            return [replace(test, value=_negated(value), filler=filler)], rest
     return None
 
 

@@ -10,7 +10,7 @@ from analyst.agent.planners.builtin.fields import Field
 from analyst.agent.planners.builtin.measures import aggregate, count, is_measure
 from analyst.agent.planners.builtin.query import Expression, Misfit, Query, Unclear
 from analyst.agent.planners.builtin.schema import Schema
-from analyst.agent.planners.builtin.terms import Term, fold, of_kind
+from analyst.agent.planners.builtin.terms import Term, fold, of_kind, without
 from analyst.tools.charts.spec import ChartSpec
 
 _LOOKS = ("colour", "style", "regression", "option")
@@ -45,22 +45,11 @@ def read_looks(terms: list[Term]) -> dict[str, Any]:
         ):
             looks["bins"] = int(terms[at - 1].value.value)
         elif term.kind in ("colour", "style"):
-            following = next(
-                (
-                    other.kind
-                    for other in terms[at:]
-                    if other.kind not in ("colour", "style") and other.value != "comma"
-                ),
-                None,
-            )
-            earlier = next(
-                (other.kind for other in reversed(terms[:at]) if other.kind not in ("colour", "style", "and", "pause")),
-                None,
-            )
+            following = next((t.kind for t in without(terms[at:], "colour", "style") if t.value != "comma"), None)
+            earlier = next((t.kind for t in without(terms[:at], "colour", "style", "and", "pause")[-1:]), None)
             fitted = following == "regression" or (earlier == "regression" and following not in ("decor", "kind"))
-            name = {"colour": ("color", "regression_color"), "style": ("line_style", "regression_style")}[term.kind][
-                fitted
-            ]
+            names = ("color", "regression_color") if term.kind == "colour" else ("line_style", "regression_style")
+            name = names[fitted]
             if name in looks:
                 raise Misfit
             looks[name] = term.words.replace(" ", "") if term.kind == "colour" else term.value

@@ -113,6 +113,8 @@ class Field:
         found = {concept: self.find(concept.names) for concept in self._near_concepts}
         if {"price", "cost"} & set(self.words):
             found.pop(vocabulary.concepts()["quantity"], None)  # A unit price is no count of units.
+        if self.words[-1:] == ("id",):
+            found.pop(vocabulary.concepts()["revenue"], None)  # Nor is a sale's id the sales.
         return {
             concept: covers
             for concept, covers in found.items()
@@ -313,15 +315,8 @@ def read_column(column: Column, table: Table, keys: Collection[str], *, qualifie
         part = None  # "Hours" and "days" measure something.
     elif part == "day" and any(value.lower() in vocabulary.numbered("weekdays") for value, _ in column.values):
         part = "weekday"
-    kind: OutputType = (
-        "boolean"
-        if column.kind == "boolean"
-        else "string"
-        if column.kind != "number"
-        else "integer"
-        if whole
-        else "number"
-    )
+    kinds: dict[str, OutputType] = {"boolean": "boolean", "number": "integer" if whole else "number"}
+    kind = kinds.get(column.kind, "string")
     # The distinct count of a large table is an estimate.
     unique = not column.nulls and (column.distinct or 0) >= (rows if rows < 50_000 else rows * 0.97)
     unique |= table.primary_key == [column.name]

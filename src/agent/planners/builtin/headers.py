@@ -47,7 +47,7 @@ def fields_about(schema: Schema, concept: Concept) -> Iterator[tuple[int, Field]
     if concept.unless and any(field.is_about(concept.unless) for field in schema.columns):
         return
     for field in schema.fields:
-        if field.is_time if "time" in concept.traits else field.is_measure:
+        if not field.hops and (field.is_time if "time" in concept.traits else field.is_measure):
             costs = [_cost(schema, field, (name,), ()) for name in field.names_for(concept)]
             if known := [cost for cost in costs if cost is not None]:
                 yield min(known), field
@@ -121,6 +121,8 @@ def _cost(schema: Schema, field: Field, used: tuple[Name, ...], said: Phrase) ->
         ):
             continue
         elif ((root,) in schema.row_nouns or (is_participle(word) and at > field.head)) and at != field.head:
+            if vocabulary.is_past(word) and not exact and any(name.via for name in used):
+                return None  # What was "paid" is not the amount claimed.
             cost += 1
         elif replaced:
             return None
@@ -132,8 +134,10 @@ def _cost(schema: Schema, field: Field, used: tuple[Name, ...], said: Phrase) ->
             ):
                 return None
             cost += 2
-        elif (root,) in english("extras") or (
-            not exact and all((field.stems[at],) in english("spare") for at in covered)
+        elif (
+            (root,) in english("extras")
+            or (said == ("money",) and schema.other_nouns)
+            or (not exact and all((field.stems[at],) in english("spare") for at in covered))
         ):
             return None
         else:

@@ -49,7 +49,12 @@ def find_joins(table: Table, catalog: Catalog) -> list[Join]:
         # Of several keys to one table, only one that has the name of that table's key can be told from the rest.
         steps = [step for step in steps if (named if step.column == step.to else targets).count(step.target.name) == 1]
         joins, seen, sources = joins + steps, seen | set(targets), [step.target for step in steps]
-    return joins
+    kept = {table.name}
+    for join in joins:
+        others = (each.target for each in joins if each.hops >= join.hops and each.target is not join.target)
+        rivalled = join.hops > 1 and any(link.table == join.target.name for each in others for link in each.links)
+        kept |= {join.target.name} if join.source.name in kept and not rivalled else set()
+    return [join for join in joins if join.target.name in kept]
 
 
 def reached(field: Field, join: Join, noun: tuple[str, ...], key: Field | None = None) -> Field:

@@ -68,8 +68,9 @@ class Linker:
         meant = [*values, *self._columns(at), *self._rows(at), *self._units(at), *self._adjectives(at)]
         named = any(link.cost == 0 for link in meant)
         links = [*meant, *self._literals(at), *self._grammar(at, named)]
-        kinds = {link.terms[0].kind for link in links if link.size == 1 and link.cost < 3}
-        if kinds.isdisjoint({"condition", "unsupported"}):
+        if barred := [link.size for link in links if link.terms[0].kind == "unsupported"]:
+            links = [link for link in links if link.size >= barred[0]]
+        elif not any(link.terms[0].kind == "condition" and link.size == 1 and link.cost < 3 for link in meant):
             links += self._ignorable(at)
         for noun in self.schema.other_nouns:
             # "Product categories" may be another table, and yet mean this one's column `category`.
@@ -89,7 +90,7 @@ class Linker:
             meanings = vocabulary.grammar().get(tuple(self.words[at : at + size]), [])
             for kind, value in meanings:
                 weak = kind in ("filler", "tail", "decor") and size == 1
-                if not (weak and any(match.size == 1 and match.cost == 0 for match in self._values[at])):
+                if not (weak and self._is_name(at, kind)):
                     cost = _DROPPED if weak and named else int(named or kind in ("tail", "part", "decor"))
                     yield Link(size, cost, (Term(kind, value),))
             swallows = any(
@@ -102,16 +103,24 @@ class Linker:
             if meanings and (meanings[0][0] == "unsupported" or not swallows):
                 return
 
+    def _is_name(self, at: int, kind: str) -> bool:
+        """Whether a word that could be idle is a cell's value here, a label's header, or a letter such as a grade."""
+        word, letter = self.words[at], self.tokens[at].typed == "A" and at and self.tokens[at - 1].kind != "mark"
+        headed = kind == "filler" and any(f.kind == "text" and f.words == (word,) for f in self.schema.columns)
+        return bool(letter) or (headed and len(word) > 4) or any(m.size == 1 and not m.cost for m in self._values[at])
+
     def _columns(self, at: int) -> Iterator[Link]:
         for size, cost, field, via in self._fields[at]:
             if field.is_time and not via and not TIME_WORDS & set(expanded(self.words[at : at + size])):
                 via = "said"
-            if cost and self._is_other_flow(field, stems(self.words[at : at + size])):
+            noun = stems(self.words[at : at + size])
+            if (via and field.hops and (field.is_time or self._is_noun(at))) or (
+                cost and self._is_other_flow(field, noun)
+            ):
                 continue
             if self._is_not_figure(field, via, at, size) if field.is_measure else self._is_not_label(field, via, at):
                 continue
             cost -= _leans(field, self.words[at - 1] if at else "")
-            noun = stems(self.words[at : at + size])
             if field.is_code and field.stems == noun == self.schema.noun and is_plural(self.words[at]):
                 yield Link(size, cost, (Term("rows", field if field.unique else None),))
                 continue  # In a table of flights, "flights" are its rows, not the values of `flight`.
@@ -259,9 +268,12 @@ class Linker:
         past = vocabulary.is_past(self.words[at])
         unnamed = all(past and field.is_code for _, _, field, _ in self._fields[at])
         heads = any(field.is_measure and stem(self.words[at]) in field.stems for _, _, field, _ in self._fields[at])
+        # "Manager" and "generation" have the stems of verbs, but are no forms of them.
+        verbs = vocabulary.listed("light_verbs") | vocabulary.listed("active_verbs")
+        verbal = self.words[at].endswith(("ed", "ing")) or singular(self.words[at]) in " ".join(verbs).split()
         for size in range(1, min(2, len(self.words) - at) + 1):
             phrase = stems(self.words[at : at + size])
-            if (phrase in english("light_verbs") or phrase in english("active_verbs")) and not self._is_noun(at):
+            if verbal and phrase in english("light_verbs") | english("active_verbs") and not self._is_noun(at):
                 plain = phrase in english("light_verbs") or phrase[0] in self.schema.title[1:]
                 via = "header" if heads else "" if plain else "active"
                 yield Link(size, _DROPPED, (Term("filler", "verb", via=via),))
@@ -277,10 +289,11 @@ class Linker:
         opened |= bool(
             dict(vocabulary.grammar().get((previous,), [])).keys() & {"extreme", "aggregate", "by", "distinct"}
         )
-        opened |= not at and any(self._fields[1:2])
+        opened |= (not at and any(self._fields[1:2])) or (
+            is_plural(word) and vocabulary.names_a("event", stems([word]))
+        )
         exact = any(cost == 0 and not via for _, cost, _, via in self._fields[at])
-        plain = not word.endswith(("ed", "ing")) and singular(word) in (word, word[:-1])
-        return ((opened or exact) and plain) or singular(word).endswith(("tion", "ment", "ance"))
+        return (opened or exact) and not word.endswith(("ed", "ing")) and singular(word) in (word, word[:-1])
 
     def _is_meant(self, match: Match, at: int) -> bool:
         """A value that is also a small word ("A", "IT") counts only in capitals, or beside its column's name."""
@@ -289,6 +302,8 @@ class Linker:
             match.cost and self.words[at - 1] == "to" and vocabulary.is_past(match.values[0])
         ):
             return False  # "The fee to adopt" is not that of the ones already Adopted.
+        if match.cost and self.words[0] == "when" and any(field.is_time for _, _, field, _ in self._fields[at]):
+            return False  # "When did it ship?" asks for that date, whatever the status.
         if at and self.words[at - 1] in ("we", "i") and len(match.field.column.values) > 2 and token.typed.islower():
             return False  # What "we sent" may have gone on to another status.
         meanings = vocabulary.grammar().get(tuple(self.words[at : at + match.size]), [])
@@ -314,7 +329,8 @@ class Linker:
         # In "the most rain", rain is measured even if it is a kind of weather; "max age" is not about Max.
         rivals = (f for size, cost, f, via in self._fields[at] if size == match.size and cost <= 2 and not via)
         asks = dict(vocabulary.grammar().get(tuple(words), [])).keys() & {"aggregate", "extreme"}
-        return 3 * bool(asks or stems(words) in self.schema.row_nouns or any(field.is_measure for field in rivals))
+        anyone = stems(words) in vocabulary.concepts()["person"].names
+        return 3 * bool(asks or anyone or any(field.is_measure for field in rivals))
 
 
 def _is_just(term: Term, noun: Phrase) -> bool:

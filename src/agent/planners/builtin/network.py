@@ -81,23 +81,10 @@ class Network:
             ]
             for match in values.matches(tokens, at):
                 if match.field in (self.source, self.target) and match.cost == 0:
-                    found.append(
-                        (
-                            match.size,
-                            2 if at and tokens[at].typed in match.values[0] else -1,
-                            Term("name", match.values[0]),
-                        )
-                    )
+                    as_typed = at and tokens[at].typed in match.values[0]
+                    found.append((match.size, 2 if as_typed else -1, Term("name", match.values[0])))
             if tokens[at].kind == "number":
-                found.append(
-                    (
-                        1,
-                        0,
-                        Term("name", words[at], words[at])
-                        if self.source.kind == "number"
-                        else Term("number", words=words[at]),
-                    )
-                )
+                found.append((1, 0, Term("name" if self.source.kind == "number" else "number", words[at], words[at])))
             elif stems(words[at : at + 1]) in english("light_verbs"):
                 found.append((1, -2, Term("filler")))
             if not found:

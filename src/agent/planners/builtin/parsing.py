@@ -58,6 +58,8 @@ def _is_of_other_tables(terms: list[Term]) -> bool:
     fields = [term.value for term in of_kind(terms, "field")] + [
         term.value.field for term in of_kind(terms, "condition")
     ]
+    far = any(field.hops > 1 for field in fields)
+    fields = [field for field in fields if not (far and any(term.via and term.value is field for term in terms))]
     return bool(fields) and all(field.hops for field in fields) and not of_kind(terms, "rows")
 
 
@@ -83,7 +85,8 @@ def _drop_repeats(terms: list[Term], phrased: Phrased) -> list[Term]:
             place = kept.index(earlier)
             if before.kind != "extreme":
                 kept[place] = replace(stronger(earlier, term), filler=earlier.filler)
-                if earlier.via and "s" in term.filler and term.value.is_measure:
+                asked = "s" in term.filler or (terms[0].value == "what" and "do" in terms[1].filler)
+                if earlier.via and asked and term.value.is_measure:
                     kept.append(Term("amount", "much"))  # "The oldest member's age" is the figure.
                 continue
             # "The age of the oldest" asks for the figure itself.
@@ -170,6 +173,8 @@ def _read_rows(terms: list[Term], base: Query) -> Query | None:
 
 def _grouping(before: Term, terms: list[Term]) -> Rewritten:
     match terms:
+        case [Term("by", "by") as word, *_] if "be" in word.filler and before.kind == "condition":
+            raise Misfit  # What "was by" someone is not split by them.
         case [Term("by") as word, Term("count"), Term("field", field) as named, *rest] if field.has_few_values:
             return [word, named], rest
         case [Term("by", word), Term("field" | "rows", field) as named, *rest] if not is_measure(named) or (
@@ -228,12 +233,14 @@ def _read_lookup(terms: list[Term], ask: str, base: Query, schema: Schema) -> Qu
     )
     field = wanted[0].value if wanted else schema.unsaid(ask)
     others = [term for term in named if term not in wanted[:1]]
-    if field is None or not all(is_thing(term) and "and" not in term.filler for term in others):
+    if field is None or not all(is_thing(term) and term.filler.isdisjoint({"and", "s"}) for term in others):
         raise Misfit
     tests = [term.value for term in of_kind(terms, "condition")]
     several = bool(wanted and (wanted[0].plural or "all" in wanted[0].filler)) or bool(of_kind(terms, "distinct"))
     if (not tests and (not several or others)) or any(test.field is field and len(test.options) > 0 for test in tests):
         raise Misfit
+    if ask == "who" and field.kind == "number":
+        raise Unclear(f"{field.text} holds a number, not a name")
     if not ask and several and field.is_code and "id" not in expanded(wanted[0].words.split()):
         raise Unclear("it could ask for their number or for a list")
     if ask == "what" and wanted and wanted[0].via == "said" and field.is_time:

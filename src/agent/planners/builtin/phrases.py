@@ -136,9 +136,9 @@ def _repeat(before: Term, terms: list[Term]) -> Rewritten:
             return [replace(second, filler=first.filler)], rest
         case [Term("rows", words="rows") as first, Term("rows") as second, *rest] if second.filler & {"of", "in"}:
             return [first], rest
-        case [Term("rows", plural=False) as first, Term("field", field, via="") as second, *rest] if (
-            not second.filler and (before.kind in ("aggregate", "extreme") or not field.is_measure)
-        ):
+        case [Term("rows", plural=False) as first, Term("field", field, via="") as second, *rest] if not (
+            second.filler or (field.hops and field.key)
+        ) and (before.kind in ("aggregate", "extreme") or not field.is_measure):
             return [replace(second, filler=first.filler)], rest
         case [Term("condition"), Term("field", words="rate"), *_]:
             raise Misfit  # "The pass rate" is not another column's rate among those who passed.
@@ -157,6 +157,8 @@ def _arithmetic(before: Term, terms: list[Term]) -> Rewritten:
         ):
             if of_kind(rest[:1], "arithmetic") or (sign == "/" and before.kind == "aggregate"):
                 raise Misfit  # Precedence, and a total of ratios against a ratio of totals, are left to a model.
+            if sign in "+-" and (left.column.nulls or right.column.nulls):
+                raise Misfit  # A blank may stand for nothing, or for a figure that is not known.
             divisor = f"nullif({right.sql}, 0)" if sign == "/" else right.sql
             value = Expression(f"({left.sql} {sign} {divisor})", f"({left.text} {sign} {right.text})")
             return [Term("field", computed(value, left, right), filler=terms[0].filler)], rest

@@ -10,6 +10,7 @@ from analyst.agent.planners.builtin.terms import Term, of_kind, without
 from analyst.agent.planners.builtin.vocabulary import english, is_past, listed, stems
 
 _ROUGHLY = ("about", "roughly", "approximately")
+_KINDS = ("kind of", "kinds of", "type of", "types of", "sort of", "sorts of")
 _NOW = frozenset({"still", "currently", "now", "right now", "at the moment"})
 
 
@@ -17,17 +18,15 @@ def check_reading(linked: list[Term], terms: list[Term], query: Query, schema: S
     """`linked` has every word, and `terms` those that the query was made of."""
     _check_small_words(linked, terms, query, schema)
     # A list of fixtures holds one side's results, so "games that Leeds won" are not its wins against Leeds.
-    tested = [term.value.field for term in of_kind(terms, "condition")]
-    named = tested + [term.value for term in of_kind(terms, "field")]
+    tests = [term.value for term in of_kind(terms, "condition")]
+    named = [test.field for test in tests] + [term.value for term in of_kind(terms, "field")]
     if any(field.is_about("opponent") for field in named) and (len(named) > 1 or of_kind(linked, "versus")):
         raise Misfit
+    if any(len(test.options) == 1 and query.shown == (test.field.expression,) for test in tests):
+        raise Unclear("it names what it seems to ask for")
     _check_parts_of_headers(linked, schema)
-    for word, after in pairwise(without(linked, "filler")):
-        if (
-            word.words.endswith(("kind of", "kinds of", "type of", "types of", "sort of", "sorts of"))
-            and after.kind == "rows"
-        ):
-            raise Misfit
+    if any(word.words.endswith(_KINDS) and after.kind == "rows" for word, after in pairwise(without(linked, "filler"))):
+        raise Misfit
     _check_doer(linked, schema)
     _check_adjectives(linked)
     if of_kind(terms, "share") and "sum(" in query.sql and any(field.words == ("percent",) for field in schema.columns):
