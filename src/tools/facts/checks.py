@@ -116,7 +116,13 @@ def _mixed(case: Case) -> Finding:
 
 def _signed(case: Case) -> Finding:
     scope = case.scope
-    if not case.asks("spend|spent|spending|expenses?|earn|earned|income|received") or case.asks("net"):
+    if case.asks("net|balance"):
+        return None
+    earning = case.asks("earn|earned|income|received|deposits?|credits?|refunds?|positive")
+    spending = case.asks("spend|spent|spending|expenses?")
+    if not earning and (spending or case.asks("purchases?|payments?|transactions?|expensive")) and _by_size(case):
+        return "money out ranks below money in, however large it is: compare sizes, or keep one sign", []
+    if not (earning or spending):
         return None
     if scope.keys or any(
         table == case.table.name and not says(name, "date|time|month|year") for table, name in scope.rows.filtered
@@ -125,6 +131,18 @@ def _signed(case: Case) -> Finding:
     if not scope.own(exp.Filter) and any(value.plain == case.column for value, _ in case.calls(exp.Sum, *_MEANS)):
         return "its sum sets money in against money out: keep one sign", []
     return None
+
+
+def _by_size(case: Case) -> bool:
+    """Whether the query takes a higher figure for a larger one, in a ranking or against a threshold."""
+    scope = case.scope
+    least = [value for value, _ in case.calls(exp.Min)]
+    if any(value.plain == case.column for value in (*case.rankings(), *least)):
+        return (_ascends(scope) or bool(least)) == case.asks("smallest|least|lowest|cheapest")
+    return any(
+        scope.value(test.this).plain == case.column and test.expression.is_number and test.expression.to_py() > 0
+        for test in scope.own(exp.GT, exp.GTE, exp.LT, exp.LTE)
+    )
 
 
 def _variants(case: Case) -> Finding:
