@@ -25,7 +25,7 @@ _CELLS = """seq, concat('region ', seq % 12), CASE WHEN seq % 9 = 0 THEN 'return
 def aggregates(rows: int = 10_000_000) -> Iterator[Row]:
     for server in SERVERS:
         if not os.environ.get(f"ANALYST_TEST_{server.upper()}"):
-            print(f"{server} is left out: it needs a server. See docs/architecture.md.", file=sys.stderr)
+            print(f"{server} is left out: it needs a server. See docs/performance.md.", file=sys.stderr)
             continue
         with new_database(server) as database, tempfile.TemporaryDirectory() as folder, asyncio.Runner() as runner:
             _fill(database, "sales", rows)
