@@ -107,6 +107,13 @@ async def test_each_query_has_its_own_random_numbers(query):
     assert first[1] != second[1]
 
 
+async def test_a_recursive_query_on_a_small_table_ends(query, tmp_path):
+    staff = tmp_path / "staff.parquet"
+    duckdb.sql("SELECT i AS id, i - 1 AS boss FROM range(1, 10) t(i)").write_parquet(str(staff))
+    sql = "WITH RECURSIVE under(n) AS (SELECT 5 UNION ALL SELECT id FROM under JOIN staff ON boss = n)"
+    assert (await query(f"{sql} SELECT sum(n) FROM under", staff=staff)).plain() == 35
+
+
 async def test_only_a_query_on_a_large_table_starts_threads(query, tmp_path):
     large, threads = tmp_path / "large.parquet", "SELECT current_setting('threads')"
     duckdb.sql("SELECT hash(i) AS n FROM range(50000) t(i)").write_parquet(str(large))

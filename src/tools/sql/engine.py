@@ -53,14 +53,15 @@ def _open() -> duckdb.DuckDBPyConnection:
 def connect(folder: Path, readable: Sequence[Path] = (), *, small: bool = False) -> duckdb.DuckDBPyConnection:
     """It reaches `folder`, where it also spills, and the `readable` files and folders. Its limits are final.
 
-    If the data is known to be `small`, it starts no threads, which would cost more than they save.
+    If the data is known to be `small`, it starts no threads to compute, which would cost more than they save. It still
+    needs one to read: with none, a recursive query on a Parquet file never ends.
     """
     connection = _prepared.pop() if _prepared else _open()
     folders = [folder, *(path for path in readable if path.is_dir())]
     files = [path for path in readable if not path.is_dir()]
     connection.execute(f"""
         SELECT setseed({random.uniform(-1, 1)});
-        {"" if small else "RESET threads; RESET async_threads;"}
+        {"SET async_threads = 1;" if small else "RESET threads; RESET async_threads;"}
         SET enable_progress_bar = false;
         SET temp_directory = {quote_text(folder / f"spill-{os.urandom(6).hex()}")};
         SET memory_limit = '{int(limits.current.memory_mb * _MEMORY_SHARE)}MiB';
