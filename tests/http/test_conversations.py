@@ -2,6 +2,7 @@
 
 import json
 import shutil
+import threading
 
 from tests.support.runs import TRIPS, plan_of, step
 from tests.support.service import FILES, KEYED, PLAN, RIGHT, Gate, until
@@ -20,6 +21,17 @@ async def test_a_follow_up_needs_kept_data_and_survives_a_restart(serve):
     statuses = [(await service.ask(KM, after=run)).status_code for run in (id_of(unkept), "0" * 32, "../x")]
     assert statuses == [409, 404, 404]
     assert (await (await serve()).ask(KM, after=id_of(first))).json() == 38
+
+
+async def test_an_answered_run_is_summarised_alike_before_and_after_it_is_stored(service, monkeypatch):
+    free, store = threading.Event(), service.services.store
+    finish = store.finish
+    monkeypatch.setattr(store, "finish", lambda *given: free.wait(30) and finish(*given))
+    url = f"/runs/{id_of(await service.ask(FARE, FILES, keep=True))}/conversation"
+    [before] = (await service.client.get(url)).json()["runs"]
+    free.set()
+    await service.dispatcher.drain()
+    assert before["can_rerun"] and (await service.client.get(url)).json()["runs"] == [before]
 
 
 async def test_a_conversation_holds_its_turns_and_versions_and_is_deleted_whole(serve):

@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 
 from analyst.agent.artefacts import written_files
 from analyst.agent.assembly import record_of
-from analyst.agent.record import Record
+from analyst.agent.record import Record, Summary
 from analyst.agent.run import Run
 from analyst.api.http.submission import Submission
 
@@ -36,8 +36,11 @@ class ActiveRun:
         return self.submission.run
 
     @property
-    def will_be_kept(self) -> bool:
-        return self.answered.is_set() and self.run.job.keep and self.run.state.was_read
+    def summary(self) -> Summary:
+        """Once it is answered, as it will be when it is stored."""
+        keeps = self.answered.is_set() and self.run.job.keep
+        update = {"kept": keeps and self.run.state.was_read, "can_rerun": keeps}
+        return Summary.of(self.run.record).model_copy(update=update)
 
     async def wait(self, seconds: float) -> None:
         with suppress(TimeoutError):

@@ -128,9 +128,10 @@ class Dispatcher:
 
     async def summaries(self) -> list[Summary]:
         """Of all runs, newest first."""
+        before = dict(self.active)  # One may end just after the store has been read.
         stored = await asyncio.to_thread(lambda: {each.id: each for each in self.services.store.summaries()})
-        for run_id, active in self.active.items():
-            stored[run_id] = Summary.of(active.run.record).model_copy(update={"kept": active.will_be_kept})
+        for run_id, active in (before | self.active).items():
+            stored[run_id] = active.summary
             if active.deleted:
                 del stored[run_id]
         return sorted(stored.values(), key=lambda summary: summary.created.timestamp(), reverse=True)
