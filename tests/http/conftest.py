@@ -1,3 +1,4 @@
+import threading
 from contextlib import AsyncExitStack
 
 import pytest
@@ -21,6 +22,15 @@ async def serve(make_services):
     """Start a service with the given settings."""
     async with AsyncExitStack() as stack:
         yield lambda **settings: stack.enter_async_context(serving(make_services(**settings)))
+
+
+@pytest.fixture
+def disk_free(service, monkeypatch):
+    """No finished run of the service is stored until this event is set."""
+    free, store = threading.Event(), service.services.store
+    finish = store.finish
+    monkeypatch.setattr(store, "finish", lambda *given: free.wait(30) and finish(*given))
+    return free
 
 
 @pytest.fixture

@@ -3,7 +3,6 @@
 import errno
 import io
 import json
-import threading
 import zipfile
 
 from tests.support.runs import plan_of, step
@@ -70,14 +69,12 @@ async def test_offline_fetches_nothing_and_model_false_calls_no_model(serve, scr
         assert (site.hits, scripted.requests) == ([], [])
 
 
-async def test_the_reply_does_not_wait_for_the_disk_and_the_record_is_there_all_the_same(service, monkeypatch):
-    free, store = threading.Event(), service.services.store
-    finish = store.finish
-    monkeypatch.setattr(store, "finish", lambda *given: free.wait(30) and finish(*given))
+async def test_the_reply_does_not_wait_for_the_disk_and_the_record_is_there_all_the_same(service, disk_free):
+    store = service.services.store
     run_id = (await service.ask(KEYED, FILES, PLAN)).headers["x-analyst-run"]
     assert (await service.client.get(f"/runs/{run_id}")).json()["status"] == "complete"
     assert store.load(run_id).status == "running"
-    free.set()
+    disk_free.set()
     await service.dispatcher.drain()
     assert store.load(run_id).answer == RIGHT
 

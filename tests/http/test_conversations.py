@@ -2,7 +2,6 @@
 
 import json
 import shutil
-import threading
 
 from tests.support.runs import TRIPS, plan_of, step
 from tests.support.service import FILES, KEYED, PLAN, RIGHT, Gate, until
@@ -23,13 +22,10 @@ async def test_a_follow_up_needs_kept_data_and_survives_a_restart(serve):
     assert (await (await serve()).ask(KM, after=id_of(first))).json() == 38
 
 
-async def test_an_answered_run_is_summarised_alike_before_and_after_it_is_stored(service, monkeypatch):
-    free, store = threading.Event(), service.services.store
-    finish = store.finish
-    monkeypatch.setattr(store, "finish", lambda *given: free.wait(30) and finish(*given))
+async def test_an_answered_run_is_summarised_alike_before_and_after_it_is_stored(service, disk_free):
     url = f"/runs/{id_of(await service.ask(FARE, FILES, keep=True))}/conversation"
     [before] = (await service.client.get(url)).json()["runs"]
-    free.set()
+    disk_free.set()
     await service.dispatcher.drain()
     assert before["can_rerun"] and (await service.client.get(url)).json()["runs"] == [before]
 
